@@ -1,0 +1,24 @@
+"""Set-up shared by the tests, the notebooks and the docstring examples."""
+
+import os
+
+import pytest
+from hypothesis import settings
+
+import tfdata_kit as kit
+
+os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
+# Whether a bar appears depends on the machine's speed, so no stored output may hold one.
+os.environ["TQDM_DISABLE"] = "1"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _docstring_examples(request, doctest_namespace):
+    """Docstring examples see `kit` and run in an empty folder."""
+    if isinstance(request.node, pytest.DoctestItem):
+        doctest_namespace["kit"] = kit
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))

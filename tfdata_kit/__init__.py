@@ -1,0 +1,50 @@
+"""See what your data and your `tf.data` pipelines really do.
+
+Importing the kit is instant: each name loads its module, and TensorFlow, on first use.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_MODULES = {
+    "errors": ["KitError"],
+    "samples": ["sample"],
+    "pictures": ["show"],
+    "records.examples": [
+        "to_example",
+        "from_example",
+        "to_sequence_example",
+        "from_sequence_example",
+        "get_feature",
+        "get_bytes_feature",
+        "get_float_feature",
+        "get_int64_feature",
+        "set_feature",
+        "set_bytes_feature",
+        "set_float_feature",
+        "set_int64_feature",
+    ],
+    "records.survey": ["inspect"],
+    "records.explain": ["explain"],
+    "pipelines.diagnose": ["diagnose"],
+    "pipelines.profile": ["profile"],
+    "datasets.load": ["load"],
+    "datasets.convert": ["convert"],
+    "course.checks": ["check"],
+    "course.figures": ["record"],
+    "widgets.browser": ["browse"],
+    "widgets.stepper": ["trace"],
+    "widgets.slider": ["slider"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Exercise checks, handouts, grading and papermill runs."""

@@ -1,0 +1,1 @@
+"""Any source as a `tf.data.Dataset`, or as sharded TFRecords with a manifest."""

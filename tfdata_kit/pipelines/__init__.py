@@ -1,0 +1,1 @@
+"""Trace, diagnose and profile a dataset without disturbing it."""

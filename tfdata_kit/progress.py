@@ -1,0 +1,12 @@
+"""The progress bar for long work."""
+
+from typing import Any
+
+from tqdm import tqdm
+
+
+def progress(description: str, total: float | None, unit: str = "B") -> "tqdm[Any]":
+    """A bar on standard error that appears only once the work has taken three seconds."""
+    return tqdm(
+        desc=description, total=total, unit=unit, unit_scale=unit == "B", delay=3, leave=False
+    )

@@ -1,0 +1,1 @@
+"""TFRecord framing, Example building, surveys and parse specs."""

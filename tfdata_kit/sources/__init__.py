@@ -1,0 +1,1 @@
+"""File formats, each read as blocks of named columns."""

@@ -1,0 +1,1 @@
+"""What a notebook shows. The only package that imports ipywidgets."""
