@@ -10,13 +10,13 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from tfdata_kit.samples import NOTEBOOKS
+from tfdata_kit.course.notebooks import bundled
 
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
 }
-# A saved widget has no kernel behind it, so only the picture and text sent with it are kept.
+# A saved widget has no kernel behind it, so only the picture sent after it is kept.
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
@@ -32,14 +32,13 @@ def refresh(path: Path) -> None:
     ).execute()
     notebook.metadata = nbformat.from_dict(METADATA)
     for cell in notebook.cells:
-        for output in cell.get("outputs", []):
-            output.get("data", {}).pop(WIDGET_VIEW, None)
+        if cell.cell_type == "code":
+            cell.outputs = [o for o in cell.outputs if WIDGET_VIEW not in o.get("data", {})]
     nbformat.write(notebook, path)
 
 
 if __name__ == "__main__":
     os.environ["TQDM_DISABLE"] = "1"
-    everything = sorted(p for p in NOTEBOOKS.rglob("*.ipynb") if p.parent.name[0] != ".")
-    for path in map(Path, sys.argv[1:] or everything):
+    for path in map(Path, sys.argv[1:] or bundled()):
         print(path.name, flush=True)
         refresh(path)

@@ -1,0 +1,150 @@
+"""What a check may ask of an answer. Each failure says what was expected and what came."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..elements import items, plain
+from ..patience import within
+from ..pictures import Picture, show
+
+PATIENCE_SECONDS = 30
+
+
+class Mismatch(AssertionError):
+    """An answer is wrong."""
+
+    def __init__(self, expected: str, got: object, picture: Picture | None = None) -> None:
+        super().__init__(f"Expected {expected}\nGot {got}")
+        self.picture = picture
+
+
+def _brief(value: Any) -> str:
+    if value is None:
+        return "None (is a `return` missing?)"
+    if hasattr(value, "element_spec"):
+        return f"a dataset of {value.element_spec}"
+    if isinstance(value, Mapping):
+        return f"a dict with keys {sorted(value, key=str)}"
+    if isinstance(value, tuple):
+        return f"a tuple of {len(value)}"
+    if hasattr(value, "numpy"):
+        value = plain(value)
+    if isinstance(value, np.ndarray) and value.size > 24:
+        return f"an array of shape {value.shape}"
+    text = repr(value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
+    return text if len(text) <= 200 else text[:200] + "…"
+
+
+def _kind(value: Any) -> str:
+    if hasattr(value, "dense_shape"):
+        return "a SparseTensor"
+    return "a RaggedTensor" if hasattr(value, "row_splits") else "dense"
+
+
+def _side_by_side(got: np.ndarray, want: np.ndarray) -> Picture | None:
+    rows = {}
+    for title, array in ("expected", want), ("yours", got):
+        found = [item.pixels for item in items(array)[:8] if item.pixels is not None]
+        if found and min(found[0].shape[:2]) >= 12:
+            rows[title] = found
+    return show(rows) if "expected" in rows else None
+
+
+def _compare_arrays(got: np.ndarray, want: np.ndarray, what: str, typed: bool) -> None:
+    def mismatch(expected: str, came: object) -> Mismatch:
+        return Mismatch(f"{what} {expected}", came, _side_by_side(got, want))
+
+    if got.shape != want.shape:
+        if max(got.size, want.size) <= 24 and got.ndim == want.ndim:
+            raise mismatch(f"to be {_brief(want)}", _brief(got))
+        raise mismatch(f"to have shape {want.shape}", f"shape {got.shape}")
+    if typed and got.dtype != want.dtype:
+        raise mismatch(f"to have dtype {want.dtype}", got.dtype)
+    if want.dtype.kind == "f" and got.dtype.kind in "biuf":
+        same = np.isclose(got, want, rtol=1e-5, atol=1e-6, equal_nan=True)
+    else:
+        same = np.asarray(got.astype(object) == want.astype(object))
+    if same.all():
+        return
+    if want.size <= 24:
+        raise mismatch(f"to be {_brief(want)}", _brief(got))
+    place = tuple(np.argwhere(~same)[0].tolist())
+    differing = f"{(~same).sum():,} of {same.size:,} values differ"
+    raise mismatch(
+        f"to hold {_brief(want[place])} at {list(place)}", f"{_brief(got[place])} ({differing})"
+    )
+
+
+class Expect:
+    """The argument of a function under `kit.check`."""
+
+    def that(self, holds: object, expected: str, got: object) -> None:
+        """Fail with "Expected {expected}, got {got}" unless `holds` is true."""
+        if not holds:
+            raise Mismatch(expected, got)
+
+    def equal(self, got: Any, want: Any, what: str = "the answer") -> None:
+        """Compare tensors, arrays, plain values, or dicts, tuples and lists of them.
+
+        The dtype counts where `want` is a tensor or an array. Floats may differ by rounding.
+        """
+        if got is Ellipsis:
+            raise NotImplementedError
+        if isinstance(want, Mapping):
+            fits = isinstance(got, Mapping) and set(got) == set(want)
+            self.that(fits, f"{what} to be {_brief(want)}", _brief(got))
+            for key in want:
+                self.equal(got[key], want[key], f"{what}[{key!r}]")
+        elif isinstance(want, tuple | list) and not all(map(np.isscalar, want)):
+            got = list(plain(got)) if hasattr(got, "numpy") and got.shape.rank else got
+            is_sequence = isinstance(got, tuple | list | np.ndarray)
+            came = len(got) if is_sequence else _brief(got)
+            self.that(came == len(want), f"{what} to have {len(want)} parts", came)
+            for place, (mine, theirs) in enumerate(zip(got, want, strict=True)):
+                self.equal(mine, theirs, f"{what}[{place}]")
+        elif _kind(got) != _kind(want) and hasattr(want, "dtype"):
+            raise Mismatch(f"{what} to be {_kind(want)}", f"one that is {_kind(got)}")
+        elif _kind(want) == "a RaggedTensor":
+            self.that(got.dtype == want.dtype, f"{what} to be {want.dtype.name}", got.dtype.name)
+            self.equal(got.to_list(), want.to_list(), what)
+        else:
+            try:
+                mine = plain(got)
+            except ValueError:  # parts of unequal shapes
+                mine = None
+            if (
+                got is None
+                or mine is None
+                or isinstance(got, Mapping)
+                or hasattr(got, "take_while")
+            ):
+                raise Mismatch(f"{what} to be {_brief(want)}", _brief(got))
+            mine = np.array(mine, dtype=object) if isinstance(mine, list) else mine
+            _compare_arrays(mine, plain(want), what, typed=hasattr(want, "dtype"))
+
+    def take(self, dataset: Any, count: int) -> list[Any]:
+        """The first `count` elements of a dataset, which must have that many."""
+        elements = self._read(dataset, count)
+        self.that(len(elements) == count, f"at least {count} elements", len(elements))
+        return elements
+
+    def all(self, dataset: Any, at_most: int = 10_000) -> list[Any]:
+        """Every element of a dataset, which must end within `at_most`."""
+        elements = self._read(dataset, at_most + 1)
+        expected = f"a dataset that ends within {at_most:,} elements"
+        self.that(len(elements) <= at_most, expected, "one that goes on")
+        return elements
+
+    def _read(self, dataset: Any, count: int) -> list[Any]:
+        if dataset is Ellipsis:
+            raise NotImplementedError
+        readable = hasattr(dataset, "element_spec") or hasattr(dataset, "__next__")
+        self.that(readable, "a tf.data.Dataset", _brief(dataset))
+        try:
+            return within(PATIENCE_SECONDS, lambda: list(itertools.islice(dataset, count)))
+        except TimeoutError:
+            got = "a dataset that is still working on them; restart the kernel to stop it"
+            raise Mismatch(f"elements within {PATIENCE_SECONDS} seconds", got) from None

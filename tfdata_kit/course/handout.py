@@ -1,0 +1,175 @@
+"""Student versions of notebooks."""
+
+import ast
+import glob
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+
+from ..errors import KitError
+from ..samples import NOTEBOOKS
+from .notebooks import bundled, find, read, regions, syntax
+
+_KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+
+
+@dataclass(frozen=True)
+class Handout:
+    """The files written, and those that were there already and were left as they are."""
+
+    folder: Path
+    written: list[Path]
+    kept: list[Path]
+
+    def __str__(self) -> str:
+        kept = f" Kept {len(self.kept)} that were already there." if self.kept else ""
+        return f"Wrote {len(self.written)} files to {self.folder}.{kept}"
+
+
+def _in_function(lines: list[str], indent: str) -> bool:
+    for line in reversed(lines):
+        depth = len(line) - len(line.lstrip())
+        if line.strip() and line.strip()[0] not in "#)" and depth < len(indent):
+            if line.lstrip().startswith(("def ", "async def ")):
+                return True
+            indent = indent[:depth]
+    return False
+
+
+def _blanked(cell: NotebookNode, where: str) -> str:
+    parts = regions(cell.source, where)
+    is_code = cell.cell_type == "code"
+    if len(parts) == 1 and cell.get("metadata", {}).get("nbgrader", {}).get("solution"):
+        return "# your code here" if is_code else "*Your answer here.*"
+    lines: list[str] = []
+    for part in parts:
+        opens_block = is_code and "\n".join(lines).rstrip().endswith(":")
+        if not part.kind:
+            lines += part.lines
+        elif part.kind == "hidden":
+            lines += [f"{part.indent}pass  # checked when graded"] if opens_block else []
+        elif not is_code:
+            lines.append("*Your answer here.*")
+        elif _in_function(lines, part.indent):
+            lines.append(f'{part.indent}raise NotImplementedError("your code here")')
+        else:  # raising here would stop Run All
+            lines.append(f"{part.indent}{'pass  ' * bool(part.indent)}# your code here")
+    return "\n".join(lines).strip("\n")
+
+
+def student_version(path: Path) -> NotebookNode:
+    """The notebook without solutions, hidden checks or outputs.
+
+    It is built afresh from the cells' text, so nothing comes along in metadata.
+    """
+    student = nbformat.v4.new_notebook(metadata={"kernelspec": _KERNEL})
+    for number, cell in enumerate(read(path).cells, 1):
+        if source := _blanked(cell, f"{path.name}, cell {number}"):
+            new = getattr(nbformat.v4, f"new_{cell.cell_type}_cell")(source, id=f"cell-{number}")
+            if "parameters" in cell.get("metadata", {}).get("tags", []):
+                new.metadata.tags = ["parameters"]
+            attached = cell.get("attachments", {}).items()
+            if used := {name: data for name, data in attached if f"attachment:{name}" in source}:
+                new.attachments = used
+            student.cells.append(new)
+    return student
+
+
+def _mentions(notebook: NotebookNode) -> Iterator[str]:
+    """Whatever in a notebook could name a file: strings, imports and links."""
+    for cell in notebook.cells:
+        if cell.cell_type != "code":
+            yield from re.findall(r"(?:\]\(|src=\")([^)\"]+)", cell.source)
+            continue
+        with suppress(SyntaxError):
+            for node in ast.walk(syntax(cell.source)):
+                if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                    yield node.value
+                elif isinstance(node, ast.Import):
+                    yield from (f"{alias.name}.py" for alias in node.names)
+                elif isinstance(node, ast.ImportFrom):
+                    yield f"{node.module}.py"
+
+
+def _files(names: Iterable[str], home: Path) -> set[Path]:
+    """The files that these names reach from `home`, as relative paths. Never a notebook."""
+    found: set[Path] = set()
+    for name in names:
+        # A name needs a letter or digit of its own: "*" or "." in a string is not about files.
+        if len(name) > 255 or "\0" in name or not re.search(r"\w", name) or Path(name).anchor:
+            continue
+        for match in glob.glob(glob.escape(name), root_dir=home) or glob.glob(name, root_dir=home):
+            inside = (home / match).rglob("*") if (home / match).is_dir() else [home / match]
+            found |= {path.relative_to(home) for path in inside if path.is_file()}
+    visible = (p for p in found if not any(re.match(r"\.\w|__pycache__", x) for x in p.parts))
+    return {path for path in visible if path.suffix != ".ipynb"}
+
+
+def data_files(path: Path, notebook: NotebookNode) -> set[Path]:
+    """The files beside the notebook at `path` that `notebook`, a version of it, names."""
+    files = _files(_mentions(notebook), path.parent)
+    if outside := sorted(file for file in files if ".." in file.parts):
+        raise KitError(
+            f"{path.name} uses {outside[0]}, which is outside its folder and cannot travel with it. "
+            "Move the file beside the notebook."
+        )
+    return files
+
+
+def _student_files(path: Path, student: NotebookNode) -> set[Path]:
+    """The data of a student version, less what only solutions and hidden checks name."""
+    public = set(_mentions(student))
+    secret = _files(set(_mentions(read(path))) - public, path.parent)
+    by_name = {file for file in secret if file in map(Path, public)}
+    private = {f for f in secret - by_name if re.search("hidden|solution", str(f), re.IGNORECASE)}
+    return data_files(path, student) - private
+
+
+def _write(folder: Path, contents: dict[Path, NotebookNode | Path]) -> Handout:
+    done = Handout(folder, [], [])
+    for name, content in contents.items():
+        target = folder / name
+        if target.exists():
+            done.kept.append(target)
+            continue
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, Path):
+            shutil.copyfile(content, target)
+        else:
+            nbformat.write(content, target)
+        done.written.append(target)
+    return done
+
+
+def handout(folder: Path, names: Sequence[str] = ()) -> Handout:
+    """Write student versions of the named notebooks, or of the whole course. Overwrites nothing."""
+    contents: dict[Path, NotebookNode | Path] = {}
+    for path in dict.fromkeys(map(find, names)) or bundled():
+        name = Path(path.name) if names else path.relative_to(NOTEBOOKS)
+        if name in contents:
+            raise KitError(f"Two notebooks are called {name}. Rename one.")
+        contents[name] = student = student_version(path)
+        if (folder / name).exists() and len(student.cells) and _has_solutions(folder / name):
+            raise KitError(f"{folder / name} holds solutions. Hand out to another folder.")
+        if path not in bundled():  # the bundled ones get their data from kit.sample
+            contents |= {file: path.parent / file for file in _student_files(path, student)}
+    return _write(folder, contents)
+
+
+def _has_solutions(path: Path) -> bool:
+    return re.search(rb"# *BEGIN (SOLUTION|HIDDEN)", path.read_bytes()) is not None
+
+
+def copy_course(folder: Path) -> Handout:
+    """The student version of everything, with the worked notebooks under solutions/."""
+    contents: dict[Path, NotebookNode | Path] = {}
+    for path in bundled():
+        name = path.relative_to(NOTEBOOKS)
+        contents |= {name: student_version(path), "solutions" / name: path}
+    return _write(folder, contents)
