@@ -1,0 +1,102 @@
+"""A survey written out as plain TensorFlow. Names and paths appear only as string literals."""
+
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from .specs import Decoding, Field, Parser
+
+if TYPE_CHECKING:
+    from .survey import Survey
+
+
+def write(survey: "Survey") -> str:
+    """A script that defines `dataset`."""
+    parts = ["import tensorflow as tf", _reader(survey)]
+    if survey.parser is None:
+        parts.append("# These records hold no features to parse.\ndataset = records")
+    else:
+        parts.append(spec_source(survey.parser))
+        summaries = survey.features | survey.feature_lists
+        if any(summary.kind == "mixed" for summary in summaries.values()):
+            parts[-1] += "\n# Features whose kind changes between records are left out."
+        parts += [f"\n{_function(survey.parser)}\n", "dataset = records.map(parse)"]
+    return "\n\n".join(parts) + "\n"
+
+
+def spec_source(parser: Parser) -> str:
+    """The assignment of `spec`, or of `context_spec` and `sequence_spec`."""
+    if parser.feature_lists is None:
+        return _dict("spec", parser.features)
+    context = _dict("context_spec", parser.features)
+    return f"{context}\n{_dict('sequence_spec', parser.feature_lists)}"
+
+
+def _dict(variable: str, fields: dict[str, Field]) -> str:
+    entries = [f"    {name!r}: {field}," for name, field in fields.items()]
+    return "\n".join([f"{variable} = {{", *entries, "}"])
+
+
+def _reader(survey: "Survey") -> str:
+    good = {damage.file: damage.good_before for damage in reversed(survey.damage)}
+    lines: list[str] = []
+    # Neighbours with one compression share a reader. A damaged file has its own.
+    for (compression, damaged), shards in groupby(
+        survey.files, lambda shard: (shard.compression, shard.path in good and shard.path)
+    ):
+        paths = [f"    {str(shard.path.absolute())!r}," for shard in shards]
+        option = f", compression_type={compression!r}" if compression else ""
+        reader = f"tf.data.TFRecordDataset(files{option})"
+        first = not lines
+        lines += ["files = [", *paths, "]"]
+        if damaged:
+            reader += f".take({good[damaged]})"
+            lines.append("# This file is DAMAGED. Only the records before the damage are read;")
+            lines.append('# kit.load(..., on_damage="skip") reads those after it too.')
+        lines.append(f"records = {reader}" if first else f"records = records.concatenate({reader})")
+    return "\n".join(lines)
+
+
+def _function(parser: Parser) -> str:
+    fields = dict(parser.features)
+    if parser.feature_lists is None:
+        body = ["example = tf.io.parse_single_example(record, spec)"]
+    else:
+        body = [
+            "example, lists = tf.io.parse_single_sequence_example("
+            "record, context_spec, sequence_spec)"
+        ]
+        for name, field in parser.feature_lists.items():
+            body.append(f"example[{parser.list_key(name)!r}] = lists[{name!r}]")
+            fields[parser.list_key(name)] = field
+    for key, decoding in parser.decodings.items():
+        target, field = f"example[{key!r}]", fields[key]
+        if field.shape == () and not field.per_step:
+            body.append(f"{target} = {_decode(decoding, target)}")
+        elif field.shape is None and key not in parser.features:
+            values = _decode_each(decoding, f"{target}.flat_values")
+            body += [f"values = {values}", f"{target} = {target}.with_flat_values(values)"]
+        else:
+            body.append(f"{target} = {_decode_each(decoding, target)}")
+    return "\n    ".join(["def parse(record):", *body, "return example"])
+
+
+def _decode(decoding: Decoding, data: str) -> str:
+    dtype = f"tf.{decoding.dtype}"
+    if decoding.method == "pixels":
+        sizes = [f"example[{s!r}]" if isinstance(s, str) else str(s) for s in decoding.shape]
+        return f"tf.reshape(tf.io.decode_raw({data}, {dtype}), [{', '.join(sizes)}])"
+    if decoding.method == "tensor":
+        return f"tf.ensure_shape(tf.io.parse_tensor({data}, {dtype}), {decoding.static_shape})"
+    options = f"channels={decoding.shape[2] or 0}, dtype={dtype}, expand_animations=False"
+    return f"tf.ensure_shape(tf.io.decode_image({data}, {options}), {decoding.static_shape})"
+
+
+def _decode_each(decoding: Decoding, values: str) -> str:
+    one, signature = _decode(decoding, "data"), f"tf.{decoding.dtype}"
+    shape, rank = decoding.static_shape, decoding.ragged_rank
+    if rank:
+        one = f"tf.RaggedTensor.from_tensor({one}, ragged_rank={rank})"
+    if None in shape:
+        signature = f"tf.RaggedTensorSpec({shape}, {signature}, {rank})"
+    arguments = [f"lambda data: {one}", values, f"fn_output_signature={signature}"]
+    return "tf.map_fn(" + "".join(f"\n        {argument}," for argument in arguments) + "\n    )"

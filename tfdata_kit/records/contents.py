@@ -1,0 +1,91 @@
+"""What the bytes in a `bytes_list` are: text, an image, a serialized tensor, or raw."""
+
+import math
+import re
+import struct
+from collections import Counter
+from typing import NamedTuple
+
+from google.protobuf.message import DecodeError
+
+from .columns import MESSAGES
+
+_PNG, _JPEG, _TENSOR = b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff", b"\x08"
+_PNG_CHANNELS = {0: 1, 2: 3, 3: 3, 4: 4, 6: 4}  # by colour type; grey with alpha is read as RGBA
+_JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_DTYPES = {  # TensorFlow's DataType numbers, with the bytes a value takes
+    1: ("float32", 4), 2: ("float64", 8), 3: ("int32", 4), 4: ("uint8", 1), 5: ("int16", 2),
+    6: ("int8", 1), 7: ("string", 0), 8: ("complex64", 8), 9: ("int64", 8), 10: ("bool", 1),
+    14: ("bfloat16", 2), 17: ("uint16", 2), 18: ("complex128", 16), 19: ("float16", 2),
+    22: ("uint32", 4), 23: ("uint64", 8),
+}  # fmt: skip
+
+
+class Content(NamedTuple):
+    """A format, and the dtype and shape that its header states."""
+
+    format: str  # "text", "PNG", "JPEG", "tensor" or "raw"
+    dtype: str | None = None
+    shape: tuple[int, ...] | None = None
+
+
+def identify(values: list[bytes]) -> Counter[Content]:
+    """How many of the values have each content. Only headers are read; nothing is decoded."""
+    found: Counter[Content] = Counter()
+    plain = []
+    for value in values:
+        if value.startswith((_PNG, _JPEG, _TENSOR)) and (content := _from_header(value)):
+            found[content] += 1
+        else:
+            plain.append(value)
+    if plain:
+        found[Content("text" if _is_text(b"\n".join(plain)) else "raw")] = len(plain)
+    return found
+
+
+def _is_text(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return not _CONTROL.search(data)
+
+
+def _from_header(value: bytes) -> Content | None:
+    try:
+        if value.startswith(_PNG):
+            return _png(value)
+        return _jpeg(value) if value.startswith(_JPEG) else _tensor(value)
+    except (struct.error, LookupError, DecodeError):
+        return None
+
+
+def _png(value: bytes) -> Content:
+    width, height, bits, colour = struct.unpack_from(">IIBB", value, 16)
+    channels = _PNG_CHANNELS[colour]
+    if colour == 3 and b"tRNS" in value[: value.find(b"IDAT")]:  # a palette with transparency
+        channels = 4
+    return Content("PNG", "uint16" if bits == 16 else "uint8", (height, width, channels))
+
+
+def _jpeg(value: bytes) -> Content | None:
+    at = 2
+    while value[at] == 0xFF:
+        if value[at + 1] in _JPEG_FRAMES:
+            height, width, components = struct.unpack_from(">HHB", value, at + 5)
+            return Content("JPEG", "uint8", (height, width, 1 if components == 1 else 3))
+        at += 1 if value[at + 1] == 0xFF else 2 + (value[at + 2] << 8 | value[at + 3])
+    return None
+
+
+def _tensor(value: bytes) -> Content | None:
+    if value[2] != 0x12:  # the shape follows the dtype
+        return None
+    tensor = MESSAGES["Tensor"].FromString(value)
+    (dtype, item_bytes), shape = _DTYPES[tensor.dtype], [dim.size for dim in tensor.shape.dim]
+    size, stored = math.prod(shape), len(tensor.content)
+    # Strings, and the lone values of `tf.make_tensor_proto`, are kept in typed fields instead.
+    if min(shape, default=0) >= 0 and (stored == size * item_bytes or (size == 1 and not stored)):
+        return Content("tensor", dtype, tuple(shape))
+    return None

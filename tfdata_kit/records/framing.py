@@ -1,0 +1,286 @@
+"""The TFRecord container, read without TensorFlow.
+
+A record is an 8-byte length, its 4-byte checksum, the data, and the data's 4-byte checksum.
+Compression wraps the whole file, so offsets count the bytes after decompression.
+"""
+
+import struct
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from google_crc32c import value as crc32c
+
+from ..errors import KitError
+from ..paths import not_data
+
+MAX_RECORD_BYTES = 256 << 20
+_BLOCK_BYTES = 4 << 20
+_STEP = 1 << 16  # bytes inflated, or searched for a header, at a time
+_HEADER, _FOOTER = struct.Struct("<QI"), struct.Struct("<I")
+_WINDOW_BITS = {"GZIP": 31, "ZLIB": 15}
+_OTHER_FORMATS = {
+    b"PK\x03\x04": "a ZIP or NPZ archive",
+    b"\x89PNG": "a PNG image",
+    b"\xff\xd8\xff\xe0": "a JPEG image",
+    b"\x93NUMPY": "a NumPy array",
+    b"PAR1": "a Parquet file",
+    b"\x89HDF": "an HDF5 file",
+    b"\x1f\x8b\x08": "gzip data that is compressed twice",
+}
+
+
+@dataclass(frozen=True)
+class Block:
+    """Good records that follow one another, with the number and offset of the first."""
+
+    records: list[bytes]
+    record: int
+    offset: int
+
+
+@dataclass(frozen=True)
+class Damage:
+    """A place where a file cannot be read. Records count from 0, a damaged stretch as one."""
+
+    file: Path
+    record: int
+    offset: int
+    kind: str  # "cut short", "corrupted", "too large", "not an Example" or "not a TFRecord"
+    detail: str
+    good_before: int = 0
+    good_after: int | None = None  # known once the whole file has been read
+
+    def __str__(self) -> str:
+        if self.kind == "not a TFRecord":
+            return self.detail
+        after = "" if self.good_after is None else f", {self.good_after:,} after"
+        return (
+            f"{self.file}, record {self.record} at offset {self.offset}: {self.kind} "
+            f"({self.detail}). Good records: {self.good_before:,} before{after}."
+        )
+
+
+def sniff(path: Path) -> str | None:
+    """The compression of a TFRecord file ("", "GZIP" or "ZLIB"), or None for any other file.
+
+    >>> sniff(kit.sample("val.tfrecords")), sniff(kit.sample("val.csv"))
+    ('', None)
+    """
+    compression, head = _head(path)
+    if _is_header(head, 0):
+        return compression
+    if _other_format(head):
+        return None
+    # The first header may be the damaged part: cut, or wrong with something sound behind it.
+    small_length = not any(head[4:8]) and any(head[:4]) and 0 in head[:4]
+    only_record = len(head) > 16 and _masked(crc32c(head[12:-4])) == _FOOTER.unpack(head[-4:])[0]
+    if (small_length and head[12:13] in (b"", b"\n")) or only_record:
+        return compression
+    return None if _find_header(head, 0) is None else compression
+
+
+def compression_of(path: Path) -> str:
+    """Like `sniff`, but any other file raises a KitError that calls it what it is."""
+    if (compression := sniff(path)) is not None:
+        return compression
+    if message := not_data(path):
+        raise KitError(message)
+    compression, head = _head(path)
+    if not head:
+        raise KitError(f"{path} is empty or cut short: its {compression} stream holds no records.")
+    what = _other_format(head) or "binary data with no record header in its first 4 MiB"
+    if not _other_format(head) and 0 not in head[:4096]:
+        delimited = any(mark in head[:4096] for mark in b",;|\t")
+        what = "a CSV or other delimited text (kit.load reads those)" if delimited else "text"
+        what = "JSON text" if head.lstrip().startswith((b"{", b"[")) else what
+    wrapped = f"{compression}-compressed, and inside is " if compression else ""
+    raise KitError(f"{path} is not a TFRecord file. It is {wrapped}{what}.")
+
+
+def read(
+    path: Path, compression: str, advance: Callable[[int], object] = lambda size: None
+) -> Iterator[Block | Damage]:
+    """Every good record of a file in blocks, with each damaged place in between.
+
+    Both checksums of each record are verified. `advance` is told of the file's bytes as they pass.
+
+    >>> sum(len(block.records) for block in read(kit.sample("val.tfrecords"), ""))
+    1000
+    """
+    with closing(_chunks(path, compression, advance)) as chunks:
+        window = _Window(chunks)
+        number = good = 0
+        while window.fill(_BLOCK_BYTES):
+            offset = window.offset
+            if window.fill(12) and _is_header(window.data, window.at):
+                length = _HEADER.unpack_from(window.data, window.at)[0]
+                window.fill(length + 16 if length <= MAX_RECORD_BYTES else 0)
+            if records := window.take_records():
+                yield Block(records, number, offset)
+                number, good = number + len(records), good + len(records)
+            else:
+                yield Damage(path, number, offset, *window.pass_damage(), good)
+                number += 1
+        if window.failure:
+            yield Damage(path, number, window.offset, *window.failure, good)
+
+
+class _Window:
+    """The part of a stream that is in memory, and a position in it."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self.chunks, self.data, self.at, self.start = chunks, b"", 0, 0
+        self.failure: tuple[str, str] | None = None  # how decompression ended, if badly
+
+    @property
+    def offset(self) -> int:
+        return self.start + self.at
+
+    def fill(self, size: int) -> int:
+        """Hold `size` bytes past the position if the stream has them. Returns how many it holds."""
+        held, parts = len(self.data) - self.at, []
+        try:
+            while held < size and (chunk := next(self.chunks, b"")):
+                parts.append(chunk)
+                held += len(chunk)
+        except EOFError:
+            self.failure = "cut short", "the compressed stream has no end"
+        except zlib.error as error:
+            self.failure = "corrupted", f"decompression stops: {str(error).rpartition(': ')[2]}"
+        if parts:
+            self.data, self.start, self.at = (
+                b"".join([self.data[self.at :], *parts]),
+                self.offset,
+                0,
+            )
+        return held
+
+    def take_records(self) -> list[bytes]:
+        """The good records from the position on, up to the first that is bad or not all here."""
+        data, at, size, records = self.data, self.at, len(self.data), []
+        header, footer, verified = _HEADER.unpack_from, _FOOTER.unpack_from, set()
+        while at + 16 <= size:
+            fields = header(data, at)
+            end = at + 12 + fields[0]
+            if fields not in verified:
+                if fields[0] > MAX_RECORD_BYTES or not _is_header(data, at):
+                    break
+                verified.add(fields)
+            if end + 4 > size:
+                break
+            record = data[at + 12 : end]
+            if _masked(crc32c(record)) != footer(data, end)[0]:
+                break
+            records.append(record)
+            at = end + 4
+        self.at = at
+        return records
+
+    def pass_damage(self) -> tuple[str, str]:
+        """Move from a bad record to the next header, and say what was wrong."""
+        held, offset = self.fill(12), self.offset
+        if held < 12:
+            self.at += held
+            return self._cut(f"the file ends {held} bytes into a 12-byte header")
+        length = _HEADER.unpack_from(self.data, self.at)[0]
+        if not _is_header(self.data, self.at):
+            self._seek_header()
+            lost = self.offset - offset
+            return "corrupted", f"the header fails its checksum; {lost:,} bytes are unreadable"
+        if length > MAX_RECORD_BYTES:
+            self._seek_header()
+            return "too large", f"{length:,} bytes; the limit is {MAX_RECORD_BYTES >> 20} MiB"
+        size = length + 16
+        held = self.fill(size + 12)
+        if held == size or _is_header(self.data, self.at + size):
+            self.at += size
+        elif not self._seek_header() and held < size:
+            return self._cut(f"the file ends {held:,} bytes into a record of {size:,}")
+        return "corrupted", "the data fails its checksum"
+
+    def _cut(self, detail: str) -> tuple[str, str]:
+        failure, self.failure = self.failure, None  # one fault, so one report
+        return failure if failure and failure[0] == "corrupted" else ("cut short", detail)
+
+    def _seek_header(self) -> bool:
+        self.at += 1
+        while self.fill(_STEP) >= 12:
+            if (found := _find_header(self.data, self.at)) is not None:
+                self.at = found
+                return True
+            self.at = len(self.data) - 11
+        self.at = len(self.data)
+        return False
+
+
+def _chunks(
+    path: Path, compression: str, advance: Callable[[int], object]
+) -> Generator[bytes, None, None]:
+    """A file's bytes, decompressed. All that can be had comes before an EOFError or zlib.error."""
+    with open(path, "rb") as file:
+        inflater = zlib.decompressobj(_WINDOW_BITS.get(compression, 15))
+        while data := file.read(_STEP // 4 if compression else _BLOCK_BYTES):
+            advance(len(data))
+            while compression and data:
+                if inflater.eof:  # gzip files may be joined end to end
+                    inflater = zlib.decompressobj(_WINDOW_BITS[compression])
+                before = inflater.copy()
+                try:
+                    chunk = inflater.decompress(data)
+                except zlib.error:  # go over it again bytewise, to keep what precedes the fault
+                    yield from filter(None, (before.decompress(bytes([byte])) for byte in data))
+                    raise
+                data = inflater.unused_data
+                if chunk:
+                    yield chunk
+            if data:
+                yield data
+        if compression and not inflater.eof:
+            raise EOFError
+
+
+def _head(path: Path) -> tuple[str, bytes]:
+    """A file's compression, and its first bytes after decompression."""
+    with open(path, "rb") as file:
+        head = file.read(_BLOCK_BYTES)
+    # A record of 35,615 bytes begins like gzip, so a sound header decides first.
+    if _is_header(head, 0):
+        return "", head
+    compression = "GZIP" if head.startswith(b"\x1f\x8b\x08") else "ZLIB"
+    with suppress(zlib.error):
+        if compression == "GZIP" or zlib.decompressobj().decompress(head[:4096], 1):
+            with closing(_chunks(path, compression, lambda size: None)) as chunks:
+                window = _Window(chunks)
+                window.fill(_BLOCK_BYTES)
+                return compression, window.data
+    return "", head
+
+
+def _other_format(head: bytes) -> str | None:
+    if head[257:262] == b"ustar":
+        return "a tar archive"
+    return next((name for magic, name in _OTHER_FORMATS.items() if head.startswith(magic)), None)
+
+
+def _masked(crc: int) -> int:
+    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
+
+
+def _is_header(data: bytes, at: int) -> bool:
+    whole = at + 12 <= len(data)
+    return whole and _masked(crc32c(data[at : at + 8])) == _HEADER.unpack_from(data, at)[1]
+
+
+def _find_header(data: bytes, start: int) -> int | None:
+    """The first sound header at or after `start`. Only lengths under 4 GiB are looked for."""
+    for at in range(start, len(data) - 11, _STEP):
+        places = min(_STEP, len(data) - 11 - at)
+        words = np.ndarray(places + 8, "<u4", data, at, strides=(1,))  # one at every byte
+        for place in np.flatnonzero((words[4:-4] == 0) & (words[8:] != 0)).tolist():
+            if _is_header(data, at + place):
+                return at + place
+    return None

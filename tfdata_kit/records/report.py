@@ -1,0 +1,154 @@
+"""A survey as text, as HTML and as JSON data."""
+
+import json
+import os
+from dataclasses import asdict
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .framing import Damage
+from .specs import Decoding
+from .summary import MAX_DISTINCT, Range, Summary
+
+if TYPE_CHECKING:
+    from .survey import Survey
+
+_MAX_ROWS, _MAX_DAMAGE = 60, 10
+
+
+def as_dict(survey: "Survey") -> dict[str, Any]:
+    found = {
+        "records": survey.records,
+        "complete": survey.complete,
+        "compression": survey.compression,
+        "payload": survey.payload,
+        "files": [asdict(shard) for shard in survey.files],
+        "features": {name: asdict(one) for name, one in survey.features.items()},
+        "feature_lists": {name: asdict(one) for name, one in survey.feature_lists.items()},
+        "damage": [asdict(damage) | {"message": str(damage)} for damage in survey.damage],
+        "code": survey.code,
+    }
+    return json.loads(json.dumps(found, default=str, allow_nan=False))
+
+
+def as_text(survey: "Survey") -> str:
+    parts = [_title(survey)]
+    for rows in _tables(survey):
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        parts.append("\n".join(lines))
+    if notes := _notes(survey):
+        parts.append("\n".join(notes))
+    return "\n\n".join(parts)
+
+
+def as_html(survey: "Survey") -> str:
+    def line(tag: str, cells: list[str]) -> str:
+        shown = (f'<{tag} style="text-align:left">{escape(cell)}</{tag}>' for cell in cells)
+        return f"<tr>{''.join(shown)}</tr>"
+
+    parts = [f"<p><b>{escape(_title(survey))}</b></p>"]
+    for heading, *rows in _tables(survey):
+        body = "".join(line("td", row) for row in rows)
+        parts.append(f"<table><thead>{line('th', heading)}</thead><tbody>{body}</tbody></table>")
+    parts += [f"<p>{escape(note)}</p>" for note in _notes(survey)]
+    # The classes keep MathJax from typesetting text between two dollar signs.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def short_name(survey: "Survey", path: Path) -> str:
+    """A file's path from the folder that holds all the files of the survey."""
+    paths = [shard.path for shard in survey.files] + [damage.file for damage in survey.damage]
+    folder = os.path.commonpath({os.path.dirname(os.path.abspath(one)) for one in paths})
+    return _printable(os.path.relpath(path, folder))
+
+
+def damage_line(survey: "Survey", damage: Damage) -> str:
+    return str(damage).replace(str(damage.file), short_name(survey, damage.file), 1)
+
+
+def _title(survey: "Survey") -> str:
+    files = survey.files
+    name = short_name(survey, files[0].path) if len(files) == 1 else f"{len(files):,} files"
+    noun = "record" if survey.payload == "other" else survey.payload
+    count = f"{survey.records:,} {noun}{'' if survey.records == 1 else 's'}"
+    compression = f"{survey.compression} compression" if survey.compression else "uncompressed"
+    state = "DAMAGED" if survey.damage else "checksums verified"
+    return f"{name}: {'' if survey.complete else 'the first '}{count}, {compression}, {state}"
+
+
+def _tables(survey: "Survey") -> list[list[list[str]]]:
+    tables, parser = [], survey.parser
+    for heading, group in ("feature", survey.features), ("feature list", survey.feature_lists):
+        is_list = heading == "feature list"
+        rows = [[heading, "kind", "present", "steps x length" if is_list else "length", "values"]]
+        for name, one in list(group.items())[:_MAX_ROWS]:
+            decoding = parser.decodings.get(name) if parser and not is_list else None
+            present = "all" if one.present == survey.records else f"{one.present:,}"
+            length = _span((one.min_length, one.max_length))
+            length += f" x {_span(one.step_lengths)}" if one.step_lengths else ""
+            rows.append([_printable(name), one.kind, present, length, _values(one, decoding)])
+        if len(group) > _MAX_ROWS:
+            rows.append([f"and {len(group) - _MAX_ROWS:,} more", "", "", "", ""])
+        if group:
+            tables.append(rows)
+    return tables
+
+
+def _values(one: Summary, decoding: Decoding | None) -> str:
+    if one.kind == "mixed":
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in one.kinds.items())
+        return f"{kinds}: no spec can parse it"
+    if one.byte_sizes and (one.content != "text" or decoding):
+        return _bytes(one, f"{_span(one.byte_sizes)} bytes", decoding)
+    parts = ["text"] if one.content else [_span(one.range)] if one.range else []
+    if one.not_finite:
+        parts.append(f"{one.not_finite:,} NaN or infinite")
+    if one.commonest and one.distinct != 1:
+        top = ", ".join(f"{_clipped(value)} ({count:,})" for value, count in one.commonest[:3])
+        parts.append(f"{one.distinct:,} distinct, commonest {top}")
+    elif one.first_text is not None:
+        short = one.byte_sizes and one.byte_sizes[1] <= MAX_DISTINCT
+        variety = f"over {MAX_DISTINCT:,} distinct, first" if short else "long, first"
+        parts.append(f"{'always' if one.distinct else variety} {_clipped(one.first_text)}")
+    return "; ".join(parts) or "no values"
+
+
+def _bytes(one: Summary, size: str, decoding: Decoding | None) -> str:
+    if decoding and decoding.method == "pixels":
+        return f"raw, {size}: uint8 pixels, {_printable(' x '.join(map(str, decoding.shape)))}"
+    if one.content == "raw":
+        return f"raw, {size}"
+    if one.content == "mixed":
+        formats = ", ".join(f"{count:,} {name}" for name, count in (one.formats or {}).items())
+        return f"{formats}: left as bytes"
+    name = "serialized tensor" if one.content == "tensor" else one.content
+    if one.shape is None:
+        return f"{name} whose dtype or rank varies: left as bytes"
+    return f"{name}, {one.dtype}, {' x '.join(map(_span, one.shape)) or 'scalar'}"
+
+
+def _notes(survey: "Survey") -> list[str]:
+    notes = []
+    if survey.payload == "other" and survey.records:
+        notes.append("These are not Examples or SequenceExamples, so no parse spec applies.")
+        notes.append(f"The first record begins {survey.first_record!r}")
+    notes += [damage_line(survey, damage) for damage in survey.damage[:_MAX_DAMAGE]]
+    if len(survey.damage) > _MAX_DAMAGE:
+        notes.append(f"And {len(survey.damage) - _MAX_DAMAGE:,} more damaged places.")
+    return notes
+
+
+def _span(span: Range) -> str:
+    low, high = (f"{end:.6g}" if isinstance(end, float) else str(end) for end in span)
+    return low if low == high else f"{low} to {high}"
+
+
+def _clipped(value: int | str) -> str:
+    return repr(value[:24] + "..." if isinstance(value, str) and len(value) > 27 else value)
+
+
+def _printable(text: str) -> str:
+    """Text that cannot break a line or send a terminal an escape code."""
+    return text if text.isprintable() and text == text.strip() and text else repr(text)

@@ -1,0 +1,155 @@
+"""How to parse and decode records: as plain data, and as TensorFlow ops built from that data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .summary import Summary
+
+DTYPES = {"bytes_list": "string", "float_list": "float32", "int64_list": "int64"}
+
+
+@dataclass(frozen=True)
+class Field:
+    """One entry of a parse spec. Without a shape it is a RaggedFeature."""
+
+    dtype: str
+    shape: tuple[int, ...] | None = None
+    per_step: bool = False
+
+    def feature(self) -> Any:
+        import tensorflow as tf
+
+        if self.shape is None:
+            return tf.io.RaggedFeature(tf.as_dtype(self.dtype))
+        fixed = tf.io.FixedLenSequenceFeature if self.per_step else tf.io.FixedLenFeature
+        return fixed(list(self.shape), tf.as_dtype(self.dtype))
+
+    def __str__(self) -> str:
+        if self.shape is None:
+            return f"tf.io.RaggedFeature(tf.{self.dtype})"
+        fixed = "FixedLenSequenceFeature" if self.per_step else "FixedLenFeature"
+        return f"tf.io.{fixed}({list(self.shape)}, tf.{self.dtype})"
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """How a bytes value becomes a tensor.
+
+    A size in `shape` is None where it varies, or for "pixels" the name of the feature that has it.
+    """
+
+    method: str  # "image" (PNG or JPEG), "tensor" (tf.io.serialize_tensor) or "pixels" (raw)
+    dtype: str
+    shape: tuple[int | str | None, ...]
+
+    @property
+    def static_shape(self) -> list[int | None]:
+        return [size if isinstance(size, int) else None for size in self.shape]
+
+    def apply(self, data: Any, siblings: Mapping[str, Any]) -> Any:
+        """Decode a string tensor of any rank, dense or ragged. Sizes that vary come out ragged."""
+        import tensorflow as tf
+
+        dtype, shape = tf.as_dtype(self.dtype), self.static_shape
+        if isinstance(data, tf.RaggedTensor):
+            return data.with_flat_values(self.apply(data.flat_values, siblings))
+        if self.method == "pixels" and None not in shape:
+            pixels = tf.reshape(
+                tf.io.decode_raw(data, dtype), tf.concat([tf.shape(data), shape], 0)
+            )
+            return tf.ensure_shape(pixels, [*data.shape, *shape])
+        if data.shape.rank == 0:
+            if self.method == "pixels":
+                sizes = [siblings[size] if isinstance(size, str) else size for size in self.shape]
+                return tf.ensure_shape(tf.reshape(tf.io.decode_raw(data, dtype), sizes), shape)
+            if self.method == "image":  # decode_png reads JPEG too
+                return tf.ensure_shape(tf.io.decode_png(data, shape[2] or 0, dtype), shape)
+            return tf.ensure_shape(tf.io.parse_tensor(data, dtype), shape)
+        if None in shape and data.shape.rank > 1:
+            return self.apply(tf.RaggedTensor.from_tensor(data), siblings)
+        sizes_of = {size: siblings[size] for size in self.shape if isinstance(size, str)}
+
+        def decode(item: tuple[Any, dict[str, Any]]) -> Any:
+            value = self.apply(*item)
+            return tf.RaggedTensor.from_tensor(value, ragged_rank=rank) if rank else value
+
+        rank = self.ragged_rank
+        signature = tf.RaggedTensorSpec(shape, dtype, rank) if None in shape else dtype
+        return tf.map_fn(decode, (data, sizes_of), fn_output_signature=signature)
+
+    @property
+    def ragged_rank(self) -> int:
+        """The last axis whose size varies, or 0."""
+        return max((at for at, size in enumerate(self.static_shape) if size is None), default=0)
+
+
+@dataclass(frozen=True)
+class Parser:
+    """Parses serialized records into a dict of decoded tensors, in TensorFlow ops alone.
+
+    >>> import tensorflow as tf
+    >>> path = kit.sample("val.tfrecords")
+    >>> parser = kit.inspect(path).parser
+    >>> next(iter(tf.data.TFRecordDataset(path).batch(8).map(parser.parse)))["image_raw"].shape
+    TensorShape([8, 28, 28, 1])
+    """
+
+    features: dict[str, Field]
+    feature_lists: dict[str, Field] | None = None  # None for Examples
+    decodings: dict[str, Decoding] = field(default_factory=dict)  # by key in the parsed dict
+
+    @property
+    def spec(self) -> Any:
+        """The spec for `tf.io.parse_example`, or the pair for `tf.io.parse_sequence_example`."""
+        context = {name: one.feature() for name, one in self.features.items()}
+        if self.feature_lists is None:
+            return context
+        return context, {name: one.feature() for name, one in self.feature_lists.items()}
+
+    def list_key(self, name: str) -> str:
+        """A feature list's key in the parsed dict: its name, unless the context has that too."""
+        return f"feature_lists/{name}" if name in self.features else name
+
+    def parse(self, serialized: Any) -> dict[str, Any]:
+        """Parse one record (a scalar) or a batch (a vector)."""
+        import tensorflow as tf
+
+        if self.feature_lists is None:
+            parsed = tf.io.parse_example(serialized, self.spec)
+        else:
+            single = tf.convert_to_tensor(serialized).shape.rank == 0
+            parse = tf.io.parse_single_sequence_example if single else tf.io.parse_sequence_example
+            parsed, lists, *_ = parse(serialized, *self.spec)
+            parsed |= {self.list_key(name): steps for name, steps in lists.items()}
+        return parsed | {key: one.apply(parsed[key], parsed) for key, one in self.decodings.items()}
+
+
+def field_for(name: str, summary: Summary, records: int) -> Field | None:
+    """The entry that parses a feature in every record, with no default and no padding.
+
+    There is none for a feature whose kind changes from record to record.
+    """
+    if summary.kind == "mixed":
+        return None
+    dtype = DTYPES.get(summary.kind, "string")
+    least, greatest = summary.step_lengths or (summary.min_length, summary.max_length)
+    regular = summary.present == records and summary.min_length == summary.max_length
+    # The Object Detection API has a value per box, even in a file with one box in every image.
+    if not (regular and least == greatest > 0) or name.startswith("image/object/"):
+        return Field(dtype)
+    if summary.step_lengths and summary.dtype and least > 1:
+        return Field(dtype)  # several images a step are decoded as a ragged tensor's flat values
+    return Field(dtype, () if least == 1 else (least,), per_step=bool(summary.step_lengths))
+
+
+def decoding_for(summary: Summary) -> Decoding | None:
+    """The decoding that the headers of a feature's values agree on, if any."""
+    if summary.kind != "bytes_list" or summary.dtype is None or summary.shape is None:
+        return None
+    shape = [least if least == greatest else None for least, greatest in summary.shape]
+    if summary.content == "tensor":
+        return Decoding("tensor", summary.dtype, tuple(shape))
+    if summary.shape[2] == (1, 3):  # grey beside colour is read as colour
+        shape[2] = 3
+    return Decoding("image", summary.dtype, tuple(shape))

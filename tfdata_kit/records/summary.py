@@ -1,0 +1,139 @@
+"""What is known of one feature, added up block by block in bounded memory."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .columns import KINDS, Column
+from .contents import Content, identify
+
+MAX_DISTINCT = 1000  # values are counted exactly up to this many different ones, then not at all
+_MAX_COUNTED_BYTES = 1000
+
+Range = tuple[Any, Any]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One feature over all records. For a feature list, lengths count steps."""
+
+    kind: str  # "bytes_list", "float_list", "int64_list", "none" or "mixed"
+    present: int
+    min_length: int
+    max_length: int
+    kinds: dict[str, int]  # how often each kind is stored
+    step_lengths: Range | None = None  # values in one step of a feature list
+    range: Range | None = None  # of the finite numbers
+    not_finite: int = 0
+    distinct: int | None = None
+    commonest: tuple[tuple[int | str, int], ...] = ()
+    first_text: str | None = None
+    content: str | None = None  # "text", "PNG", "JPEG", "PNG or JPEG", "tensor", "raw" or "mixed"
+    formats: dict[str, int] | None = None
+    byte_sizes: Range | None = None
+    dtype: str | None = None  # of the images or tensors, where all agree
+    shape: tuple[Range, ...] | None = None  # their least and greatest size on each axis
+
+
+class Tally:
+    """A Summary in the making."""
+
+    def __init__(self) -> None:
+        self.present = self.not_finite = 0
+        self.kinds: Counter[str] = Counter()
+        self.ranges: dict[str, Range] = {}
+        self.counts: Counter[Any] | None = Counter()
+        self.first: bytes | None = None
+        self.formats: Counter[str] = Counter()
+        self.layouts: set[tuple[str | None, int]] = set()  # the dtypes and ranks in headers
+        self.is_list = False
+
+    def add(self, column: Column) -> None:
+        self.present += len(column.rows)
+        tags = column.tags.tobytes()
+        self.kinds.update({KINDS[tag]: tags.count(tag) for tag in sorted(set(tags))})
+        self._widen("length", column.lengths)
+        if column.steps is not None:
+            self.is_list = True
+            self._widen("steps", column.steps)
+        for kind, values in column.values.items():
+            if kind == "bytes_list":
+                self._add_bytes(values)
+            elif kind == "float_list":
+                finite = values[np.isfinite(values)]
+                self.not_finite += len(values) - len(finite)
+                self._widen("value", finite)
+            else:
+                self._widen("value", values)
+                if self.counts is not None:
+                    distinct, counts = np.unique(values, return_counts=True)
+                    self._count(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
+
+    def _add_bytes(self, values: list[bytes]) -> None:
+        if not values:
+            return
+        self.first = self.first or values[0][:_MAX_COUNTED_BYTES]
+        self._widen("bytes", np.fromiter(map(len, values), np.int64, len(values)))
+        found = identify(values)
+        for content, count in found.items():
+            self.formats[content.format] += count
+            if content.shape is not None:
+                self.layouts.add((content.dtype, len(content.shape)))
+                for axis, size in enumerate(content.shape):
+                    self._include(f"axis {axis}", size, size)
+        if list(found) != [Content("text")] or self.ranges["bytes"][1] > _MAX_COUNTED_BYTES:
+            self.counts = None
+        self._count(values)
+
+    def _count(self, values: Any) -> None:
+        if self.counts is not None:
+            self.counts.update(values)
+            if len(self.counts) > MAX_DISTINCT:
+                self.counts = None
+
+    def _widen(self, name: str, values: np.ndarray) -> None:
+        if len(values):
+            self._include(name, values.min().item(), values.max().item())
+
+    def _include(self, name: str, low: float, high: float) -> None:
+        least, greatest = self.ranges.get(name, (low, high))
+        self.ranges[name] = min(least, low), max(greatest, high)
+
+    def summary(self) -> Summary:
+        kinds = [kind for kind in self.kinds if kind != "none"]
+        kind = "mixed" if len(kinds) > 1 else kinds[0] if kinds else "none"
+        counts = self.counts if self.counts and kind != "mixed" else {}
+        top = sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:5]
+        content = self._content() if self.formats else None
+        dtype = shape = None
+        if len(self.layouts) == 1 and content != "mixed":
+            [(dtype, rank)] = self.layouts
+            shape = tuple(self.ranges[f"axis {axis}"] for axis in range(rank))
+        least, greatest = self.ranges["steps" if self.is_list else "length"]
+        text = content == "text"
+        return Summary(
+            kind=kind,
+            present=self.present,
+            min_length=least,
+            max_length=greatest,
+            kinds=dict(self.kinds),
+            step_lengths=self.ranges.get("length", (0, 0)) if self.is_list else None,
+            range=self.ranges.get("value"),
+            not_finite=self.not_finite,
+            distinct=len(counts) or None,
+            commonest=tuple((value.decode() if text else value, count) for value, count in top),
+            first_text=(self.first or b"").decode(errors="ignore") if text else None,
+            content=content,
+            formats=dict(self.formats) or None,
+            byte_sizes=self.ranges.get("bytes"),
+            dtype=dtype,
+            shape=shape,
+        )
+
+    def _content(self) -> str:
+        formats = " or ".join(sorted(self.formats, reverse=True))
+        if len(self.formats) == 1 or formats == "PNG or JPEG":
+            return formats
+        return "raw" if formats == "text or raw" else "mixed"
