@@ -1,0 +1,155 @@
+"""Rows as serialized Examples, and the schema that reads them back unchanged."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from PIL import Image
+
+from ..errors import KitError
+from ..records.specs import DTYPES, Decoding, Field, Parser
+from ..sources.blocks import Column, Lists, Source
+from ..sources.options import Damage
+from .load import from_shards
+from .manifest import Schema
+from .shards import Shards, sound_records
+
+JPEG_QUALITY = 95
+_SCALAR = Field("string", ())
+_KINDS = {dtype: kind for kind, dtype in DTYPES.items()}
+_SPACES = {1: b"grayscale", 3: b"RGB", 4: b"RGBA"}
+
+
+def encode(source: Source | Shards, image_format: str | None) -> tuple[Schema, Iterator[bytes]]:
+    if isinstance(source, Shards):
+        return _copy(source, image_format)
+    images = [column for column in source.columns if column.is_image]
+    if image_format and not images:
+        raise KitError("image_format= was given, but the source has no images. Leave it out.")
+    parser = Parser({})
+    formats = {}
+    for column in source.columns:
+        if column.is_image:
+            compressible = source.from_image_files and column.dtype == "uint8"
+            formats[column.name] = image_format or ("png" if compressible else "raw")
+            _add_image(parser, column, formats[column.name], [c.name for c in source.columns])
+            continue
+        wide = column.dtype == "float64"  # an Example has only float32, so these go as bytes
+        stored = "string" if wide else column.dtype
+        parser.features[column.name] = Field(stored, None if column.is_list else ())
+        if wide:
+            parser.decodings[column.name] = Decoding("pixels", "float64", ())
+    return Schema([column.name for column in source.columns], parser), _examples(source, formats)
+
+
+def _add_image(parser: Parser, column: Column, form: str, taken: list[str]) -> None:
+    """Add to `parser` how the image `column` is read when it is stored as `form`."""
+    name, (height, width, channels) = column.name, column.shape
+    fits = {"raw": True, "png": channels in _SPACES, "jpeg": channels in (1, 3)}[form]
+    if form != "raw" and not (fits and column.dtype == "uint8"):
+        raise KitError(
+            f"{form.upper()} cannot hold {name!r}, which is {column.dtype} with {channels} "
+            f"channel{'s' * (channels != 1)}. Pass image_format='raw'."
+        )
+    if clash := set(taken) & set(_details(name, (1, 1, 1), form)):
+        raise KitError(f"{clash.pop()!r} is needed for the image {name!r}. Rename that column.")
+    parser.features[name] = _SCALAR
+    if form != "raw":
+        parser.decodings[name] = Decoding("image", "uint8", column.shape)
+        return
+    sides = height or f"{name}/height", width or f"{name}/width"
+    parser.features.update({side: Field("int64", ()) for side in sides if isinstance(side, str)})
+    sizes = (*sides, channels or 1) if None in column.shape else ()
+    parser.decodings[name] = Decoding("pixels", column.dtype, column.shape, sizes)
+
+
+def _details(name: str, shape: tuple[Any, ...], form: str) -> dict[str, Any]:
+    """The features that go beside an image, for readers who have no manifest."""
+    details = dict(zip(("height", "width", "channels"), shape, strict=True))
+    details |= {"format": form.encode(), "colorspace": _SPACES.get(shape[2], b"other")}
+    return {f"{name}/{key}": value for key, value in details.items()}
+
+
+def _set_details(features: Any, name: str, shape: tuple[int, ...], form: str) -> None:
+    for key, value in _details(name, shape, form).items():
+        kind = "bytes_list" if isinstance(value, bytes) else "int64_list"
+        getattr(features[key], kind).value[:] = [value]
+
+
+def _image_bytes(pixels: np.ndarray, form: str) -> bytes:
+    if form == "raw":
+        return pixels.tobytes()
+    file = io.BytesIO()
+    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    image.save(file, form, quality=JPEG_QUALITY)
+    return file.getvalue()
+
+
+def _examples(source: Source, formats: dict[str, str]) -> Iterator[bytes]:
+    """One Example is refilled for every row, which is several times faster than building each."""
+    example = tf.train.Example()
+    features = example.features.feature
+    slots = []
+    for column in source.columns:
+        kind = "bytes_list" if column.is_image else _KINDS.get(column.dtype, "bytes_list")
+        getattr(features[column.name], kind).SetInParent()  # an empty list keeps its kind
+        slots.append(getattr(features[column.name], kind).value)
+        if column.is_image and None not in column.shape:
+            _set_details(features, column.name, column.shape, formats[column.name])
+    uneven = [c.name for c in source.columns if c.is_image and None in c.shape]
+    for block in source.blocks():
+        cells = [_cells(block[c.name], c, formats.get(c.name, "")) for c in source.columns]
+        for number, row in enumerate(zip(*cells, strict=True)):
+            for slot, values in zip(slots, row, strict=True):
+                slot[:] = values
+            for name in uneven:
+                _set_details(features, name, block[name][number].shape, formats[name])
+            yield example.SerializeToString(deterministic=True)
+
+
+def _cells(values: Any, column: Column, form: str) -> list[Any]:
+    """Each row's values as the list that goes into its feature."""
+    if column.is_image:
+        return [[_image_bytes(pixels, form)] for pixels in values]
+    flat = values.values if isinstance(values, Lists) else values
+    if column.dtype == "float64":
+        flat = flat.astype("<f8").view("V8")  # whose items are bytes, trailing zeros and all
+    if isinstance(values, Lists):
+        return replace(values, values=flat).tolist()
+    return flat[:, None].tolist()
+
+
+def _copy(shards: Shards, form: str | None) -> tuple[Schema, Iterator[bytes]]:
+    """Records are copied byte for byte, unless their images are to be stored another way."""
+    blocks = (block for shard in shards.files for block in sound_records(shard, Damage()))
+    records = chain.from_iterable(blocks)
+    if form is None:
+        return shards.schema, records
+    old = shards.schema.parser
+    images = [
+        Column(name, decoding.dtype, decoding.shape)
+        for name, decoding in old.decodings.items()
+        if len(decoding.shape) == 3 and decoding.shape[2] and old.features.get(name) == _SCALAR
+    ]
+    if not images:
+        raise KitError("image_format= was given, but the source has no images. Leave it out.")
+    parser = replace(old, features=dict(old.features), decodings=dict(old.decodings))
+    for column in images:
+        _add_image(parser, column, form, shards.schema.columns)
+    message = tf.train.Example if old.feature_lists is None else tf.train.SequenceExample
+
+    def recoded() -> Iterator[bytes]:
+        for record, row in zip(records, from_shards(shards, None, False, None), strict=True):
+            example = message.FromString(record)
+            features = (example.features if old.feature_lists is None else example.context).feature
+            for column in images:
+                pixels = row[column.name].numpy()
+                features[column.name].bytes_list.value[:] = [_image_bytes(pixels, form)]
+                _set_details(features, column.name, pixels.shape, form)
+            yield example.SerializeToString(deterministic=True)
+
+    return Schema(shards.schema.columns, parser), recoded()

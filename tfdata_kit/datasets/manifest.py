@@ -1,0 +1,231 @@
+"""manifest.json: what `convert` wrote, and how to read it back. docs/manifest.md has the format."""
+
+import html
+import json
+import os
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import KitError
+from ..records.specs import Decoding, Field, Parser
+
+NAME = "manifest.json"
+FORMAT, VERSION = "tfdata-kit", 1
+SPLIT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
+SHARD_NAME = re.compile(SPLIT_NAME.pattern + r"-\d{5}-of-\d{5}\.tfrecord")
+
+
+@dataclass(frozen=True)
+class Schema:
+    """How records are parsed, and which of the parsed features `load` gives."""
+
+    columns: list[str]
+    parser: Parser
+
+    def describe(self, name: str) -> str:
+        """A column's type and shape, such as `uint8 [28, 28, 1]`."""
+        lists = {self.parser.list_key(k): v for k, v in (self.parser.feature_lists or {}).items()}
+        field, decoding = (self.parser.features | lists)[name], self.parser.decodings.get(name)
+        shape = [None] * (name in lists) + [*((None,) if field.shape is None else field.shape)]
+        shape += decoding.shape if decoding else ()
+        return f"{(decoding or field).dtype} {shape or ''}".strip()
+
+    def to_json(self) -> dict[str, Any]:
+        def fields(group: dict[str, Field]) -> dict[str, Any]:
+            return {
+                name: {"dtype": one.dtype, "shape": one.shape, "per_step": one.per_step}
+                for name, one in group.items()
+            }
+
+        lists = self.parser.feature_lists
+        return {
+            "columns": self.columns,
+            "features": fields(self.parser.features),
+            "feature_lists": None if lists is None else fields(lists),
+            "decodings": {
+                name: {
+                    "method": "raw" if one.method == "pixels" else one.method,
+                    "dtype": one.dtype,
+                    "shape": one.shape,
+                    "sizes": one.sizes,
+                }
+                for name, one in self.parser.decodings.items()
+            },
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Schema":
+        def fields(group: dict[str, Any]) -> dict[str, Field]:
+            return {
+                name: Field(
+                    one["dtype"],
+                    None if one["shape"] is None else tuple(one["shape"]),
+                    one["per_step"],
+                )
+                for name, one in group.items()
+            }
+
+        methods = {"raw": "pixels", "image": "image", "tensor": "tensor"}
+        decodings = {
+            name: Decoding(
+                methods[one["method"]], one["dtype"], tuple(one["shape"]), tuple(one["sizes"])
+            )
+            for name, one in data["decodings"].items()
+        }
+        lists = None if data["feature_lists"] is None else fields(data["feature_lists"])
+        return cls(list(data["columns"]), Parser(fields(data["features"]), lists, decodings))
+
+
+@dataclass(frozen=True)
+class ShardEntry:
+    """One file of a split. `bytes` is its size on disk, `record_bytes` that before compression."""
+
+    file: str
+    records: int
+    bytes: int
+    record_bytes: int
+
+
+@dataclass(frozen=True, repr=False)
+class Manifest:
+    """What a converted folder holds."""
+
+    folder: Path
+    splits: dict[str, list[ShardEntry]]
+    schema: Schema
+    class_names: list[str] | None
+    compression: str
+    seed: int
+    skipped: int
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of records in each split."""
+        return {name: sum(s.records for s in shards) for name, shards in self.splits.items()}
+
+    @property
+    def records(self) -> int:
+        return sum(self.counts.values())
+
+    def files(self, split: str | None = None) -> list[Path]:
+        """The shards of one split, or of all."""
+        names = self.splits if split is None else [split]
+        return [self.folder / shard.file for name in names for shard in self.splits[name]]
+
+    def __fspath__(self) -> str:
+        """So that `load(convert(...))` works."""
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        packed = f", {self.compression}" if self.compression else ""
+        skipped = f"; {self.skipped:,} damaged skipped" if self.skipped else ""
+        lines = [f"{self.records:,} records{packed}{skipped}"]
+        for name, shards in self.splits.items():
+            files = f"{len(shards)} shard{'s' * (len(shards) > 1)}"
+            lines.append(f"  {name}: {self.counts[name]:,} in {files}")
+        columns = [f"{name} {self.schema.describe(name)}" for name in self.schema.columns]
+        for title, names in ("columns", columns), ("classes", self.class_names):
+            if names:
+                more = f", and {len(names) - 10} more" if len(names) > 10 else ""
+                lines.append(f"  {title}: {', '.join(names[:10])}{more}")
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"
+
+    def write(self) -> None:
+        splits = {
+            name: {"records": self.counts[name], "shards": [*map(asdict, shards)]}
+            for name, shards in self.splits.items()
+        }
+        details = {
+            "compression": self.compression,
+            "seed": self.seed,
+            "skipped": self.skipped,
+            "class_names": self.class_names,
+            "splits": splits,
+            "schema": self.schema.to_json(),
+        }
+        _replace(self.folder, {"complete": True, **details})
+
+
+def mark_unfinished(folder: Path, files: set[str]) -> None:
+    """Say that these shards are being swapped, so that none is read and all can be cleared."""
+    _replace(folder, {"complete": False, "files": sorted(files)})
+
+
+def _replace(folder: Path, content: dict[str, Any]) -> None:
+    draft = folder / f".{NAME}.partial"
+    with open(draft, "w", encoding="utf-8") as file:
+        json.dump({"format": FORMAT, "version": VERSION, **content}, file, indent=1)
+        file.write("\n")
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(folder / NAME)
+
+
+def _content(folder: Path) -> dict[str, Any] | None:
+    """The JSON of the folder's manifest, or None if there is none or it is another program's."""
+    path = folder / NAME
+    if not path.is_file():
+        return None
+    text = path.read_text("utf-8-sig", errors="replace")
+    try:
+        data = json.loads(text)
+    except ValueError as error:
+        if not any(SHARD_NAME.fullmatch(child.name) for child in folder.iterdir()):
+            return None
+        raise _damaged(folder, error) from None
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        return None
+    if data.get("version") != VERSION:
+        raise KitError(
+            f"{path} has format version {data.get('version')}, but this release reads versions up "
+            f"to {VERSION}. Upgrade tfdata-kit."
+        )
+    return data
+
+
+def _damaged(folder: Path, error: Exception) -> KitError:
+    return KitError(
+        f"{folder / NAME} is damaged ({type(error).__name__}: {error}). Restore it, or convert the "
+        "data again into a new folder."
+    )
+
+
+def owned(folder: Path) -> set[str] | None:
+    """The shards of an earlier conversion here, finished or not. None if there was none."""
+    data = _content(folder)
+    if data is None:
+        return None
+    if data.get("complete"):
+        return {path.name for path in _parse(folder, data).files()}
+    return {name for name in data.get("files", []) if SHARD_NAME.fullmatch(str(name))}
+
+
+def read(folder: Path) -> Manifest | None:
+    """The manifest of a converted folder, or None for any other folder."""
+    data = _content(folder)
+    if data is not None and not data.get("complete"):
+        raise KitError(f"{folder} holds a conversion that did not finish. Convert the data again.")
+    return None if data is None else _parse(folder, data)
+
+
+def _parse(folder: Path, data: dict[str, Any]) -> Manifest:
+    try:
+        splits = {
+            name: [
+                ShardEntry(one["file"], one["records"], one["bytes"], one["record_bytes"])
+                for one in split["shards"]
+            ]
+            for name, split in data["splits"].items()
+        }
+        for shard in (shard for shards in splits.values() for shard in shards):
+            if not SHARD_NAME.fullmatch(shard.file):
+                raise ValueError(f"{shard.file!r} is not a shard's name")
+        details = [data[key] for key in ("class_names", "compression", "seed", "skipped")]
+        return Manifest(folder, splits, Schema.from_json(data["schema"]), *details)
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise _damaged(folder, error) from None
