@@ -1,0 +1,158 @@
+"""Make private copies of a pipeline, and read them for a bounded time."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import tensorflow as tf
+
+from ..errors import KitError
+from ..patience import within
+from .graph import cut_off, shuffled
+from .stages import CACHES, EXPANDS, PASSES, Stage
+
+Dataset = tf.data.Dataset
+# Given a stage and the copies of its inputs: a dataset to stand in for the stage, or None.
+Edit = Callable[[Stage, list[Dataset]], Dataset | None]
+GRACE = 2.0  # seconds allowed past a deadline for the element in hand
+
+
+@dataclass
+class Seeds:
+    """Seeds for the copies of shuffles. Unseeded ones get fixed seeds, so that results repeat."""
+
+    given: dict[Stage, tuple[int, int]] = field(default_factory=dict)
+    states: dict[str, list[tuple[int, int]]] = field(default_factory=dict)
+
+    def add(self, last: Stage) -> "Seeds":
+        for stage in last.walk():
+            if "seed2" not in stage.args:
+                continue
+            uses = self.states.setdefault(stage.state or f"own {len(self.given)}", [])
+            seeds = stage.args["seed"], stage.args["seed2"]
+            seeds = uses[0] if uses else seeds if stage.seeded else (len(self.states), 1)
+            # Two readers of one reshuffling shuffle each get an order of their own.
+            if stage.reshuffles and not any(s.kind in CACHES for s in last.after(stage)):
+                seeds = seeds[0], seeds[1] + len(uses)
+            uses.append(seeds)
+            self.given[stage] = seeds
+        return self
+
+    def shuffle(self, stage: Stage, dataset: Dataset, most: int | None = None) -> Dataset:
+        """Shuffle `dataset` as `stage` would, with a buffer of at `most` elements."""
+        size = stage.args["buffer_size"]
+        if most and not 0 < size <= most:  # a negative size holds everything
+            size = most
+        return shuffled(dataset, size, self.given[stage], stage.reshuffles)
+
+
+@dataclass
+class Copier:
+    """Builds copies that end by themselves at `deadline`, even when they yield nothing."""
+
+    seeds: Seeds
+    deadline: float
+    edit: Edit | None = None
+    watch: Callable[[Stage, Dataset], Dataset] | None = None  # wraps each stage's output
+    serial: bool = False  # one thread does all the work, one element at a time
+    guarded: bool = True
+    _clock: Dataset | None = None
+
+    def copy(self, last: Stage) -> Dataset:
+        dataset = self.build(last)
+        if not self.serial:
+            return dataset
+        options = tf.data.Options()
+        options.autotune.enabled = False
+        options.experimental_optimization.apply_default_optimizations = False
+        options.experimental_optimization.inject_prefetch = False
+        return dataset.with_options(options)
+
+    def build(self, stage: Stage) -> Dataset:
+        # global_shuffle fetches by position, which a guard or a watcher before it would prevent.
+        inputs = [] if stage.kind == "global_shuffle" else [self.build(s) for s in stage.inputs]
+        if stage.kind == "ignore_errors":  # it would retry a missing file for ever
+            inputs = [self.guard(inputs[0])]
+        dataset = self.edit(stage, inputs) if self.edit else None
+        if dataset is None:
+            dataset = self.plain(stage, inputs)
+        produces = not inputs or stage.kind in EXPANDS or stage.kind.endswith(("repeat", "Dataset"))
+        if produces and self.guarded:
+            dataset = self.guard(dataset)
+        return self.watch(stage, dataset) if self.watch else dataset
+
+    def plain(self, stage: Stage, inputs: list[Dataset]) -> Dataset:
+        """One stage, unedited, over the given inputs."""
+        if stage.kind.startswith("assert_") and stage.kind != "assert_cardinality":
+            return inputs[0]  # these name their neighbours, which are different in a copy
+        if self.serial and stage.kind in PASSES and inputs:
+            return inputs[0]
+        if stage.kind in CACHES:  # a finished cache file is only ever read
+            return inputs[0].cache(stage.args["filename"] if on_disk(stage) else "")
+        if stage.kind == "shuffle":
+            return self.seeds.shuffle(stage, inputs[0])
+        seeds = dict(zip(("seed", "seed2"), self.seeds.given.get(stage, ()), strict=False))
+        return stage.make(dict(zip(stage.inputs, inputs, strict=False)), self.serial, **seeds)
+
+    def guard(self, dataset: Dataset) -> Dataset:
+        """End `dataset` at the deadline, even if all it does is raise errors."""
+        if self._clock is None:
+            quietly = tf.autograph.experimental.do_not_convert
+            ticks = Dataset.range(tf.int64.max)
+            ticks = ticks.take_while(quietly(lambda _: tf.timestamp() < self.deadline))
+            # Looking at the time is slow, so a fast stream looks less and less often.
+            zero = Dataset.from_tensors(tf.constant(0, tf.int64))
+            self._clock = ticks.flat_map(
+                quietly(lambda i: zero.repeat(tf.minimum(i // 4, 255) + 1))
+            )
+        return cut_off(dataset, self._clock)
+
+
+def on_disk(stage: Stage) -> bool:
+    """Whether this is a cache whose file is complete."""
+    name = stage.args.get("filename") if stage.kind == "cache" else None
+    return bool(name and tf.io.gfile.exists(name + b".index"))
+
+
+def hazard(last: Stage) -> str:
+    """Why this pipeline cannot be read without disturbing it; empty if it can."""
+    return next((f"{s} cannot be read safely: {s.hazard}" for s in last.walk() if s.hazard), "")
+
+
+def check_seconds(seconds: float) -> None:
+    if not isinstance(seconds, int | float) or not 0 < seconds < 1e6:
+        raise KitError(f"seconds must be a positive number, not {seconds!r}.")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The elements that were read, and why reading stopped."""
+
+    elements: list[Any]
+    end: str  # "end", "limit", "time" or "error"
+    error: tf.errors.OpError | None = None
+
+
+def take(dataset: Iterable[Any], deadline: float, limit: float = float("inf")) -> Reading:
+    """Read until the dataset ends or raises, `limit` elements are in hand, or time is up."""
+    elements: list[Any] = []
+
+    def work() -> str:
+        for element in dataset:
+            if time.time() >= deadline:  # what comes now is a buffer being flushed
+                return "time"
+            elements.append(element)
+            if len(elements) >= limit:
+                return "limit"
+        return "end" if time.time() < deadline else "time"
+
+    try:
+        end = within(max(deadline - time.time(), 0) + GRACE, work)
+    except TimeoutError:
+        end = "time"
+    except tf.errors.OpError as error:
+        if time.time() < deadline:
+            return Reading(elements, "error", error)
+        end = "time"
+    return Reading(list(elements), end)

@@ -1,0 +1,178 @@
+"""Draw a trace: one row a stage, with a coloured line following each record down the page."""
+
+import colorsys
+import textwrap
+from dataclasses import dataclass
+
+from PIL import Image, ImageDraw
+
+from ..pictures import INK, font, thumbnail
+from .trace import Element, Record, Row, Trace
+
+MARGIN = 270  # the column of stage names
+CELL = 28
+ROW = 108
+TRAY = 8  # how many buffered elements are drawn
+GREY, PALE, EPOCH = "#666666", "#eef0f3", "#b3261e"
+
+
+@dataclass(frozen=True)
+class _Box:
+    left: int
+    top: int
+    width: int
+
+    @property
+    def middle(self) -> int:
+        return self.left + self.width // 2
+
+
+class Drawing:
+    """The layout of a trace, worked out once and drawn at any moment."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.records: dict[Record, _Box] = {}
+        self.frames: dict[int, _Box] = {}  # by the element's time, which is unique
+        self.borders: list[tuple[int, _Box, int]] = []  # time, place, the epoch that begins
+        for index, row in enumerate(trace.stages):
+            self._place(row, 24 + index * ROW)
+        origins = sorted({record.origin for record in self.records})
+        self.colours = {origin: _hue(i / len(origins)) for i, origin in enumerate(origins)}
+        self.width = max([700, *(box.left + box.width + 24 for box in self.frames.values())])
+        self.notes = [line for note in trace.notes for line in textwrap.wrap(note, self.width // 8)]
+        self.height = len(trace.stages) * ROW + 18 * len(self.notes)
+
+    def _place(self, row: Row, top: int) -> None:
+        records = [record for element in row.elements for record in element.records]
+        longest = max((font(11).getlength(r.text) for r in records if r.pixels is None), default=0)
+        width = int(max(CELL, min(longest + 8, 150, 760 / max(len(records), 1) - 6)))
+        x, epoch = MARGIN, 1
+        for element in row.elements:
+            x += 12 * element.after_gap
+            start = x
+            for record in element.records:
+                if record.epoch > epoch:
+                    epoch = record.epoch
+                    self.borders.append((element.time, _Box(x + 2, top, 0), epoch))
+                    start += 14 * (x == start)
+                    x += 14
+                self.records[record] = _Box(x, top, width)
+                x += width + 6
+            if element.size > len(element.records) or not element.records:
+                x += 38
+            self.frames[element.time] = _Box(start, top, x - start - 6)
+            x += 10 * element.batched
+
+    def at(self, time: int | None = None) -> Image.Image:
+        """Everything, or what has happened up to `time` with the latest element marked."""
+        page = Image.new("RGB", (self.width * 2, self.height * 2), "white")
+        rows = [
+            (row, [e for e in row.elements if time is None or e.time <= time])
+            for row in self.trace.stages
+        ]
+        for record in (r for _, shown in rows for element in shown for r in element.records):
+            for parent in record.parents:
+                self._link(ImageDraw.Draw(page), parent, record)
+        page = page.reduce(2)  # Pillow has no other way to smooth a line
+        draw = ImageDraw.Draw(page)
+        for index, (row, shown) in enumerate(rows):
+            self._heading(page, row, 24 + index * ROW, time)
+            for element in shown:
+                self._element(page, element, element.time == time)
+        for when, box, epoch in self.borders:
+            if time is None or when <= time:
+                draw.line([box.left, box.top - 16, box.left, box.top + CELL + 18], EPOCH, 2)
+                _write(draw, box.left + 4, box.top - 13, f"epoch {epoch}", EPOCH, 10, "lm", 2)
+        for index, line in enumerate(self.notes):
+            _write(draw, 8, len(rows) * ROW + 18 * index + 4, line, EPOCH, 13)
+        return page
+
+    def _link(self, draw: ImageDraw.ImageDraw, parent: Record, record: Record) -> None:
+        start, end = self.records[parent], self.records[record]
+        top, bottom = start.top + CELL + 18, end.top - 3
+        points = []
+        for step in range(25):
+            t = step / 24
+            x = start.middle + (end.middle - start.middle) * t * t * (3 - 2 * t)
+            points.append((2 * x, 2 * (top + (bottom - top) * t)))
+        draw.line(points, self.colours[parent.origin], 3)
+
+    def _heading(self, page: Image.Image, row: Row, top: int, time: int | None) -> None:
+        draw, y = ImageDraw.Draw(page), top - 2
+        name = f"{row.number}. {row.name}"
+        lines = [
+            (line, INK, True) for line in textwrap.wrap(name, 33, max_lines=2, placeholder="…")
+        ]
+        lines += [
+            (t, GREY, False) for t in textwrap.wrap(row.spec, 42, max_lines=2, placeholder="…")
+        ]
+        if row.inputs and row.inputs != (row.number - 1,):
+            lines.append((f"reads stages {', '.join(map(str, row.inputs))}"[:42], GREY, False))
+        if not row.followed:
+            lines.append(("new elements, not linked to its input", GREY, False))
+        for text, colour, bold in lines:
+            draw.text((8, y), text, colour, font(12 if bold else 11, bold), "lm")
+            y += 15
+        if not row.stays:
+            return
+        first = row.elements[0].time if row.elements else row.stays[-1][0]
+        held = row.buffer(first if time is None else time)
+        title = "buffer at the first draw" if time is None else "buffer now"
+        _write(draw, 8, y, f"{title}: {len(held):,}", GREY, 11)
+        draw.rounded_rectangle([8, y + 8, MARGIN - 24, y + 38], 4, PALE, GREY)
+        drawn = [element for element in held if element and element.records][:TRAY]
+        for place, element in enumerate(drawn):
+            x = 14 + place * 25
+            if element.batched:
+                draw.rectangle([x + 1, y + 10, x + 22, y + 30], "white", INK)
+            self._cell(page, element.records[0], _Box(x, y + 14, 18), 18)
+        if len(held) > len(drawn):
+            _write(draw, MARGIN - 27, y + 23, f"+{len(held) - len(drawn)}", GREY, 9, "rm")
+
+    def _element(self, page: Image.Image, element: Element, latest: bool) -> None:
+        draw, box = ImageDraw.Draw(page), self.frames[element.time]
+        corners = [box.left - 5, box.top - 5, box.left + box.width + 4, box.top + CELL + 17]
+        if element.batched or latest:
+            draw.rounded_rectangle(corners, 5, "#ffe9a8" if latest else PALE, INK)
+        if element.after_gap:
+            _write(draw, box.left - 9, box.top + CELL // 2, "…", GREY, 10, "mm")
+        if more := element.size - len(element.records):
+            _write(draw, box.left + box.width, box.top + CELL // 2, f"+{more}", INK, 11, "rm")
+        for record in element.records:
+            place = self.records[record]
+            self._cell(page, record, place, CELL)
+            caption = record.id if font(9).getlength(record.id) <= place.width + 7 else ""
+            caption = caption or record.id.split("+")[0].split("..")[0] + "+"
+            _write(draw, place.middle, place.top + CELL + 9, caption, INK, 9, "mm")
+
+    def _cell(self, page: Image.Image, record: Record, box: _Box, height: int) -> None:
+        draw, middle = ImageDraw.Draw(page), box.top + height // 2
+        corners = [box.left - 2, box.top - 2, box.left + box.width + 1, box.top + height + 1]
+        draw.rectangle(corners, "white", self.colours[record.origin], 2)
+        if record.pixels is not None:
+            thumb = thumbnail(record.pixels, height)
+            page.paste(thumb, (box.middle - thumb.width // 2, middle - thumb.height // 2))
+            return
+        text, size = record.text, 11 if font(11).getlength(record.text) <= box.width else 9
+        while len(text) > 1 and font(size).getlength(text) > box.width:
+            text = text[:-2] + "…"
+        _write(draw, box.middle, middle, text, INK, size, "mm")
+
+
+def _write(
+    draw: ImageDraw.ImageDraw,
+    x: int,
+    y: int,
+    text: str,
+    colour: str,
+    size: int,
+    anchor: str = "lm",
+    halo: int = 0,
+) -> None:
+    draw.text((x, y), text, colour, font(size), anchor, stroke_width=halo, stroke_fill="white")
+
+
+def _hue(place: float) -> tuple[int, ...]:
+    """Neighbours at the source get neighbouring colours, so mixing shows as mixed colours."""
+    return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(0.85 * place, 0.85, 0.9))

@@ -1,0 +1,225 @@
+"""Run a copy of a pipeline on one thread and note each element as it leaves each stage.
+
+On one thread, a stage asks for input only when it needs it, so the order of these events says
+which input became which output. Shuffles and caches hold elements back, so those carry a tag.
+"""
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from .copies import Copier, Dataset, Seeds, on_disk, take
+from .failures import cause
+from .graph import light_map
+from .parts import dense, label_name
+from .stages import BATCHES, CACHES, PASSES, Stage
+
+MOST_BUFFERED = 10_000
+MOST_BYTES = 500_000_000
+MOST_PARTS = 6
+WHOLE_BATCH, PART_BATCH = 8, 6  # a batch of up to 8 is shown whole, a larger one by its first 6
+_ONE_TO_ONE = PASSES | {
+    *("map", "filter", "take", "take_while", "skip", "shard", "repeat", "enumerate", "scan"),
+    *("ignore_errors", "unique", "concatenate", "choose_from_datasets", "sample_from_datasets"),
+}
+_SPLITS = {"unbatch", "rebatch"}
+_MOVES_ROWS = "RandomShuffle", "StatelessShuffle", "Roll", "TopK"
+
+
+@dataclass(eq=False)
+class Cell:
+    """One record at one stage. `origins` are the (stage, position) pairs at which it first appeared."""
+
+    values: dict[str, Any]
+    epoch: int
+    origins: tuple[tuple[int, int], ...]
+    parents: tuple["Cell", ...] = ()
+
+
+@dataclass(eq=False)
+class Event:
+    """One element leaving one stage."""
+
+    time: int
+    position: int
+    batched: bool
+    cells: list[Cell]
+    drawn_at: int | None = None  # when it left the shuffle buffer that it went into
+
+
+@dataclass
+class Flow:
+    """The events of every stage."""
+
+    last: Stage
+    events: dict[Stage, list[Event]] = field(default_factory=lambda: defaultdict(list))
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._ticks = count()
+        self._bytes = 0
+        self._passes: dict[Stage, int] = defaultdict(int)
+        self._records: dict[Stage, int] = defaultdict(int)
+        self._seen: dict[Stage, int] = defaultdict(int)
+        self._tags: dict[Stage, int] = {}
+        self._rows: dict[Stage, deque[Cell]] = defaultdict(deque)
+        self._split = {s.inputs[0] for s in self.last.walk() if s.kind in _SPLITS}
+        self._seeds = Seeds().add(self.last)
+
+    def run(self, records: int, epochs: int, seconds: float) -> "Flow":
+        """Read until `records` can be shown, or for `epochs` passes if the dataset is shorter."""
+        deadline = time.time() + seconds
+        copy = Copier(self._seeds, deadline, self._tag, self._watch, serial=True).copy(self.last)
+
+        def elements() -> Any:
+            shown = 0
+            for _ in range(epochs):
+                for _ in copy:
+                    size = len(self.events[self.last][-1].cells)
+                    shown += max(size, 1) if size <= WHOLE_BATCH else WHOLE_BATCH
+                    yield
+                    if shown >= records:
+                        return
+                if not shown:
+                    return
+
+        reading = take(elements(), deadline)
+        self._bytes = -1  # an abandoned read must not go on adding events
+        came = len(reading.elements)
+        if reading.end == "time":
+            what = "no more came" if came else "no element came out"
+            self.notes.append(f"Gave up after {seconds:g} s: {what}.")
+        elif reading.error and "MemoryError" in reading.error.message:
+            self.notes.append(f"Gave up after holding {MOST_BYTES // 10**6} MB of elements.")
+        elif reading.error:
+            self.notes.append(f"Reading raised an error. {cause(reading.error)[0]}")
+        elif not came:
+            self.notes.append("The dataset is empty.")
+        return self
+
+    def _tag(self, stage: Stage, inputs: list[Dataset]) -> Dataset | None:
+        if stage.kind != "shuffle" and (stage.kind not in CACHES or on_disk(stage)):
+            return None
+        earlier = self.events[stage.inputs[0]]
+
+        def tag(element: Any) -> Any:
+            return tf.numpy_function(lambda: np.int64(len(earlier) - 1), [], tf.int64), element
+
+        def untag(pair: Any) -> Any:
+            return _after(lambda index: self._tags.update({stage: int(index)}), [pair[0]], pair[1])
+
+        tagged = light_map(inputs[0], tag)
+        if stage.kind in CACHES:
+            return light_map(tagged.cache(), untag)
+        if stage.args["buffer_size"] > MOST_BUFFERED:
+            self.notes.append(f"The buffer of stage {stage.number} was held to {MOST_BUFFERED:,}.")
+        return light_map(self._seeds.shuffle(stage, tagged, MOST_BUFFERED), untag)
+
+    def _watch(self, stage: Stage, dataset: Dataset) -> Dataset:
+        label = label_name(stage.spec)
+
+        def report(pair: Any) -> Any:
+            parts = dense(pair[1])
+            names = sorted(parts, key=lambda n: n != label and "image" not in n)[:MOST_PARTS]
+            names = [name for name in parts if name in names]
+
+            def note(position: Any, *values: Any) -> None:
+                self._note(stage, int(position), dict(zip(names, map(_small, values), strict=True)))
+
+            return _after(note, [pair[0], *(parts[name] for name in names)], pair[1])
+
+        return light_map(dataset.enumerate(), report)
+
+    def _note(self, stage: Stage, position: int, values: dict[str, np.ndarray]) -> None:
+        if self._bytes < 0:
+            return
+        self._bytes += 1000 + sum(map(_size, values.values()))
+        if self._bytes > MOST_BYTES:
+            raise MemoryError
+        if position == 0:
+            self._passes[stage] += 1
+            self._records[stage] = 0
+        lengths = {len(value) if value.ndim else None for value in values.values()}
+        has_rows = len(lengths) == 1 and None not in lengths
+        batched = has_rows and (stage.batched or stage in self._split)
+        rows = [values]
+        if batched:
+            rows = [dict(zip(values, r, strict=True)) for r in zip(*values.values(), strict=True)]
+        arrived = [e for s in stage.inputs for e in self.events[s][self._seen[s] :]]
+        self._seen.update({s: len(self.events[s]) for s in stage.inputs})
+        now = next(self._ticks)
+        links = self._links(stage, rows, arrived, now)
+        if links is None or len(links) != len(rows):
+            links = [()] * len(rows)
+        fed = [c for s in stage.inputs for e in self.events[s][-1:] for c in e.cells[-1:]]
+        cells = []
+        for row, parents in zip(rows, links, strict=True):
+            epoch = max([self._passes[stage], *(cell.epoch for cell in parents or fed)])
+            origins = tuple(origin for parent in parents for origin in parent.origins)
+            cells.append(
+                Cell(row, epoch, origins or ((stage.number, self._records[stage]),), parents)
+            )
+            self._records[stage] += 1
+        self.events[stage].append(Event(now, position, batched, cells))
+
+    def _links(
+        self, stage: Stage, rows: list[dict[str, Any]], arrived: list[Event], now: int
+    ) -> list[tuple[Cell, ...]] | None:
+        """For each record leaving `stage`, the records that it was made from, if that is certain."""
+        if stage in self._tags:
+            source = self.events[stage.inputs[0]][self._tags[stage]]
+            source.drawn_at = now
+            return [(cell,) for cell in source.cells]
+        if stage.kind in _SPLITS:
+            waiting = self._rows[stage]
+            for event in arrived:
+                if event.position == 0 and not self._records[stage]:
+                    waiting.clear()  # a remainder that the last pass dropped
+                waiting.extend(event.cells if event.batched else ())
+            return [(waiting.popleft(),) for _ in rows] if len(waiting) >= len(rows) else None
+        if not arrived:
+            return None
+        if stage.kind in BATCHES - {"map_and_batch"}:
+            return [tuple(event.cells) for event in arrived[-len(rows) :]]
+        if stage.kind == "zip":
+            sides = [self.events[s][-1].cells for s in stage.inputs if self.events[s]]
+            sides = [cells for cells in sides if len(cells) == len(rows)]
+            return list(zip(*sides, strict=True))
+        if stage.kind not in _ONE_TO_ONE:
+            return None
+        cells = max(arrived, key=lambda event: event.time).cells
+        if len(rows) > 1 and stage.code.ops and _reorders(stage, cells, rows):
+            return None
+        return [tuple(cells)] if len(rows) == 1 else [(cell,) for cell in cells]
+
+
+def _reorders(stage: Stage, cells: list[Cell], rows: list[dict[str, Any]]) -> bool:
+    """Whether a function over a batch may have moved records to other rows."""
+    before = [[np.asarray(v).tolist() for v in cell.values.values()][-1:] for cell in cells]
+    after = [[np.asarray(v).tolist() for v in row.values()][-1:] for row in rows]
+    moved = before != after and sorted(map(str, before)) == sorted(map(str, after))
+    return moved or stage.code.has(*_MOVES_ROWS)
+
+
+def _after(call: Callable[..., None], arguments: list[Any], element: Any) -> Any:
+    """`element`, handed on once a Python function has been called."""
+    tf.numpy_function(call, arguments, [])  # stateful, so it runs though nothing uses it
+    return element
+
+
+def _small(value: Any) -> np.ndarray:
+    """A copy of a tensor's value, with the pixels of a large image thinned out."""
+    array = np.asarray(value, dtype=object if isinstance(value, bytes) else None)
+    if array.ndim >= 3 and array.shape[-1] <= 4 and (step := min(array.shape[-3:-1]) // 32) > 1:
+        array = array[..., ::step, ::step, :]
+    return array.copy()
+
+
+def _size(value: np.ndarray) -> int:
+    return sum(map(len, value.flat)) if value.dtype == object else value.nbytes

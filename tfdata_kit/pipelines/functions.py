@@ -1,0 +1,148 @@
+"""Summarise the function that a stage calls, from the traced ops that `graph` hands over."""
+
+import dis
+import inspect
+import random
+import re
+from collections.abc import Iterator, Mapping
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from .stages import Code
+
+_STATEFUL = re.compile(
+    r"Random(Uniform|StandardNormal|Shuffle|Gamma|Poisson|Crop)"
+    r"|(Parameterized)?TruncatedNormal|Multinomial|SampleDistortedBoundingBox"
+)
+_STATELESS = re.compile(r"Stateless(?!If|While|Case)|Stateful(?!PartitionedCall)")
+_PLUMBING = {"Const", "Identity", "NoOp"}
+_NAME = re.compile(r"__inference_(?:Dataset_|tf_data_experimental_)?(.*)_\d+")
+_CALLER = re.compile(r".*?(?:map_and_batch|map|interleave|filter|scan|take_while)_")
+
+
+def summarise(names: list[str], library: Mapping[str, Any], written: Any) -> tuple[Code, str]:
+    """The facts about a stage's functions, and why they are unsafe to run, if they are.
+
+    `written` is the Python function that was traced, where that is known.
+    """
+    bodies = [body for name in names for body in _reached(name, library)]
+    nodes = [node for body in bodies for node in body.node_def]
+    ops = frozenset(node.op for node in nodes) - _PLUMBING
+    draws = [node for node in nodes if _STATEFUL.match(node.op)]
+    if any(not node.attr["seed"].i and not node.attr["seed2"].i for node in draws):
+        kind = "fresh"
+    elif any(map(_STATELESS.match, ops)):
+        # Keras layers and tf.random.Generator keep the seed of a stateless op in a variable.
+        stored = any(re.match("ReadVariable|Rng|Stateful(?!Part)", op) for op in ops)
+        kind = "fresh" if stored else "seeded" if draws else "stateless"
+    else:
+        kind = "seeded" if draws else ""
+    main = bodies[0]
+    first = main.signature.input_arg[0].name if main.signature.input_arg else ""
+    name = _NAME.sub(r"\1", names[0])
+    code = Code(
+        name=_CALLER.sub("", name, count=1) if len(names) == 1 else "",
+        ops=ops,
+        random=kind,
+        augments=bool(kind) and _augments(main, library),
+        uses_first=any(first in node.input for node in main.node_def),
+        endless=any(-1 in count.int64_val for count in _constants(bodies, "RepeatDataset"))
+        and not any(op.startswith("Take") for op in ops),
+        baked="" if any("PyFunc" in op for op in ops) else _python_random(written),
+    )
+    in_memory = sum(not any(name.string_val) for name in _constants(bodies, "CacheDataset"))
+    if sum(node.op.startswith(("CacheDataset", "Snapshot")) for node in nodes) > in_memory:
+        return code, "its function writes cache files"
+    if code.has("IteratorGetNext", "QueueDequeue"):
+        return code, "its function takes elements from an iterator or a queue"
+    return code, ""
+
+
+def _callees(node: Any) -> list[str]:
+    found = (f for value in node.attr.values() for f in (value.func, *value.list.func))
+    return [function.name for function in found if function.name]
+
+
+def _reached(name: str, library: Mapping[str, Any]) -> list[Any]:
+    """A function and all that it calls."""
+    names = [name]
+    for each in names:
+        called = (c for node in library[each].node_def for c in (node.op, *_callees(node)))
+        names += [c for c in dict.fromkeys(called) if c in library and c not in names]
+    return [library[each] for each in names]
+
+
+def _constants(bodies: list[Any], op: str) -> Iterator[Any]:
+    """The second argument of each such op, where it is a constant."""
+    for body in bodies:
+        fixed = {n.name: n.attr["value"].tensor for n in body.node_def if n.op == "Const"}
+        for node in body.node_def:
+            if node.op.startswith(op) and (name := node.input[1].split(":")[0]) in fixed:
+                yield fixed[name]
+
+
+def _augments(function: Any, library: Mapping[str, Any]) -> bool:
+    """Whether random numbers meet the element itself, other than as the seed that drew them."""
+    data = {argument.name for argument in function.signature.input_arg}
+    noise: set[str] = set()
+    for node in function.node_def:  # in the order they were traced, so inputs come first
+        feeds = {name.split(":")[0] for name in node.input}
+        inner = [n.op for c in _callees(node) for f in _reached(c, library) for n in f.node_def]
+        if feeds & noise or any(map(_draws, [node.op, *inner])):
+            noise.add(node.name)
+        if feeds & data and not _STATELESS.match(node.op):
+            data.add(node.name)
+    return bool(data & noise)
+
+
+def _draws(op: str) -> bool:
+    return bool(_STATEFUL.match(op) or _STATELESS.match(op))
+
+
+def _python_random(function: Any) -> str:
+    """A call in the function's own body that draws from NumPy's or Python's generator."""
+    if not isinstance(function, FunctionType):
+        return ""
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    known = function.__globals__ | {name: _contents(cell) for name, cell in cells}
+    generators = np.random.RandomState, np.random.Generator, random.Random
+    path, value = "", None
+    for step in dis.get_instructions(function):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
+            path, value = step.argval, known.get(step.argval)
+        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and (
+            inspect.ismodule(value) or isinstance(value, generators)
+        ):
+            path += f".{step.argval}"
+            value = getattr(value, step.argval, None) if _is_random_home(value) else None
+        else:
+            value = None
+        if isinstance(getattr(value, "__self__", None), generators) and "seed" not in path:
+            return path
+    return ""
+
+
+def _is_random_home(value: Any) -> bool:
+    return not inspect.ismodule(value) or value in (np, np.random, random)
+
+
+def _contents(cell: Any) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:  # a variable that was never assigned
+        return None
+
+
+def one_shot(function: Any) -> bool:
+    """Whether the callable given to `from_generator` hands out one and the same iterator."""
+    inner = (_contents(cell) for cell in getattr(function, "__closure__", None) or ())
+    for state in (_contents(c) for f in inner for c in getattr(f, "__closure__", None) or ()):
+        source = getattr(state, "_generator", None)
+        if isinstance(source, FunctionType) and not inspect.isgeneratorfunction(source):
+            # Calling it could take any time, so look at the names that it uses.
+            names = inspect.getclosurevars(source)
+            values = (names.nonlocals | names.globals).values()
+            return any(isinstance(value, Iterator) for value in values)
+    return False

@@ -1,0 +1,296 @@
+"""Read TensorFlow's graph of a dataset, and run its nodes again to make private copies.
+
+Everything that depends on TensorFlow's internals is here or, for the functions that stages call,
+in `functions`, which this module feeds. Iterating the user's own dataset, or a plain clone of its
+graph, would advance its shuffles and fill its caches, so each copy gets fresh state.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.python.data.ops import map_op
+from tensorflow.python.eager import context, execute
+from tensorflow.python.framework import op_def_registry
+
+from ..errors import KitError
+from .functions import one_shot, summarise
+from .stages import Code, Stage
+
+MOST_STAGES = 200
+MOST_BYTES = 1_500_000_000  # the graph holds a copy of in-memory data, and cannot pass 2 GB
+_KINDS = {
+    "tensor_slice": "from_tensor_slices",
+    "tensor": "from_tensors",
+    "options": "with_options",
+    "directed_interleave": "choose_from_datasets",
+}
+_READERS = {
+    "TextLineDataset": "TextLineDataset",
+    "TFRecordDataset": "TFRecordDataset",
+    "FixedLengthRecordDataset": "FixedLengthRecordDataset",
+    "CSVDataset": "CsvDataset",
+}
+_SERIAL = {"map": "MapDataset", "interleave": "InterleaveDataset", "batch": "BatchDatasetV2"}
+_FRESH = {"seed_generator": "DummySeedGenerator", "cache": "DummyMemoryCache"}
+# Outside a graph, every table made by one of these ops would be the same table.
+_TABLES = {
+    "HashTableV2": "AnonymousHashTable",
+    "MutableHashTableV2": "AnonymousMutableHashTable",
+    "MutableHashTableOfTensorsV2": "AnonymousMutableHashTableOfTensors",
+    "MutableDenseHashTableV2": "AnonymousMutableDenseHashTable",
+}
+
+
+def read(dataset: Any) -> Stage:
+    """The last stage of `dataset`, from which all the others can be reached."""
+    if not isinstance(dataset, tf.data.Dataset):
+        raise KitError(f"Expected a tf.data.Dataset, got {type(dataset).__name__}.")
+    if not tf.executing_eagerly() or tf.is_symbolic_tensor(dataset._variant_tensor):
+        raise KitError("This dataset is part of a graph. Build it outside tf.function or tf.Graph.")
+    _check_size(dataset)
+    try:
+        serialized = tf.raw_ops.DatasetToGraphV2(
+            input_dataset=dataset._variant_tensor, external_state_policy=1
+        )
+    except tf.errors.OpError as error:
+        raise KitError(f"TensorFlow cannot describe this dataset: {error.message}") from None
+    graph = _Graph(tf.compat.v1.GraphDef.FromString(serialized.numpy()))
+    last = graph.stage(graph.nodes[graph.nodes["dataset"].input[0]], dataset)
+    for number, stage in enumerate(last.walk(), 1):
+        stage.number = number
+    return last
+
+
+def light_map(dataset: tf.data.Dataset, function: Callable[[Any], Any]) -> tf.data.Dataset:
+    """Map over whole elements on the calling thread, at a fraction of `Dataset.map`'s overhead."""
+    spread = type(dataset.element_spec) is tuple
+
+    @tf.autograph.experimental.do_not_convert
+    def call(*parts: Any) -> Any:
+        return function(parts if spread else parts[0])
+
+    return map_op._MapDataset(dataset, call, force_synchronous=True, use_inter_op_parallelism=False)
+
+
+def shuffled(dataset: tf.data.Dataset, size: int, seeds: tuple[int, int], again: bool) -> Any:
+    """`Dataset.shuffle` with exactly these seeds. The method would draw on the global seed."""
+    variant = tf.raw_ops.ShuffleDatasetV3(
+        input_dataset=dataset._variant_tensor,
+        buffer_size=size,
+        seed=seeds[0],
+        seed2=seeds[1],
+        seed_generator=tf.raw_ops.DummySeedGenerator(),
+        reshuffle_each_iteration=again,
+        **dataset._flat_structure,
+    )
+    return _wrap(variant, dataset.element_spec, dataset)
+
+
+def cut_off(dataset: tf.data.Dataset, zeros: tf.data.Dataset) -> tf.data.Dataset:
+    """`dataset`, ending when `zeros` does. Each element or error uses up one zero."""
+    variant = tf.raw_ops.DirectedInterleaveDataset(
+        selector_input_dataset=zeros._variant_tensor,
+        data_input_datasets=[dataset._variant_tensor],
+        stop_on_empty_dataset=True,
+        **dataset._flat_structure,
+    )
+    return _wrap(variant, dataset.element_spec, dataset, zeros)
+
+
+def _wrap(variant: tf.Tensor, spec: Any, *inputs: tf.data.Dataset) -> tf.data.Dataset:
+    dataset = tf.data.experimental.from_variant(variant, spec)
+    dataset.kept_alive = inputs  # their Python callbacks last only as long as they do
+    return dataset
+
+
+def _check_size(dataset: tf.data.Dataset) -> None:
+    waiting, stages, size = [dataset], 0, 0
+    while waiting:
+        part = waiting.pop()
+        waiting += part._inputs()
+        stages += 1
+        if stages > MOST_STAGES:
+            raise KitError(f"This dataset has over {MOST_STAGES} stages. Pass one branch of it.")
+        size += sum(t.shape.num_elements() * t.dtype.size for t in getattr(part, "_tensors", ()))
+    if size > MOST_BYTES:
+        raise KitError(
+            f"This dataset holds {size / 1e9:.1f} GB of arrays, and at most {MOST_BYTES / 1e9} GB "
+            "can be copied. Build the same pipeline over every tenth row, as in images[::10]."
+        )
+
+
+def _attribute(value: Any) -> Any:
+    """A node's attribute in the form that eager execution takes."""
+    kind = value.WhichOneof("value")
+    if kind == "list":
+        return [_plain(field.name, x) for field, found in value.list.ListFields() for x in found]
+    return _plain(kind, getattr(value, kind))
+
+
+def _plain(kind: str, value: Any) -> Any:
+    if kind == "shape":
+        return None if value.unknown_rank else [dim.size for dim in value.dim]
+    return value.name if kind == "func" else value
+
+
+def _is_dataset(node: Any) -> bool:
+    return "Dataset" in node.op
+
+
+class _Graph:
+    def __init__(self, graph: Any) -> None:
+        self.nodes = {node.name: node for node in graph.node}
+        self.library = {function.signature.name: function for function in graph.library.function}
+        self.constants: dict[str, tf.Tensor] = {}
+
+    def arguments(self, node: Any) -> dict[str, list[Any]]:
+        """The nodes that feed `node`, under the names of its parameters."""
+        given = (self.nodes[name.split(":")[0]] for name in node.input if name[0] != "^")
+        found = {}
+        for parameter in op_def_registry.get(node.op).input_arg:
+            count = node.attr[parameter.number_attr].i if parameter.number_attr else 1
+            if parameter.type_list_attr:
+                count = len(node.attr[parameter.type_list_attr].list.type)
+            found[parameter.name] = [next(given) for _ in range(count)]
+        return found
+
+    def sources(self, node: Any) -> Iterator[Any]:
+        """The datasets that `node` reads, including any packed in a tensor."""
+        for feeds in self.arguments(node).values():
+            for feed in feeds:
+                yield from [feed] if _is_dataset(feed) else self.sources(feed)
+
+    def settings(self, node: Any) -> dict[str, Any]:
+        """The node's attributes and small constant arguments."""
+        found = {name: _attribute(value) for name, value in node.attr.items()}
+        for name, feeds in self.arguments(node).items():
+            if not feeds or feeds[0].op != "Const":
+                continue
+            tensor = feeds[0].attr["value"].tensor
+            if name == "filenames":
+                found["length"] = tf.TensorShape(tensor.tensor_shape).num_elements()
+            elif name == "components":
+                sliced = node.op == "TensorSliceDataset"
+                found["length"] = tensor.tensor_shape.dim[0].size if sliced else 0
+            elif tensor.dtype in (tf.int64, tf.int32, tf.bool, tf.string):
+                small = name == "batch_sizes" or not tensor.tensor_shape.dim
+                if small:
+                    found[name] = np.ravel(self.run(feeds[0], {}, None, {})).tolist()[0]
+        return found
+
+    def stage(self, node: Any, built: Any) -> Stage:
+        """The stage at `node`. `built`, its Python object, alone knows an element's structure."""
+        built = getattr(built, "_impl", getattr(built, "_dataset", built))
+        below = built._inputs() if isinstance(built, tf.data.Dataset) else []
+        if len(below) == 1 and below[0]._variant_tensor is built._variant_tensor:
+            return self.stage(node, below[0])
+        feeds = list(self.sources(node))
+        below = [*below, *[None] * len(feeds)]
+        args = self.settings(node)
+        types = args.get("output_types", args.get("Toutput_types", []))
+        if [t.as_datatype_enum for t in getattr(built, "_flat_types", ())] == types:
+            spec = built.element_spec
+        else:
+            shapes = [s and [None if n < 0 else n for n in s] for s in args["output_shapes"]]
+            specs = tuple(map(tf.TensorSpec, shapes, types))
+            spec = specs[0] if len(specs) == 1 else specs
+        name = re.sub(r"^(Legacy|Experimental)|Parallel|Dataset(V\d)?$", "", node.op)
+        name = _READERS.get(f"{name}Dataset") or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+        inputs = tuple(map(self.stage, feeds, below))
+        stage = Stage(_KINDS.get(name, name), node.name, inputs, spec, print, args)
+        stage.make = partial(self.make, node, spec, _SERIAL.get(name))
+        called = [v.func.name for _, v in sorted(node.attr.items()) if v.HasField("func")]
+        function = getattr(getattr(built, "_map_func", None), "_func", None)
+        if called:
+            stage.code, stage.hazard = summarise(called, self.library, function)
+        if "DataService" in node.op:
+            stage.hazard = "reading it would start a job on the tf.data service"
+        if "GeneratorDataset" in stage.code.ops and one_shot(function):
+            stage.hazard = "its function always returns the same iterator, which would be used up"
+        for handle in self.arguments(node).get("seed_generator", []):
+            stage.state = handle.attr["value"].tensor.resource_handle_val[0].name
+        return _fold(stage)
+
+    def make(
+        self,
+        node: Any,
+        spec: Any,
+        serial_op: str | None,
+        given: Mapping[Stage, tf.data.Dataset],
+        serial: bool = False,
+        **changes: int,
+    ) -> tf.data.Dataset:
+        """A copy of one stage that reads the `given` datasets in place of those stages."""
+        made = {stage.node: dataset._variant_tensor for stage, dataset in given.items()}
+        op = serial_op if serial and "Parallel" in node.op else None
+        with tf.device("CPU"):
+            return _wrap(self.run(node, made, op, changes), spec, *given.values())
+
+    def run(self, node: Any, made: dict[str, Any], op: str | None, changes: dict[str, Any]) -> Any:
+        """Run a node, as another `op` if one is named, after the nodes that it needs."""
+        if node.name in made:
+            return made[node.name]
+        if node.op == "Const":
+            if node.name not in self.constants:
+                tensor = node.attr["value"].tensor
+                self.constants[node.name] = tf.io.parse_tensor(
+                    tensor.SerializeToString(), tensor.dtype
+                )
+            return self.constants[node.name]
+        for name in node.input:
+            if name[0] == "^":
+                self.run(self.nodes[name[1:]], made, None, {})
+        definition = op_def_registry.get(op or _TABLES.get(node.op, node.op))
+        arguments, inputs = self.arguments(node), []
+        for name in (parameter.name for parameter in definition.input_arg):
+            if name in changes:
+                inputs.append(tf.constant(changes[name], tf.int64))
+            elif name in _FRESH and _is_dataset(node):
+                inputs.append(getattr(tf.raw_ops, _FRESH[name])())
+            elif name == "filename" and node.op.startswith("Cache"):
+                inputs.append(tf.constant(""))
+            else:
+                inputs += [self.run(feed, made, None, {}) for feed in arguments[name]]
+        attributes: tuple[Any, ...] = ()
+        for name in (each.name for each in definition.attr if each.name in node.attr):
+            attributes += name, _attribute(node.attr[name])
+        outputs = execute.quick_execute(
+            definition.name, len(definition.output_arg), inputs, attributes, context.context()
+        )
+        made[node.name] = outputs[0] if outputs else None
+        return made[node.name]
+
+
+def _fold(stage: Stage) -> Stage:
+    """Rejoin the several nodes that TensorFlow makes of one call, such as `enumerate`."""
+    kind, code = stage.kind, stage.code
+    first = stage.inputs[0] if stage.inputs else stage
+    reader = next((name for op, name in _READERS.items() if code.has(op)), "")
+    if kind in _READERS.values():
+        stage.args.pop("buffer_size", None)
+    elif kind == "from_tensor_slices" and stage.args.get("is_files"):
+        stage.kind = "list_files"
+    elif kind == "range" and stage.args["stop"] == tf.int64.max:
+        stage.kind = "counter"
+    elif kind == "scan" and first.kind == "repeat" and first.inputs[0].kind == "from_tensors":
+        if first.forever and code.name == "lambda" and code.ops == {"AddV2"}:
+            stage.kind, stage.inputs, stage.code = "counter", (), Code()
+    elif kind == "zip" and first.args.get("replicate_on_split") and len(stage.inputs) == 2:
+        stage.kind, stage.inputs = "enumerate", stage.inputs[1:]
+    elif kind == "map" and first.kind == "snapshot" and first.inputs[0].kind == "enumerate":
+        stage.kind, stage.inputs, stage.code = "snapshot", first.inputs[0].inputs, Code()
+    elif kind in ("unbatch", "rebatch") and first.code.name == "normalize":
+        stage.inputs = first.inputs
+    elif kind == "choose_from_datasets" and first.code.name.startswith("select_dataset"):
+        stage.kind, stage.inputs = "sample_from_datasets", stage.inputs[1:]
+    elif code.name == "flat_map_fn" and "GeneratorDataset" in code.ops:
+        stage.kind, stage.inputs, stage.code = "from_generator", (), Code(ops=code.ops)
+    elif code.name == "read_one_file" and reader:
+        stage.kind, stage.code = reader, Code(ops=code.ops)
+        if first.kind in ("list_files", "from_tensor_slices"):
+            stage.files, stage.inputs = first, ()
+    return stage

@@ -1,0 +1,61 @@
+"""Pick an element apart inside a mapped function: its tensors, its label, its fingerprint."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import tensorflow as tf
+
+_LABEL = re.compile(r"(.*[/_.])?(labels?|class|target|digit|y)", re.IGNORECASE)
+
+
+def named(element: Any, name: str = "") -> dict[str, Any]:
+    """The parts of an element, or of its spec, by key or by position."""
+    if isinstance(element, Mapping):
+        parts = list(element.items())
+    elif isinstance(element, tuple):
+        parts = list(zip(getattr(element, "_fields", range(len(element))), element, strict=True))
+    else:
+        return {name or "0": element}
+    found: dict[str, Any] = {}
+    for key, part in parts:
+        found |= named(part, f"{name}.{key}" if name else str(key))
+    return found
+
+
+def label_name(spec: Any) -> str | None:
+    """Which part is the label: the second of a pair or triple, or one that is named like a label."""
+    names = [name for name, part in named(spec).items() if isinstance(part, tf.TensorSpec)]
+    if "1" in names and len(spec) <= 3:
+        return "1"
+    return min(
+        filter(_LABEL.fullmatch, names), key=lambda n: ("label" not in n, len(n)), default=None
+    )
+
+
+def dense(element: Any) -> dict[str, tf.Tensor]:
+    """The parts that have values to look at, with ragged and sparse ones padded."""
+    found = {}
+    for name, part in named(element).items():
+        if isinstance(part, tf.SparseTensor):  # its dense form may be vast
+            part = tf.sparse.reorder(part)
+            rows = part.indices[:, 0], part.dense_shape[0]
+            by_row = tf.RaggedTensor.from_value_rowids(part.values, *rows, validate=False)
+            part = part.values if part.shape.rank == 1 else by_row
+        if isinstance(part, tf.RaggedTensor):
+            part = part.to_tensor()
+        if isinstance(part, tf.Tensor) and part.dtype not in (tf.variant, tf.resource):
+            found[name] = part
+    return found
+
+
+def fingerprints(element: Any, batched: bool) -> tf.Tensor:
+    """One number for each record in the element; equal records get equal numbers."""
+    parts = list(dense(element).values())
+    parts += [p.indices for p in named(element).values() if _is_sparse_record(p, batched)]
+    rows = [part if batched else part[None] for part in parts] or [tf.zeros([1])]
+    return tf.bitcast(tf.fingerprint(tf.concat([tf.fingerprint(r) for r in rows], 1)), tf.int64)
+
+
+def _is_sparse_record(part: Any, batched: bool) -> bool:
+    return isinstance(part, tf.SparseTensor) and not batched

@@ -1,0 +1,73 @@
+"""Step through a trace, one element at a time."""
+
+import html
+from typing import Any
+
+import ipywidgets as w
+
+from ..pictures import Picture
+from ..pipelines.drawing import Drawing
+from ..pipelines.trace import Element, Row, Trace, follow
+from .view import View, guarded
+
+
+class Stepper(View):
+    """A trace with controls. `.stages` and `.notes` hold what the picture shows."""
+
+    def __init__(self, traced: Trace) -> None:
+        self.stages, self.notes = traced.stages, traced.notes
+        drawing = Drawing(traced)
+        picture = Picture.of(drawing.at(), repr(traced))
+        moves = [(row, element) for row in traced.stages for element in row.elements]
+        moves.sort(key=lambda move: move[1].time)
+        whole = len(moves)  # the slider's last stop is the whole picture
+        self.step = w.IntSlider(whole, 0, whole, readout=False, layout={"width": "360px"})
+        self.image = w.Image(value=picture.png, layout={"align_self": "flex-start"})
+        self.caption, notice = w.HTML(), w.HTML()
+
+        def redraw() -> None:
+            if self.step.value == whole:
+                self.image.value, self.caption.value = picture.png, ""
+                return
+            row, element = moves[self.step.value]
+            self.image.value = Picture.of(drawing.at(element.time), "").png
+            self.caption.value = html.escape(_narrate(row, element))
+
+        def button(title: str, by: int) -> w.Button:
+            control = w.Button(description=title, layout={"width": "70px"})
+            control.on_click(
+                lambda _: setattr(self.step, "value", (self.step.value + by) % (whole + 1))
+            )
+            return control
+
+        self.step.observe(guarded(redraw, notice), "value")
+        self.back, self.forward = button("Back", -1), button("Step", 1)
+        controls = w.HBox([self.back, self.forward, self.step, self.caption])
+        super().__init__(w.VBox([controls, notice, self.image]), picture)
+
+
+def _narrate(row: Row, element: Element) -> str:
+    what = f"a batch of {element.size}" if element.batched else element.records[0].id
+    if row.stays:
+        return f"{row.name} draws {what} from the {len(row.buffer(element.time)):,} that it holds"
+    return f"{row.name} yields {what}"
+
+
+def trace(dataset: Any, *, records: int = 24, epochs: int = 2, seconds: float = 10) -> Stepper:
+    """Draw a dataset's stages, and its first elements passing through them.
+
+    Reads a private copy until about `records` examples can be shown, going round a short dataset
+    up to `epochs` times, and gives up after `seconds`. In the text, `#3` is the example that the
+    source gave at position 3, brackets enclose a batch and a bar begins an epoch.
+
+    >>> import tensorflow as tf
+    >>> traced = kit.trace(tf.data.Dataset.from_tensor_slices(["a", "b", "c"]).batch(2))
+    >>> traced
+    1. from_tensor_slices(3 rows)  ->  string
+       #0=a #1=b #2=c | #0=a #1=b #2=c
+    2. batch(2)  ->  string[?]
+       [#0=a #1=b] [#2=c] | [#0=a #1=b] [#2=c]
+    >>> [record.id for record in traced.stages[-1].elements[0].records]
+    ['#0', '#1']
+    """
+    return Stepper(follow(dataset, records, epochs, seconds))
