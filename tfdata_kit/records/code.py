@@ -73,25 +73,30 @@ def _function(parser: Parser) -> str:
         if field.shape == () and not field.per_step:
             body.append(f"{target} = {_decode(decoding, target)}")
         elif field.shape is None and key not in parser.features:
-            values = _decode_each(decoding, f"{target}.flat_values")
-            body += [f"values = {values}", f"{target} = {target}.with_flat_values(values)"]
+            body += _decode_each(decoding, f"{target}.flat_values")
+            rows = f"{target}.with_row_splits_dtype(tf.int64)"
+            body.append(f"{target} = {rows}.with_flat_values(values)")
         else:
-            body.append(f"{target} = {_decode_each(decoding, target)}")
+            body += [*_decode_each(decoding, target), f"{target} = values"]
     return "\n    ".join(["def parse(record):", *body, "return example"])
 
 
 def _decode(decoding: Decoding, data: str) -> str:
     dtype = f"tf.{decoding.dtype}"
     if decoding.method == "pixels":
-        sizes = [f"example[{s!r}]" if isinstance(s, str) else str(s) for s in decoding.shape]
-        return f"tf.reshape(tf.io.decode_raw({data}, {dtype}), [{', '.join(sizes)}])"
+        sizes = [f"example[{s!r}]" if isinstance(s, str) else str(s) for s in decoding.sizes]
+        shape = f"[{', '.join(sizes)}]" if sizes else str(decoding.static_shape)
+        if len(sizes) == 1 < len(decoding.shape):  # one feature holds the whole shape
+            shape = sizes[0]
+        return f"tf.reshape(tf.io.decode_raw({data}, {dtype}), {shape})"
     if decoding.method == "tensor":
         return f"tf.ensure_shape(tf.io.parse_tensor({data}, {dtype}), {decoding.static_shape})"
-    options = f"channels={decoding.shape[2] or 0}, dtype={dtype}, expand_animations=False"
+    options = f"channels={decoding.channels}, dtype={dtype}, expand_animations=False"
     return f"tf.ensure_shape(tf.io.decode_image({data}, {options}), {decoding.static_shape})"
 
 
-def _decode_each(decoding: Decoding, values: str) -> str:
+def _decode_each(decoding: Decoding, values: str) -> list[str]:
+    """Lines that decode a vector of strings into `values`."""
     one, signature = _decode(decoding, "data"), f"tf.{decoding.dtype}"
     shape, rank = decoding.static_shape, decoding.ragged_rank
     if rank:
@@ -99,4 +104,8 @@ def _decode_each(decoding: Decoding, values: str) -> str:
     if None in shape:
         signature = f"tf.RaggedTensorSpec({shape}, {signature}, {rank})"
     arguments = [f"lambda data: {one}", values, f"fn_output_signature={signature}"]
-    return "tf.map_fn(" + "".join(f"\n        {argument}," for argument in arguments) + "\n    )"
+    lines = ["values = tf.map_fn(", *(f"    {argument}," for argument in arguments), ")"]
+    if None in shape and (inner := shape[rank + 1 :]):  # with no values, map_fn loses these
+        flat = f"tf.reshape(values.flat_values, {[-1, *inner]})"
+        lines.append(f"values = values.with_flat_values({flat})")
+    return lines

@@ -11,7 +11,7 @@ from google.protobuf.message import DecodeError
 from .columns import MESSAGES
 
 _PNG, _JPEG, _TENSOR = b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff", b"\x08"
-_PNG_CHANNELS = {0: 1, 2: 3, 3: 3, 4: 4, 6: 4}  # by colour type; grey with alpha is read as RGBA
+_PNG_CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
 _JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _DTYPES = {  # TensorFlow's DataType numbers, with the bytes a value takes

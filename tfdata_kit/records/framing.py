@@ -252,7 +252,10 @@ def _head(path: Path) -> tuple[str, bytes]:
         return "", head
     compression = "GZIP" if head.startswith(b"\x1f\x8b\x08") else "ZLIB"
     with suppress(zlib.error):
-        if compression == "GZIP" or zlib.decompressobj().decompress(head[:4096], 1):
+        # Zlib's two-byte mark is a weak sign: text may begin with it.
+        if not head[:64].isascii() and (
+            compression == "GZIP" or zlib.decompressobj().decompress(head[:4096], 1)
+        ):
             with closing(_chunks(path, compression, lambda size: None)) as chunks:
                 window = _Window(chunks)
                 window.fill(_BLOCK_BYTES)

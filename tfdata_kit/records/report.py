@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from .framing import Damage
 from .specs import Decoding
-from .summary import MAX_DISTINCT, Range, Summary
+from .summary import MAX_COUNTED_BYTES, MAX_DISTINCT, Range, Summary
 
 if TYPE_CHECKING:
     from .survey import Survey
@@ -105,11 +105,14 @@ def _values(one: Summary, decoding: Decoding | None) -> str:
     parts = ["text"] if one.content else [_span(one.range)] if one.range else []
     if one.not_finite:
         parts.append(f"{one.not_finite:,} NaN or infinite")
-    if one.commonest and one.distinct != 1:
+    if one.commonest and one.distinct != 1 and one.commonest[0][1] == 1:
+        first = f", first {_clipped(one.first_text)}" if one.first_text else ""
+        parts.append(f"all different{first}")
+    elif one.commonest and one.distinct != 1:
         top = ", ".join(f"{_clipped(value)} ({count:,})" for value, count in one.commonest[:3])
         parts.append(f"{one.distinct:,} distinct, commonest {top}")
     elif one.first_text is not None:
-        short = one.byte_sizes and one.byte_sizes[1] <= MAX_DISTINCT
+        short = one.byte_sizes and one.byte_sizes[1] <= MAX_COUNTED_BYTES
         variety = f"over {MAX_DISTINCT:,} distinct, first" if short else "long, first"
         parts.append(f"{'always' if one.distinct else variety} {_clipped(one.first_text)}")
     return "; ".join(parts) or "no values"
@@ -117,7 +120,8 @@ def _values(one: Summary, decoding: Decoding | None) -> str:
 
 def _bytes(one: Summary, size: str, decoding: Decoding | None) -> str:
     if decoding and decoding.method == "pixels":
-        return f"raw, {size}: uint8 pixels, {_printable(' x '.join(map(str, decoding.shape)))}"
+        shape = " x ".join(map(str, decoding.sizes or decoding.shape))
+        return f"raw, {size}: uint8 pixels, {_printable(shape)}"
     if one.content == "raw":
         return f"raw, {size}"
     if one.content == "mixed":

@@ -34,54 +34,68 @@ class Field:
 
 @dataclass(frozen=True)
 class Decoding:
-    """How a bytes value becomes a tensor.
-
-    A size in `shape` is None where it varies, or for "pixels" the name of the feature that has it.
-    """
+    """How a bytes value becomes a tensor. A size in `shape` is None where it varies."""
 
     method: str  # "image" (PNG or JPEG), "tensor" (tf.io.serialize_tensor) or "pixels" (raw)
     dtype: str
-    shape: tuple[int | str | None, ...]
+    shape: tuple[int | None, ...]
+    # For pixels whose shape varies: a size or a feature for each axis, or one feature with all.
+    sizes: tuple[int | str, ...] = ()
 
     @property
     def static_shape(self) -> list[int | None]:
-        return [size if isinstance(size, int) else None for size in self.shape]
+        return list(self.shape)
+
+    @property
+    def channels(self) -> int:
+        """What to ask `tf.io.decode_image` for. It takes no 2, and 0 means "as stored"."""
+        return {1: 1, 3: 3, 4: 4}.get(self.shape[2] or 0, 0)
+
+    @property
+    def ragged_rank(self) -> int:
+        """The last axis whose size varies, or 0."""
+        return max((axis for axis, size in enumerate(self.shape) if size is None), default=0)
 
     def apply(self, data: Any, siblings: Mapping[str, Any]) -> Any:
-        """Decode a string tensor of any rank, dense or ragged. Sizes that vary come out ragged."""
+        """Decode a string tensor, dense or ragged. Values of different sizes come out ragged."""
         import tensorflow as tf
 
-        dtype, shape = tf.as_dtype(self.dtype), self.static_shape
+        dtype, shape, rank = tf.as_dtype(self.dtype), self.static_shape, self.ragged_rank
         if isinstance(data, tf.RaggedTensor):
-            return data.with_flat_values(self.apply(data.flat_values, siblings))
-        if self.method == "pixels" and None not in shape:
+            rows = data.with_row_splits_dtype(tf.int64)  # as map_fn's ragged results have
+            return rows.with_flat_values(self.apply(data.flat_values, siblings))
+        if self.method == "pixels" and not self.sizes:
             pixels = tf.reshape(
                 tf.io.decode_raw(data, dtype), tf.concat([tf.shape(data), shape], 0)
             )
             return tf.ensure_shape(pixels, [*data.shape, *shape])
         if data.shape.rank == 0:
-            if self.method == "pixels":
-                sizes = [siblings[size] if isinstance(size, str) else size for size in self.shape]
-                return tf.ensure_shape(tf.reshape(tf.io.decode_raw(data, dtype), sizes), shape)
-            if self.method == "image":  # decode_png reads JPEG too
-                return tf.ensure_shape(tf.io.decode_png(data, shape[2] or 0, dtype), shape)
-            return tf.ensure_shape(tf.io.parse_tensor(data, dtype), shape)
+            return tf.ensure_shape(self._decode(data, siblings), shape)
         if None in shape and data.shape.rank > 1:
-            return self.apply(tf.RaggedTensor.from_tensor(data), siblings)
-        sizes_of = {size: siblings[size] for size in self.shape if isinstance(size, str)}
+            rows = tf.RaggedTensor.from_tensor(data, ragged_rank=data.shape.rank - 1)
+            return self.apply(rows, siblings)
+        sizes = {size: siblings[size] for size in self.sizes if isinstance(size, str)}
 
         def decode(item: tuple[Any, dict[str, Any]]) -> Any:
             value = self.apply(*item)
             return tf.RaggedTensor.from_tensor(value, ragged_rank=rank) if rank else value
 
-        rank = self.ragged_rank
         signature = tf.RaggedTensorSpec(shape, dtype, rank) if None in shape else dtype
-        return tf.map_fn(decode, (data, sizes_of), fn_output_signature=signature)
+        values = tf.map_fn(decode, (data, sizes), fn_output_signature=signature)
+        if None in shape and (inner := shape[rank + 1 :]):  # with no values, map_fn loses these
+            values = values.with_flat_values(tf.reshape(values.flat_values, [-1, *inner]))
+        return values
 
-    @property
-    def ragged_rank(self) -> int:
-        """The last axis whose size varies, or 0."""
-        return max((at for at, size in enumerate(self.static_shape) if size is None), default=0)
+    def _decode(self, data: Any, siblings: Mapping[str, Any]) -> Any:
+        import tensorflow as tf
+
+        dtype = tf.as_dtype(self.dtype)
+        if self.method == "tensor":
+            return tf.io.parse_tensor(data, dtype)
+        if self.method == "image":
+            return tf.io.decode_image(data, self.channels, dtype, expand_animations=False)
+        sizes = [siblings[size] if isinstance(size, str) else size for size in self.sizes]
+        return tf.reshape(tf.io.decode_raw(data, dtype), tf.reshape(tf.stack(sizes), [-1]))
 
 
 @dataclass(frozen=True)
@@ -150,6 +164,6 @@ def decoding_for(summary: Summary) -> Decoding | None:
     shape = [least if least == greatest else None for least, greatest in summary.shape]
     if summary.content == "tensor":
         return Decoding("tensor", summary.dtype, tuple(shape))
-    if summary.shape[2] == (1, 3):  # grey beside colour is read as colour
+    if summary.channels == (1, 3):  # grey beside colour is read as colour
         shape[2] = 3
     return Decoding("image", summary.dtype, tuple(shape))

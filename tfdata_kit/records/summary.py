@@ -10,7 +10,7 @@ from .columns import KINDS, Column
 from .contents import Content, identify
 
 MAX_DISTINCT = 1000  # values are counted exactly up to this many different ones, then not at all
-_MAX_COUNTED_BYTES = 1000
+MAX_COUNTED_BYTES = 1000
 
 Range = tuple[Any, Any]
 
@@ -35,6 +35,7 @@ class Summary:
     byte_sizes: Range | None = None
     dtype: str | None = None  # of the images or tensors, where all agree
     shape: tuple[Range, ...] | None = None  # their least and greatest size on each axis
+    channels: tuple[int, ...] = ()  # every channel count among the images
 
 
 class Tally:
@@ -48,6 +49,7 @@ class Tally:
         self.first: bytes | None = None
         self.formats: Counter[str] = Counter()
         self.layouts: set[tuple[str | None, int]] = set()  # the dtypes and ranks in headers
+        self.channels: set[int] = set()
         self.is_list = False
 
     def add(self, column: Column) -> None:
@@ -74,16 +76,17 @@ class Tally:
     def _add_bytes(self, values: list[bytes]) -> None:
         if not values:
             return
-        self.first = self.first or values[0][:_MAX_COUNTED_BYTES]
+        self.first = self.first or values[0][:MAX_COUNTED_BYTES]
         self._widen("bytes", np.fromiter(map(len, values), np.int64, len(values)))
         found = identify(values)
         for content, count in found.items():
             self.formats[content.format] += count
             if content.shape is not None:
                 self.layouts.add((content.dtype, len(content.shape)))
+                self.channels.update(content.shape[2:] if content.format != "tensor" else ())
                 for axis, size in enumerate(content.shape):
                     self._include(f"axis {axis}", size, size)
-        if list(found) != [Content("text")] or self.ranges["bytes"][1] > _MAX_COUNTED_BYTES:
+        if list(found) != [Content("text")] or self.ranges["bytes"][1] > MAX_COUNTED_BYTES:
             self.counts = None
         self._count(values)
 
@@ -130,6 +133,7 @@ class Tally:
             byte_sizes=self.ranges.get("bytes"),
             dtype=dtype,
             shape=shape,
+            channels=tuple(sorted(self.channels)),
         )
 
     def _content(self) -> str:

@@ -119,7 +119,8 @@ class _Surveyor:
         self.stray_counts: list[int] = []
 
     def add_file(self, path: Path, compression: str, blocks: Iterator[Block | Damage]) -> None:
-        records, stray_count, damage, strays = 0, 0, [], []
+        records, stray_count, damage = 0, 0, []
+        strays: list[Damage] = []
         for block in blocks:
             if isinstance(block, Damage):
                 damage.append(block)
@@ -129,6 +130,8 @@ class _Surveyor:
                 self.first_record = self.first_record or taken[0][:60]
                 columns = split(taken)
                 self._add_columns(path, columns)
+                if examples := len(taken) - len(columns.strays):
+                    self.pixels.add(columns.features, examples)
                 if columns.strays and not strays:
                     row = columns.strays[0]
                     place = block.record + row, block.offset + 16 * row + sum(map(len, taken[:row]))
@@ -156,7 +159,6 @@ class _Surveyor:
                 )
             for name, column in found.items():
                 tallies[name].add(column)
-        self.pixels.add(columns.features)
 
     def survey(self, refused: list[Damage]) -> Survey:
         strays = sum(self.stray_counts)
@@ -194,7 +196,7 @@ class _Surveyor:
         )
         parser = Parser(context, steps if lists else None)
         decodings = {parser.list_key(name): decoding_for(lists[name]) for name in steps} | {
-            name: decoding_for(features[name]) or self.pixels.decoding(name, features, records)
+            name: decoding_for(features[name]) or self.pixels.decoding(name, features[name])
             for name in context
             if features[name].kind == "bytes_list"
         }

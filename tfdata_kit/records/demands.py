@@ -1,0 +1,210 @@
+"""What each entry of a parse spec demands of a record, and the records that fail it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from .columns import KINDS, Column
+from .specs import DTYPES
+
+_KIND_OF = {dtype: kind for kind, dtype in DTYPES.items()}
+_ENTRIES = (
+    tf.io.FixedLenFeature,
+    tf.io.FixedLenSequenceFeature,
+    tf.io.VarLenFeature,
+    tf.io.SparseFeature,
+    tf.io.RaggedFeature,
+)
+
+
+@dataclass(frozen=True)
+class Fault:
+    """The rows of a block that fail one demand, and what is wrong with the first of them."""
+
+    key: str
+    problem: str
+    rows: np.ndarray
+    message: str
+
+
+def invalid(entry: Any, in_list: bool, in_context: bool) -> str | None:
+    """Why TensorFlow refuses an entry before it reads any record, if it does."""
+    if not isinstance(entry, _ENTRIES):
+        return f"its entry is a {type(entry).__name__}, not a tf.io feature such as FixedLenFeature"
+    try:
+        if (dtype := tf.as_dtype(entry.dtype).name) not in _KIND_OF:
+            return f"records hold only tf.string, tf.float32 and tf.int64; tf.{dtype} needs a cast"
+        nothing, spec = tf.constant([], tf.string), {"entry": entry}
+        if in_context and isinstance(entry, tf.io.SparseFeature | tf.io.FixedLenSequenceFeature):
+            return f"a context spec cannot hold a {type(entry).__name__}"
+        if in_list:
+            tf.io.parse_sequence_example(nothing, None, spec)
+        else:
+            tf.io.parse_example(nothing, spec)
+    except (TypeError, ValueError, tf.errors.InvalidArgumentError) as error:
+        reason = str(error).rpartition("}} ")[2].partition(" [Op:")[0].strip().rstrip(".")
+        return f"TensorFlow refuses its entry: {reason.replace('feature entry', 'the feature')}"
+    return None
+
+
+def keys_read(name: str, entry: Any) -> dict[str, str]:
+    """The stored keys that an entry reads, each with the kind it expects."""
+    kind = _KIND_OF[tf.as_dtype(entry.dtype).name]
+    if isinstance(entry, tf.io.SparseFeature):
+        return dict.fromkeys(_listed(entry.index_key), "int64_list") | {entry.value_key: kind}
+    if isinstance(entry, tf.io.RaggedFeature):
+        partitions = [part.key for part in entry.partitions if hasattr(part, "key")]
+        return {entry.value_key or name: kind} | dict.fromkeys(partitions, "int64_list")
+    return {name: kind}
+
+
+def is_required(entry: Any, in_list: bool) -> bool:
+    if isinstance(entry, tf.io.FixedLenSequenceFeature):
+        return in_list and not entry.allow_missing
+    return isinstance(entry, tf.io.FixedLenFeature) and entry.default_value is None
+
+
+def faults(
+    name: str, entry: Any, columns: dict[str, Column], records: int, in_list: bool
+) -> Iterator[Fault]:
+    """Everything in one block that the entry does not fit."""
+    wrong_kinds = [
+        fault
+        for key, kind in keys_read(name, entry).items()
+        if key in columns and (fault := _wrong_kind(key, kind, columns[key]))
+    ]
+    yield from wrong_kinds
+    column = columns.get(name)
+    if is_required(entry, in_list):
+        held = [] if column is None else column.rows if in_list else column.rows[column.tags != 0]
+        if len(rows := np.setdiff1d(np.arange(records), held)):
+            blank = column is not None and rows[0] in column.rows
+            state = "has no kind, which counts as absent" if blank else "is absent"
+            yield Fault(name, "missing", rows, f"{state}, but the spec requires it")
+    if isinstance(entry, tf.io.FixedLenFeature | tf.io.FixedLenSequenceFeature):
+        yield from _wrong_length(name, entry, column, in_list) if column else ()
+    elif isinstance(entry, tf.io.SparseFeature) and not wrong_kinds:
+        yield from _bad_indices(entry, columns, records)
+    elif isinstance(entry, tf.io.RaggedFeature) and entry.partitions and not wrong_kinds:
+        yield from _bad_partitions(name, entry, columns, records)
+
+
+def _owners(column: Column) -> np.ndarray:
+    """The record of each item of `tags` and `lengths`."""
+    return column.rows if column.steps is None else np.repeat(column.rows, column.steps)
+
+
+def _other_kind(column: Column, kind: str) -> np.ndarray:
+    return np.isin(column.tags, [tag for tag, other in KINDS.items() if tag and other != kind])
+
+
+def _wrong_kind(key: str, kind: str, column: Column) -> Fault | None:
+    wrong = _other_kind(column, kind)
+    if not wrong.any():
+        return None
+    stored = KINDS[column.tags[wrong][0]]
+    message = f"is stored as {stored}, but the spec expects {kind} (tf.{DTYPES[kind]})"
+    return Fault(key, "wrong kind", np.unique(_owners(column)[wrong]), message)
+
+
+def _wrong_length(name: str, entry: Any, column: Column, in_list: bool) -> Iterator[Fault]:
+    shape = tf.TensorShape(entry.shape).as_list()
+    size, lengths = math.prod(shape), column.lengths
+    if isinstance(entry, tf.io.FixedLenSequenceFeature) and not in_list:
+        wrong, needs = (lengths % size if size else lengths) != 0, f"a multiple of {size}"
+    else:
+        wrong, needs = (lengths != size) & (in_list | (column.tags != 0)), str(size)
+    wrong &= ~_other_kind(column, keys_read(name, entry)[name])  # those are reported already
+    if wrong.any():
+        length = lengths[wrong][0]
+        message = f"has {length} value{'' if length == 1 else 's'}{' in a step' if in_list else ''}"
+        message += f", but shape {shape} needs {needs}"
+        if not length and entry.default_value is not None:
+            message += " (a default replaces an absent feature, not an empty one)"
+        if length == 1 and "bytes_list" in column.values:
+            message += " (a string is one value, however many bytes it has)"
+        yield Fault(name, "wrong length", np.unique(_owners(column)[wrong]), message)
+
+
+def _bad_indices(entry: Any, columns: dict[str, Column], records: int) -> Iterator[Fault]:
+    def lengths(key: str) -> np.ndarray:
+        found = np.zeros(records, np.int64)
+        if key in columns:
+            found[columns[key].rows] = columns[key].lengths
+        return found
+
+    values = lengths(entry.value_key)
+    for key, size in zip(_listed(entry.index_key), _listed(entry.size), strict=False):
+        counts = lengths(key)
+        if len(rows := np.flatnonzero(counts != values)):
+            message = f"has {counts[rows[0]]} indices for the {values[rows[0]]} values of "
+            yield Fault(key, "bad index", rows, message + repr(entry.value_key))
+        elif counts.any():
+            indices = columns[key].values["int64_list"]
+            if (outside := (indices < 0) | (indices >= size)).any():
+                rows = np.unique(np.repeat(np.arange(records), counts)[outside])
+                message = f"holds the index {indices[outside][0]}, outside a size of {size}"
+                yield Fault(key, "bad index", rows, message)
+    if entry.already_sorted and values.any():
+        keys = _listed(entry.index_key)
+        if all((lengths(key) == values).all() for key in keys):
+            owners = np.repeat(np.arange(records), values)
+            order = np.lexsort([*(columns[key].values["int64_list"] for key in keys[::-1]), owners])
+            if len(rows := np.unique(owners[order != np.arange(len(order))])):
+                message = "is out of order, but the spec says already_sorted=True"
+                yield Fault(keys[0], "unsorted", rows, message)
+
+
+def _bad_partitions(
+    name: str, entry: Any, columns: dict[str, Column], records: int
+) -> Iterator[Fault]:
+    value_key, nothing = entry.value_key or name, np.zeros(0, np.int64)
+    cells: dict[tuple[int, int], dict[str, Any]] = {}  # by record and step
+    for key, kind in keys_read(name, entry).items():
+        if column := columns.get(key):
+            owners, ends = _owners(column), np.cumsum(column.lengths)
+            steps = np.arange(len(owners)) - np.searchsorted(owners, owners)
+            values = column.values.get(kind, nothing)
+            for row, step, end, length in zip(owners, steps, ends, column.lengths, strict=True):
+                cells.setdefault((row, step), {})[key] = values[end - length : end]
+    wrong: dict[int, str] = {}
+    for (row, _), cell in sorted(cells.items()):
+        count = len(cell.get(value_key, ()))
+        for partition in reversed(entry.partitions):
+            rows = _rows(partition, cell.get(getattr(partition, "key", ""), nothing), count)
+            if rows is None:
+                wrong.setdefault(row, f"has {count} items that {partition} cannot divide into rows")
+                break
+            count = rows
+    if wrong:
+        yield Fault(value_key, "bad partition", np.array(list(wrong)), next(iter(wrong.values())))
+
+
+def _rows(partition: Any, given: np.ndarray, count: int) -> int | None:
+    """How many rows a partition makes of `count` items, or None if it does not fit them."""
+    ragged = tf.io.RaggedFeature
+    if isinstance(partition, ragged.UniformRowLength):
+        rows, left = divmod(count, partition.length) if partition.length else (0, count)
+        return None if left else rows
+    if isinstance(partition, ragged.ValueRowIds):
+        fits = len(given) == count and (np.diff(given, prepend=0) >= 0).all()
+        return int(given.max(initial=-1)) + 1 if fits else None
+    splits = given
+    if isinstance(partition, ragged.RowLengths):
+        splits = np.append(0, np.cumsum(given))
+    elif isinstance(partition, ragged.RowStarts):
+        splits = np.append(given, count)
+    elif isinstance(partition, ragged.RowLimits):
+        splits = np.append(0, given)
+    fits = (
+        len(splits) > 0 and (splits[0], splits[-1]) == (0, count) and (np.diff(splits) >= 0).all()
+    )
+    return len(splits) - 1 if fits else None
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]

@@ -1,0 +1,189 @@
+"""`explain`: why a parse spec fails on some records, or passes and misleads."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import KitError, suggest
+from ..paths import Source
+from ..progress import progress
+from . import demands
+from .code import spec_source
+from .columns import Columns, split
+from .framing import Block, read
+from .report import damage_line, short_name
+from .survey import Survey, inspect
+
+Entries = dict[tuple[str, bool], Any]  # by name, and whether it is a feature list
+
+
+@dataclass(frozen=True, repr=False)
+class Mismatch:
+    """One way in which a spec and the records disagree. `record` is the first at fault."""
+
+    feature: str | None
+    problem: str
+    message: str
+    fix: str = ""
+    file: Path | None = None
+    record: int | None = None
+    records: int = 0  # how many are at fault
+
+    def __repr__(self) -> str:
+        return f"{self.message}\n    {self.fix}" if self.fix else self.message
+
+
+class Explanation(list[Mismatch]):
+    """A list of mismatches that prints as a report. `.spec` is a spec that works."""
+
+    def __init__(self, mismatches: list[Mismatch], survey: Survey) -> None:
+        super().__init__(mismatches)
+        self.survey = survey
+
+    @property
+    def spec(self) -> Any:
+        return self.survey.spec
+
+    def __repr__(self) -> str:
+        if not self:
+            return f"The spec fits all {self.survey.records:,} records."
+        parts = [repr(mismatch) for mismatch in self]
+        if parser := self.survey.parser:
+            long = len(parser.features) + len(parser.feature_lists or ()) > 30
+            works = "this result's .spec" if long else f"\n{spec_source(parser)}"
+            parts.append(f"\nA spec that works:{' ' if long else ''}{works}")
+        return "\n".join(parts)
+
+
+def explain(source: Source, spec: Any) -> Explanation:
+    """Compare a parse spec with every record. The list is empty when the spec fits.
+
+    `spec` is a dict for `tf.io.parse_example`, or the (context, sequence) pair of dicts for
+    `tf.io.parse_sequence_example`.
+
+    >>> import tensorflow as tf
+    >>> spec = {"lable": tf.io.FixedLenFeature([], tf.int64, default_value=0)}
+    >>> kit.explain(kit.sample("val.tfrecords"), spec)[0]
+    'lable' is in no record. Parsing raises no error, and always gives the default.
+        Did you mean 'label'?
+    """
+    entries, is_pair = _entries(spec), not isinstance(spec, Mapping)
+    survey = inspect(source)
+    found = [
+        Mismatch(None, "damage", damage_line(survey, damage), "", damage.file, damage.record, 1)
+        for damage in survey.damage
+    ]
+    if survey.payload == "other":
+        if survey.records:
+            message = "The records are not Examples or SequenceExamples, so no spec parses them."
+            fix = f"The first begins {survey.first_record!r}"
+            found.append(Mismatch(None, "not Examples", message, fix, survey.files[0].path, 0))
+        return Explanation(found, survey)
+    to_check: Entries = {}
+    for (name, in_list), entry in entries.items():
+        if reason := demands.invalid(entry, in_list, is_pair and not in_list):
+            fix = _working_entry(survey, name, in_list)
+            found.append(Mismatch(name, "invalid", f"{name!r}: {reason}.", fix))
+        elif unknown := list(_unknown_keys(survey, name, entry, in_list)):
+            found += unknown
+        else:
+            to_check[name, in_list] = entry
+    found += _check_records(survey, to_check)
+    if survey.feature_lists and not any(in_list for _, in_list in entries):
+        names = ", ".join(map(repr, survey.feature_lists))
+        message = f"These are SequenceExamples. This spec silently drops their sequences: {names}."
+        fix = "Use tf.io.parse_sequence_example, with a context spec and a sequence spec."
+        found.append(Mismatch(next(iter(survey.feature_lists)), "sequences dropped", message, fix))
+    return Explanation(found, survey)
+
+
+def _entries(spec: Any) -> Entries:
+    pair = spec if isinstance(spec, tuple | list) and len(spec) == 2 else (spec, None)
+    if not all(part is None or isinstance(part, Mapping) for part in pair) or not any(pair):
+        raise KitError(
+            "The spec must be a dict of names to tf.io features, with at least one entry, or a "
+            "(context, sequence) pair of such dicts. kit.inspect(source).spec makes one."
+        )
+    return {
+        (name, in_list): entry
+        for part, in_list in zip(pair, (False, True), strict=True)
+        for name, entry in (part or {}).items()
+    }
+
+
+def _unknown_keys(survey: Survey, name: str, entry: Any, in_list: bool) -> Iterator[Mismatch]:
+    here, there = survey.features, survey.feature_lists
+    if in_list:
+        here, there = there, here
+    keys = demands.keys_read(name, entry)
+    unknown = [key for key in keys if key not in here]
+    for key in unknown:
+        message = f"{key!r} is in no record."
+        fix = _nearest(key, [*here, *there])
+        if key in there:
+            message = f"{key!r} is {'a plain feature, not ' if in_list else ''}a feature list."
+            fix = f"Move it to the {'context' if in_list else 'sequence'} spec."
+        if demands.is_required(entry, in_list):
+            message += " The spec requires it, so parsing fails at record 0."
+        elif len(unknown) == len(keys):
+            result = "the default" if type(entry).__name__ == "FixedLenFeature" else "no values"
+            message += f" Parsing raises no error, and always gives {result}."
+        yield Mismatch(key, "unknown key", message, fix, survey.files[0].path, 0, survey.records)
+
+
+def _nearest(key: str, names: list[str]) -> str:
+    """Like `suggest`, but blind to letter case, and aware that "label" may be "image/label"."""
+    lowered = {name.lower(): name for name in names}
+    near = get_close_matches(str(key).lower(), lowered, n=1)
+    near = near or sorted((name for name in lowered if str(key).lower() in name), key=len)
+    return f"Did you mean {lowered[near[0]]!r}?" if near else suggest(str(key), names)
+
+
+def _check_records(survey: Survey, entries: Entries) -> list[Mismatch]:
+    found: dict[tuple[str, bool, str, str], Mismatch] = {}
+    for path, block, columns in _blocks(survey) if entries else ():
+        for (name, in_list), entry in entries.items():
+            group = columns.feature_lists if in_list else columns.features
+            for fault in demands.faults(name, entry, group, len(block.records), in_list):
+                if not len(rows := np.setdiff1d(fault.rows, columns.strays)):
+                    continue
+                identity = name, in_list, fault.key, fault.problem
+                if identity not in found:
+                    fix = _working_entry(survey, fault.key, in_list)
+                    record = block.record + int(rows[0])
+                    found[identity] = Mismatch(
+                        fault.key, fault.problem, fault.message, fix, path, record
+                    )
+                first = found[identity]
+                found[identity] = replace(first, records=first.records + len(rows))
+    return [replace(one, message=_sentence(survey, one)) for one in found.values()]
+
+
+def _sentence(survey: Survey, one: Mismatch) -> str:
+    return (
+        f"{one.feature!r} {one.message}. First at record {one.record} of "
+        f"{short_name(survey, one.file or Path())}; {one.records:,} of {survey.records:,} in all."
+    )
+
+
+def _blocks(survey: Survey) -> Iterator[tuple[Path, Block, Columns]]:
+    size = sum(shard.path.stat().st_size for shard in survey.files)
+    with progress("Checking the spec", size) as bar:
+        for shard in survey.files:
+            for block in read(shard.path, shard.compression, bar.update):
+                if isinstance(block, Block):
+                    yield shard.path, block, split(block.records)
+
+
+def _working_entry(survey: Survey, key: str, in_list: bool) -> str:
+    if key not in (survey.feature_lists if in_list else survey.features):
+        return ""
+    parser = survey.parser
+    fields = parser and (parser.feature_lists if in_list else parser.features)
+    if not fields or key not in fields:
+        return "Its kind changes between records, so no spec parses it: rewrite it as one kind."
+    return f"This parses it in every record: {fields[key]}"
