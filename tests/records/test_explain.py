@@ -87,7 +87,12 @@ def path(write):
         ({"i": Ragged(tf.int64, None, [Ragged.UniformRowLength(2)])}, "bad partition", 2, "rows"),
         ({"n": Fixed([], tf.int32)}, "invalid", None, "tf.int32 needs a cast"),
         ({"n": Fixed([None], tf.int64)}, "invalid", None, "First dimension"),
-        ({"v": Fixed([2], tf.float32, [0.0])}, "invalid", None, "TensorFlow refuses"),
+        (
+            {"v": Fixed([2], tf.float32, [0.0])},
+            "invalid",
+            None,
+            "size 1, but must fill the shape [2]",
+        ),
         ({"i": Steps([], tf.int64)}, "invalid", None, "allow_missing"),
         ({"i": tf.int64}, "invalid", None, "not a tf.io feature"),
     ],

@@ -24,7 +24,7 @@ def listed(value):
 
 
 @pytest.fixture
-def decoded(write, run_code):
+def decoded(write, run_code, caplog):
     def decoded(records):
         path = write(records)
         found, raw = kit.inspect(path), tf.data.TFRecordDataset(path)
@@ -35,6 +35,7 @@ def decoded(write, run_code):
         )
         first, *others = ([listed(one["x"]) for one in route] for route in routes)
         assert others == [first, first]
+        assert not [line for line in caplog.messages if "Decoding" in line or "Parser" in line]
         return first
 
     return decoded

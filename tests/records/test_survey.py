@@ -54,6 +54,12 @@ def test_values(write):
     assert json.loads(json.dumps(found.to_dict(), allow_nan=False)) == found.to_dict()
 
 
+@pytest.mark.parametrize("other", [0, -1, 10**12])
+def test_commonest_integers(write, other):
+    one = kit.inspect(write([{"x": [7, other]}, {"x": 7}])).features["x"]
+    assert (one.distinct, one.commonest) == (2, ((7, 2), (other, 1)))
+
+
 def test_counting_stops_rather_than_misleads(write):
     found = kit.inspect(write([{"id": list(range(1500)), "name": list(map(str, range(1500)))}]))
     assert (found.features["id"].commonest, found.features["id"].range) == ((), (0, 1499))
@@ -98,6 +104,11 @@ def test_other_payloads(write, run_code, record):
     found = kit.inspect(write([record] * 3, "ZLIB"))
     assert (found.payload, found.records, found.spec, found.damage) == ("other", 3, None, [])
     assert [one.numpy() for one in run_code(found)] == [record] * 3
+
+
+def test_a_feature_that_holds_two_kinds_at_once(write):
+    entry = b"\n\x01x\x12\x0a" + b"\x1a\x03\n\x01\x01" + b"\n\x03\n\x01a"
+    assert kit.inspect(write([b"\n\x11\n\x0f" + entry])).payload == "other"
 
 
 def test_empty_examples(write, run_code):

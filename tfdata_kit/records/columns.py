@@ -115,10 +115,18 @@ def _by_name(feature_map: Any, records: int) -> dict[str, tuple[np.ndarray, list
     entry = _known(_known(feature_map).entry)
     if len(entry.key) != len(entry.value):
         raise DecodeError
-    keys = entry.key[:]
+    keys, stored = entry.key[:], entry.value[:]
+    period = len(keys) // records
+    *names, mark = keys[:period] or [b""]
+    # Usually every record has the same keys in the same order, and a column is a slice.
+    if mark == _MARK and len(set(names)) == len(names) and keys == keys[:period] * records:
+        if stored[period - 1 :: period] != [_MARK] * records:
+            raise DecodeError
+        rows = np.arange(records)
+        return {name.decode(): (rows, stored[at::period]) for at, name in enumerate(names)}
     codes = {key: code for code, key in enumerate(dict.fromkeys([_MARK, *keys]))}
     coded = np.fromiter(map(codes.__getitem__, keys), np.int32, len(keys))
-    values, rows = np.array(entry.value[:], object), np.cumsum(coded == 0)
+    values, rows = np.array(stored, object), np.cumsum(coded == 0)
     marks, *groups = np.split(np.argsort(coded, kind="stable"), np.cumsum(np.bincount(coded))[:-1])
     if values[marks].tolist() != [_MARK] * records:
         raise DecodeError
@@ -149,6 +157,8 @@ def _column(rows: np.ndarray, features: list[bytes]) -> Column:
         else:
             sizes = {one: len(getattr(parse(one), kind).value) for one in set(own)}
             lengths[places] = [sizes[one] for one in own]
+    if len(merged.ListFields()) != len(values):  # a feature with a second kind behind its first
+        raise DecodeError
     return Column(rows, tags, lengths, values)
 
 

@@ -47,6 +47,10 @@ def invalid(entry: Any, in_list: bool, in_context: bool) -> str | None:
             tf.io.parse_example(nothing, spec)
     except (TypeError, ValueError, tf.errors.InvalidArgumentError) as error:
         reason = str(error).rpartition("}} ")[2].partition(" [Op:")[0].strip().rstrip(".")
+        if reason.startswith("Input to reshape"):
+            fixed = isinstance(entry, tf.io.FixedLenFeature)
+            needs = f"fill the shape {entry.shape}" if fixed else "be one value, the padding"
+            return f"its default has size {np.size(entry.default_value)}, but must {needs}"
         return f"TensorFlow refuses its entry: {reason.replace('feature entry', 'the feature')}"
     return None
 

@@ -15,7 +15,7 @@ from . import demands
 from .code import spec_source
 from .columns import Columns, split
 from .framing import Block, read
-from .report import damage_line, short_name
+from .report import MAX_DAMAGE, damage_line, short_name
 from .survey import Survey, inspect
 
 Entries = dict[tuple[str, bool], Any]  # by name, and whether it is a feature list
@@ -75,7 +75,7 @@ def explain(source: Source, spec: Any) -> Explanation:
     survey = inspect(source)
     found = [
         Mismatch(None, "damage", damage_line(survey, damage), "", damage.file, damage.record, 1)
-        for damage in survey.damage
+        for damage in survey.damage[:MAX_DAMAGE]
     ]
     if survey.payload == "other":
         if survey.records:

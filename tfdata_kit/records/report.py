@@ -14,7 +14,7 @@ from .summary import MAX_COUNTED_BYTES, MAX_DISTINCT, Range, Summary
 if TYPE_CHECKING:
     from .survey import Survey
 
-_MAX_ROWS, _MAX_DAMAGE = 60, 10
+_MAX_ROWS, MAX_DAMAGE = 60, 10
 
 
 def as_dict(survey: "Survey") -> dict[str, Any]:
@@ -138,9 +138,9 @@ def _notes(survey: "Survey") -> list[str]:
     if survey.payload == "other" and survey.records:
         notes.append("These are not Examples or SequenceExamples, so no parse spec applies.")
         notes.append(f"The first record begins {survey.first_record!r}")
-    notes += [damage_line(survey, damage) for damage in survey.damage[:_MAX_DAMAGE]]
-    if len(survey.damage) > _MAX_DAMAGE:
-        notes.append(f"And {len(survey.damage) - _MAX_DAMAGE:,} more damaged places.")
+    notes += [damage_line(survey, damage) for damage in survey.damage[:MAX_DAMAGE]]
+    if len(survey.damage) > MAX_DAMAGE:
+        notes.append(f"And {len(survey.damage) - MAX_DAMAGE:,} more damaged places.")
     return notes
 
 

@@ -82,7 +82,8 @@ class Decoding:
 
         signature = tf.RaggedTensorSpec(shape, dtype, rank) if None in shape else dtype
         values = tf.map_fn(decode, (data, sizes), fn_output_signature=signature)
-        if None in shape and (inner := shape[rank + 1 :]):  # with no values, map_fn loses these
+        inner = shape[rank + 1 :]
+        if None in shape and inner:  # with no values, map_fn loses these axes
             values = values.with_flat_values(tf.reshape(values.flat_values, [-1, *inner]))
         return values
 

@@ -70,8 +70,7 @@ class Tally:
             else:
                 self._widen("value", values)
                 if self.counts is not None:
-                    distinct, counts = np.unique(values, return_counts=True)
-                    self._count(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
+                    self._count(_counted(values))
 
     def _add_bytes(self, values: list[bytes]) -> None:
         if not values:
@@ -141,3 +140,12 @@ class Tally:
         if len(self.formats) == 1 or formats == "PNG or JPEG":
             return formats
         return "raw" if formats == "text or raw" else "mixed"
+
+
+def _counted(values: np.ndarray) -> dict[int, int]:
+    if len(values) and values.min() >= 0 and values.max() < MAX_DISTINCT:  # no need to sort
+        counts = np.bincount(values)
+        distinct, counts = np.flatnonzero(counts), counts[counts > 0]
+    else:
+        distinct, counts = np.unique(values, return_counts=True)
+    return dict(zip(distinct.tolist(), counts.tolist(), strict=True))
