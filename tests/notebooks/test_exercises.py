@@ -1,0 +1,103 @@
+"""Each student version, run by plain papermill from another folder with other parameters.
+
+After its last cell come the answers in cases/NAME.toml and then the solutions, each followed by
+its check, so one kernel tests every check against a blank, wrong answers and the solution.
+"""
+
+import itertools
+import os
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import nbformat
+import pytest
+import yaml
+
+import tfdata_kit as kit
+from tfdata_kit.course.handout import student_version
+from tfdata_kit.course.notebooks import bundled, read
+
+CASES = Path(__file__).parent / "cases"
+TAUGHT = [p for p in bundled() if p.parent.name != "runs" and not p.name.startswith("00")]
+
+
+def write_small_data(folder):
+    import tensorflow as tf
+
+    for split, count in ("train", 300), ("val", 100):
+        with open(kit.sample(f"{split}.csv")) as file:
+            (folder / f"small_{split}.csv").write_text("".join(itertools.islice(file, count + 1)))
+        records = tf.data.TFRecordDataset(str(kit.sample(f"{split}.tfrecords"))).take(count)
+        with tf.io.TFRecordWriter(str(folder / f"small_{split}.tfrecords")) as writer:
+            for record in records:
+                writer.write(record.numpy())
+
+
+def exercises(notebook):
+    """Each check's name, with its cell and the solution cells since the check before it."""
+    found, solutions = {}, []
+    for cell in notebook.cells:
+        if cell.cell_type == "code" and "BEGIN SOLUTION" in cell.source:
+            solutions.append(cell.source)
+        if cell.cell_type == "code" and (name := re.search(r'@kit.check\("(.+?)"', cell.source)):
+            found[name[1]], solutions = (cell.source, "\n".join(solutions)), []
+    return found
+
+
+def shown(cell):
+    return "\n".join(output.get("data", {}).get("text/plain", "") for output in cell.outputs)
+
+
+@pytest.mark.parametrize("path", TAUGHT, ids=lambda path: path.stem)
+def test_checks_tell_blank_wrong_and_right_apart(path, tmp_path):
+    case = tomllib.loads((CASES / f"{path.stem}.toml").read_text(encoding="utf-8"))
+    checks = exercises(read(path))
+    assert len(checks) >= 2
+    assert {answer["check"] for answer in case["wrong"]} == set(checks)
+
+    trials = []
+    for name, (_, solution) in checks.items():
+        for status in "wrong", "right":
+            answers = [a for a in case.get(status, []) if a["check"] == name]
+            trials += [(name, status, a["code"], a.get("says", "")) for a in answers]
+        trials.append((name, "right", solution, ""))
+    notebook = student_version(path)
+    assert "SOLUTION" not in nbformat.writes(notebook)
+    for name, _, code, _ in trials:
+        notebook.cells += map(nbformat.v4.new_code_cell, [code, checks[name][0]])
+    nbformat.write(notebook, tmp_path / "in.ipynb")
+
+    folder, temporary = tmp_path / "elsewhere", tmp_path / "temporary"
+    folder.mkdir()
+    temporary.mkdir()
+    write_small_data(folder)
+    before = sorted(folder.iterdir())
+    parameters = ["-y", yaml.safe_dump(case["parameters"])] if case.get("parameters") else []
+    run = subprocess.run(
+        [sys.executable, "-m", "papermill", "../in.ipynb", "../out.ipynb", *parameters],
+        cwd=folder,
+        env=os.environ | {"TMPDIR": str(temporary)},
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
+    assert run.returncode == 0, run.stderr[-3000:]
+    assert "unknown parameter" not in run.stderr
+    assert sorted(folder.iterdir()) == before
+    # AutoGraph leaves the Python that it generates; anything else would be the lesson's.
+    left = [p.name for p in temporary.iterdir() if not p.name.startswith(("__auto", "__pycache"))]
+    assert left == []
+
+    cells = [c for c in read(tmp_path / "out.ipynb").cells if c.cell_type == "code"]
+    untouched = "\n".join(map(shown, cells[: -2 * len(trials)]))
+    for name in checks:
+        assert f"{name}: not attempted" in untouched
+    for (name, status, code, says), cell in zip(
+        trials, cells[1 - 2 * len(trials) :: 2], strict=True
+    ):
+        assert f"{name}: {status}" in shown(cell), code
+        assert says in shown(cell), code
+        assert status == "right" or re.search(r"\nExpected .*\nGot ", shown(cell), re.DOTALL)
