@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
@@ -42,7 +43,7 @@ def _run(arguments: Arguments) -> bool:
 def _inspect(arguments: Arguments) -> bool:
     from .records.survey import inspect
 
-    report = inspect(arguments.source)
+    report = inspect(arguments.source, max_records=arguments.max_records)
     if arguments.json:
         print(json.dumps(report.to_dict(), indent=2))
     else:
@@ -139,7 +140,12 @@ def _parser() -> argparse.ArgumentParser:
     option("notebook", help="the instructor's notebook: a path, or a name such as lab1")
     option("submissions", type=Path, help="a folder of notebooks, or of one folder a student")
     option("-o", dest="out", type=Path, required=True, metavar="GRADES.CSV")
-    option("--timeout", type=_positive, metavar="SECONDS", help="for each cell; default: 60")
+    option(
+        "--timeout",
+        type=_positive,
+        metavar="SECONDS",
+        help="for each statement or check; default: 60",
+    )
     option("--memory", type=_positive, metavar="MB", help="for each kernel; default: 3000")
     option("--jobs", type=_positive, help="submissions at a time; default: one a core, up to 4")
     option("--overwrite", action="store_true", help="replace an earlier sheet and its feedback")
@@ -154,6 +160,7 @@ def _parser() -> argparse.ArgumentParser:
 
     inspect = command(_inspect, "say what a TFRecord holds; exits with 1 if it is damaged")
     inspect.add_argument("source", nargs="+", help="files, globs or folders")
+    inspect.add_argument("--max-records", type=_positive, metavar="N", help="stop after so many")
     option = inspect.add_mutually_exclusive_group().add_argument
     option("--json", action="store_true", help="print the report as JSON")
     option("--code", action="store_true", help="print only the TensorFlow code that reads it")
@@ -186,6 +193,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(words)
     if flags:
         arguments.flags += flags
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl+C
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
         return int(bool(arguments.command(arguments)))

@@ -42,7 +42,8 @@ def plain(value: Any) -> Any:
     if hasattr(value, "numpy"):
         value = value.numpy()
     # NumPy's own bytes type drops trailing NULs, which are black pixels here.
-    return np.asarray(value, dtype=object if isinstance(value, bytes) else None)
+    array = np.asarray(value)
+    return np.asarray(value, dtype=object) if array.dtype.kind == "S" else array
 
 
 def leaves(element: Any, name: str = "") -> dict[str, Any]:

@@ -49,7 +49,7 @@ def font(size: int = 12, bold: bool = False) -> ImageFont.FreeTypeFont:
 
 
 def thumbnail(pixels: np.ndarray, size: int = THUMB) -> Image.Image:
-    """Pixels in 0..1 or 0..255 as they are, any other range stretched, within a square of `size`."""
+    """Pixels fitted to a square. Ranges other than 0..1 and 0..255 are stretched."""
     if pixels.dtype != np.uint8:
         values = np.nan_to_num(pixels.astype(np.float64), posinf=0, neginf=0)
         low, high = values.min(), values.max()
@@ -91,7 +91,8 @@ def sheet(shown: Sequence[Item], captions: Sequence[str], columns: int = COLUMNS
 def _gather(images: Any, labels: Any = None) -> list[Item]:
     if hasattr(images, "element_spec"):
         raise KitError("kit.show draws arrays. For a dataset use kit.browse, or show one batch.")
-    parts = images if isinstance(images, list) else [images]
+    is_empty = tuple(getattr(images, "shape", ()))[:1] == (0,)
+    parts = images if isinstance(images, list) or is_empty else [images]
     found = [item for part in parts for item in items(part)]
     if len(found) > MOST_SHOWN:
         raise KitError(f"kit.show draws up to {MOST_SHOWN} images, not {len(found)}: slice them.")

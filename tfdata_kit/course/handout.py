@@ -116,19 +116,25 @@ def data_files(path: Path, notebook: NotebookNode) -> set[Path]:
     files = _files(_mentions(notebook), path.parent)
     if outside := sorted(file for file in files if ".." in file.parts):
         raise KitError(
-            f"{path.name} uses {outside[0]}, which is outside its folder and cannot travel with it. "
+            f"{path.name} uses {outside[0]}, which is outside its folder. "
             "Move the file beside the notebook."
         )
     return files
 
 
 def _student_files(path: Path, student: NotebookNode) -> set[Path]:
-    """The data of a student version, less what only solutions and hidden checks name."""
-    public = set(_mentions(student))
-    secret = _files(set(_mentions(read(path))) - public, path.parent)
-    by_name = {file for file in secret if file in map(Path, public)}
-    private = {f for f in secret - by_name if re.search("hidden|solution", str(f), re.IGNORECASE)}
-    return data_files(path, student) - private
+    """The data that students are told of, less any file that only a hidden check names."""
+    teacher = read(path)
+    text = "\n".join(cell.source for cell in student.cells)
+    hidden = "\n".join(
+        line
+        for cell in teacher.cells
+        for region in regions(cell.source, path.name)
+        for line in region.lines
+        if region.kind == "hidden"
+    )
+    told = {file for file in data_files(path, teacher) if file.name in text}
+    return told | {file for file in data_files(path, student) if file.name not in hidden}
 
 
 def _write(folder: Path, contents: dict[Path, NotebookNode | Path]) -> Handout:
@@ -155,7 +161,7 @@ def handout(folder: Path, names: Sequence[str] = ()) -> Handout:
         if name in contents:
             raise KitError(f"Two notebooks are called {name}. Rename one.")
         contents[name] = student = student_version(path)
-        if (folder / name).exists() and len(student.cells) and _has_solutions(folder / name):
+        if (folder / name).exists() and _has_solutions(folder / name):
             raise KitError(f"{folder / name} holds solutions. Hand out to another folder.")
         if path not in bundled():  # the bundled ones get their data from kit.sample
             contents |= {file: path.parent / file for file in _student_files(path, student)}

@@ -33,7 +33,7 @@ def bundled() -> list[Path]:
 
 
 def find(name: str | Path) -> Path:
-    """A notebook from its path, or a bundled one from its name or the start of it (`02`, `lab1`)."""
+    """A notebook from its path, or a bundled one from its name or number (`02`, `lab1`)."""
     if Path(name).is_file():
         return Path(name)
     known = {path.stem: path for path in bundled()}

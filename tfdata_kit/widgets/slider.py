@@ -12,7 +12,7 @@ from .view import View, guarded
 
 
 def slider(draw: Callable[..., Any], **choices: Sequence[Any]) -> View:
-    """Redraw `draw(name=value)` as a slider moves over the values; a saved notebook keeps the first.
+    """Redraw `draw(name=value)` as a slider moves. A saved notebook keeps the first drawing.
 
     `draw` returns a matplotlib figure or the result of `kit.show`.
 

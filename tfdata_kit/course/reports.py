@@ -1,0 +1,65 @@
+"""Spreadsheets and pages in which other people's text stays text."""
+
+import base64
+import csv
+import html
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+_PAGE = """<!doctype html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>
+body {{font: 16px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem}}
+table {{border-collapse: collapse; margin: 1rem 0; font-size: 14px; display: block; overflow: auto}}
+td, th {{border-bottom: 1px solid #ddd; padding: 3px 10px; text-align: left; vertical-align: top}}
+pre {{background: #f6f6f6; padding: 8px; white-space: pre-wrap; overflow-wrap: anywhere}}
+pre:empty, .prompt, .anchor-link {{display: none}}
+img {{max-width: 100%}}
+summary {{cursor: pointer; font-weight: bold; margin: 1rem 0}}
+</style></head><body><h1>{title}</h1>
+{body}
+</body></html>
+"""
+
+
+def _shown(value: object) -> str:
+    return "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def write_sheet(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    """Write a CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def cell(value: object) -> str:
+        text = _shown(value)
+        is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text[:1] in ("\t", "\r")
+        return f"'{text}" if is_formula and not isinstance(value, int | float) else text
+
+    with open(path, "w", newline="", encoding="utf-8", errors="replace") as file:
+        csv.writer(file).writerows(map(cell, row) for row in rows)
+
+
+def tag(name: str, text: object) -> str:
+    """An HTML element that holds `text`."""
+    return f"<{name}>{html.escape(_shown(text))}</{name}>"
+
+
+def table(rows: Sequence[Sequence[object]]) -> str:
+    """An HTML table whose first row is its header."""
+    cells = ("".join(tag("td" if n else "th", x) for x in row) for n, row in enumerate(rows))
+    return "<table>" + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>"
+
+
+def image(png: bytes, description: str) -> str:
+    """An HTML image that needs no other file."""
+    source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+    return f'<p><img alt="{html.escape(description)}" src="{source}"></p>'
+
+
+def write_page(path: Path, title: str, parts: Iterable[str]) -> None:
+    """Write a page that reads offline: it may load nothing and run no script."""
+    page = _PAGE.format(title=html.escape(title), body="\n".join(parts))
+    path.write_text(page, encoding="utf-8", errors="replace")
