@@ -1,8 +1,10 @@
 """Make private copies of a pipeline, and read them for a bounded time."""
 
+import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import tensorflow as tf
@@ -47,17 +49,57 @@ class Seeds:
         return shuffled(dataset, size, self.given[stage], stage.reshuffles)
 
 
+@dataclass(frozen=True)
+class Reading:
+    """The elements that were read, and why reading stopped."""
+
+    elements: list[Any]
+    end: str  # "end", "limit", "time" or "error"
+    error: tf.errors.OpError | None = None
+
+
 @dataclass
 class Copier:
-    """Builds copies that end by themselves at `deadline`, even when they yield nothing."""
+    """Builds copies that end by themselves when time is up, even when they yield nothing."""
 
     seeds: Seeds
-    deadline: float
     edit: Edit | None = None
     watch: Callable[[Stage, Dataset], Dataset] | None = None  # wraps each stage's output
     serial: bool = False  # one thread does all the work, one element at a time
     guarded: bool = True
-    _clock: Dataset | None = None
+
+    def __post_init__(self) -> None:
+        self._deadline = tf.Variable(0, dtype=tf.float64, trainable=False)
+
+    def read(self, source: Iterable[Any], seconds: float, limit: float = math.inf) -> Reading:
+        """Read a copy until it ends or raises, `limit` elements are in hand, or time is up."""
+        deadline = time.time() + seconds
+        self._deadline.assign(deadline)
+        elements: list[Any] = []
+
+        def work() -> str:
+            iterator = iter(source)
+            try:
+                for element in iterator:
+                    if time.time() >= deadline:  # what comes now is a buffer being flushed
+                        return "time"
+                    elements.append(element)
+                    if len(elements) >= limit:
+                        return "limit"
+                return "end" if time.time() < deadline else "time"
+            finally:
+                # Dropping the iterator waits for its threads, so stop them first.
+                self._deadline.assign(0)
+
+        try:
+            end = within(seconds + GRACE, work)
+        except TimeoutError:
+            end = "time"
+        except tf.errors.OpError as error:
+            if time.time() < deadline:
+                return Reading(elements, "error", error.with_traceback(None))
+            end = "time"
+        return Reading(list(elements), end)
 
     def copy(self, last: Stage) -> Dataset:
         dataset = self.build(last)
@@ -73,13 +115,13 @@ class Copier:
         # global_shuffle fetches by position, which a guard or a watcher before it would prevent.
         inputs = [] if stage.kind == "global_shuffle" else [self.build(s) for s in stage.inputs]
         if stage.kind == "ignore_errors":  # it would retry a missing file for ever
-            inputs = [self.guard(inputs[0])]
+            inputs = [cut_off(inputs[0], self.clock)]
         dataset = self.edit(stage, inputs) if self.edit else None
         if dataset is None:
             dataset = self.plain(stage, inputs)
         produces = not inputs or stage.kind in EXPANDS or stage.kind.endswith(("repeat", "Dataset"))
         if produces and self.guarded:
-            dataset = self.guard(dataset)
+            dataset = cut_off(dataset, self.clock)
         return self.watch(stage, dataset) if self.watch else dataset
 
     def plain(self, stage: Stage, inputs: list[Dataset]) -> Dataset:
@@ -95,18 +137,13 @@ class Copier:
         seeds = dict(zip(("seed", "seed2"), self.seeds.given.get(stage, ()), strict=False))
         return stage.make(dict(zip(stage.inputs, inputs, strict=False)), self.serial, **seeds)
 
-    def guard(self, dataset: Dataset) -> Dataset:
-        """End `dataset` at the deadline, even if all it does is raise errors."""
-        if self._clock is None:
-            quietly = tf.autograph.experimental.do_not_convert
-            ticks = Dataset.range(tf.int64.max)
-            ticks = ticks.take_while(quietly(lambda _: tf.timestamp() < self.deadline))
-            # Looking at the time is slow, so a fast stream looks less and less often.
-            zero = Dataset.from_tensors(tf.constant(0, tf.int64))
-            self._clock = ticks.flat_map(
-                quietly(lambda i: zero.repeat(tf.minimum(i // 4, 255) + 1))
-            )
-        return cut_off(dataset, self._clock)
+    @cached_property
+    def clock(self) -> Dataset:
+        """Zeros, until the deadline. Telling the time is slow, so a fast stream does it seldom."""
+        quietly = tf.autograph.experimental.do_not_convert
+        deadline, zero = self._deadline, Dataset.from_tensors(tf.constant(0, tf.int64))
+        ticks = Dataset.range(tf.int64.max).take_while(quietly(lambda _: tf.timestamp() < deadline))
+        return ticks.flat_map(quietly(lambda tick: zero.repeat(tf.minimum(tick // 16, 255) + 1)))
 
 
 def on_disk(stage: Stage) -> bool:
@@ -120,39 +157,6 @@ def hazard(last: Stage) -> str:
     return next((f"{s} cannot be read safely: {s.hazard}" for s in last.walk() if s.hazard), "")
 
 
-def check_seconds(seconds: float) -> None:
+def check_seconds(seconds: float, name: str = "seconds") -> None:
     if not isinstance(seconds, int | float) or not 0 < seconds < 1e6:
-        raise KitError(f"seconds must be a positive number, not {seconds!r}.")
-
-
-@dataclass(frozen=True)
-class Reading:
-    """The elements that were read, and why reading stopped."""
-
-    elements: list[Any]
-    end: str  # "end", "limit", "time" or "error"
-    error: tf.errors.OpError | None = None
-
-
-def take(dataset: Iterable[Any], deadline: float, limit: float = float("inf")) -> Reading:
-    """Read until the dataset ends or raises, `limit` elements are in hand, or time is up."""
-    elements: list[Any] = []
-
-    def work() -> str:
-        for element in dataset:
-            if time.time() >= deadline:  # what comes now is a buffer being flushed
-                return "time"
-            elements.append(element)
-            if len(elements) >= limit:
-                return "limit"
-        return "end" if time.time() < deadline else "time"
-
-    try:
-        end = within(max(deadline - time.time(), 0) + GRACE, work)
-    except TimeoutError:
-        end = "time"
-    except tf.errors.OpError as error:
-        if time.time() < deadline:
-            return Reading(elements, "error", error)
-        end = "time"
-    return Reading(list(elements), end)
+        raise KitError(f"{name} must be a positive number, not {seconds!r}.")

@@ -3,6 +3,7 @@
 import colorsys
 import textwrap
 from dataclasses import dataclass
+from itertools import groupby
 
 from PIL import Image, ImageDraw
 
@@ -37,8 +38,10 @@ class Drawing:
         self.borders: list[tuple[int, _Box, int]] = []  # time, place, the epoch that begins
         for index, row in enumerate(trace.stages):
             self._place(row, 24 + index * ROW)
-        origins = sorted({record.origin for record in self.records})
-        self.colours = {origin: _hue(i / len(origins)) for i, origin in enumerate(origins)}
+        self.colours = {}
+        for _, group in groupby(sorted({r.origin for r in self.records}), lambda origin: origin[0]):
+            origins = list(group)
+            self.colours |= {origin: _hue(i / len(origins)) for i, origin in enumerate(origins)}
         self.width = max([700, *(box.left + box.width + 24 for box in self.frames.values())])
         self.notes = [line for note in trace.notes for line in textwrap.wrap(note, self.width // 8)]
         self.height = len(trace.stages) * ROW + 18 * len(self.notes)
@@ -142,9 +145,9 @@ class Drawing:
         for record in element.records:
             place = self.records[record]
             self._cell(page, record, place, CELL)
-            caption = record.id if font(9).getlength(record.id) <= place.width + 7 else ""
-            caption = caption or record.id.split("+")[0].split("..")[0] + "+"
-            _write(draw, place.middle, place.top + CELL + 9, caption, INK, 9, "mm")
+            for line, name in enumerate(record.id.replace("..", "+..").split("+")):
+                y = place.top + CELL + 9 + 13 * line
+                _write(draw, place.middle, y, name, INK, 9 if len(name) < 6 else 8, "mm", 2 * line)
 
     def _cell(self, page: Image.Image, record: Record, box: _Box, height: int) -> None:
         draw, middle = ImageDraw.Draw(page), box.top + height // 2

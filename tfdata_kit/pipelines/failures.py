@@ -1,5 +1,6 @@
 """Rules about pipelines that raise, hang or run short."""
 
+import os
 import re
 from collections.abc import Iterator
 
@@ -11,6 +12,7 @@ from .graph import light_map
 from .probe import MOST_RECORDS, Probe
 from .stages import Stage, counted
 
+_HARMLESS = {"shuffle", "repeat", "prefetch", "take", "skip", "cache", "with_options", "enumerate"}
 _NOISE = re.compile(
     r"\{\{.*?\}\} ?|\[\[.*?\]\]|\[Op:.*|Error in user-defined function passed to .*?iterator: \S+ ?"
 )
@@ -92,9 +94,12 @@ def fails(probe: Probe) -> Iterator[Finding]:
     for last, whose in (probe.last, "the dataset"), (probe.validation, "the validation set"):
         if last is None:
             continue
+        yield from _unwritable_caches(last)
         count, reading = _drain(probe, last, whole=False)
-        if reading.end == "end" and not count:  # too little for a batch, unless it is repeated
-            count, reading = _drain(probe, last, whole=True, limit=1)
+        # A single pass ends on a short batch, or none, where a repeat would have filled it.
+        repeats = any(stage.kind == "repeat" for stage in last.walk())
+        if repeats and (reading.error or (reading.end == "end" and not count)):
+            count, reading = _drain(probe, last, whole=True, limit=2 * count + 32)
         if reading.error:
             meaning, fix = cause(reading.error)
             stage = _culprit(probe, last, meaning)
@@ -133,25 +138,29 @@ def _drain(probe: Probe, stage: Stage, whole: bool, limit: int = 0) -> tuple[int
     return count, Reading([], "limit" if count == limit else reading.end, reading.error)
 
 
-def _culprit(probe: Probe, last: Stage, meaning: str) -> Stage:
-    """The first stage that raises the same kind of error when it is read by itself."""
-    suspects = [
-        stage
-        for stage in last.walk()
-        if not stage.inputs or stage.code.ops or stage.groups or stage.kind not in _HARMLESS
-    ]
-    for stage in suspects[:-1]:
-        if stage.kind in ("from_tensor_slices", "from_tensors", "range", "counter", "random"):
-            continue
-        if any(later.kind == "ignore_errors" for later in last.after(stage)):
-            continue
-        error = _drain(probe, stage, whole=False)[1].error
+def _culprit(probe: Probe, stage: Stage, meaning: str) -> Stage:
+    """Go back from a failing stage for as long as its input raises the same kind of error."""
+    for earlier in stage.inputs:
+        if stage.kind in _HARMLESS:
+            return _culprit(probe, earlier, meaning)
+        error = _drain(probe, earlier, whole=False)[1].error
         if error and cause(error)[0].split(":")[0] == meaning.split(":")[0]:
-            return stage
-    return suspects[-1]
+            return _culprit(probe, earlier, meaning)
+    return stage
 
 
-_HARMLESS = {"shuffle", "repeat", "prefetch", "take", "skip", "cache", "with_options", "enumerate"}
+def _unwritable_caches(last: Stage) -> Iterator[Finding]:
+    """Copies write no cache files, so they would not meet these two errors."""
+    for stage in last.walk():
+        name = os.fsdecode(stage.args.get("filename", b"")) if stage.kind == "cache" else ""
+        if not name or "://" in name or on_disk(stage):
+            continue
+        if not os.path.isdir(folder := os.path.dirname(name) or "."):
+            fix = f"os.makedirs({folder!r})"
+            yield mistake("fails", stage, f"cannot write: the folder {folder} is missing.", fix)
+        elif os.path.exists(lock := f"{name}_0.lockfile"):
+            evidence = "is locked by another iterator, or by one whose process was killed."
+            yield mistake("fails", stage, evidence, f"os.remove({lock!r})  # if none is running")
 
 
 def _missing_files(probe: Probe, last: Stage, unfinished: bool) -> Iterator[Finding]:

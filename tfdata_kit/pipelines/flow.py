@@ -4,7 +4,6 @@ On one thread, a stage asks for input only when it needs it, so the order of the
 which input became which output. Shuffles and caches hold elements back, so those carry a tag.
 """
 
-import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,13 +13,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from .copies import Copier, Dataset, Seeds, on_disk, take
+from .copies import Copier, Dataset, Seeds, on_disk
 from .failures import cause
-from .graph import light_map
+from .graph import light_map, observe
 from .parts import dense, label_name
 from .stages import BATCHES, CACHES, PASSES, Stage
 
-MOST_BUFFERED = 10_000
 MOST_BYTES = 500_000_000
 MOST_PARTS = 6
 WHOLE_BATCH, PART_BATCH = 8, 6  # a batch of up to 8 is shown whole, a larger one by its first 6
@@ -58,10 +56,12 @@ class Flow:
     """The events of every stage."""
 
     last: Stage
+    most_buffered: int
     events: dict[Stage, list[Event]] = field(default_factory=lambda: defaultdict(list))
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        self._cut: list[Stage] = []
         self._ticks = count()
         self._bytes = 0
         self._passes: dict[Stage, int] = defaultdict(int)
@@ -69,13 +69,16 @@ class Flow:
         self._seen: dict[Stage, int] = defaultdict(int)
         self._tags: dict[Stage, int] = {}
         self._rows: dict[Stage, deque[Cell]] = defaultdict(deque)
-        self._split = {s.inputs[0] for s in self.last.walk() if s.kind in _SPLITS}
+        self._split: set[Stage] = set()  # stages that yield batches, as they are split later
+        for stage in reversed(list(self.last.walk())):
+            if stage.kind in _SPLITS or (stage in self._split and stage.kind in _ONE_TO_ONE):
+                self._split.update(stage.inputs)
         self._seeds = Seeds().add(self.last)
 
     def run(self, records: int, epochs: int, seconds: float) -> "Flow":
         """Read until `records` can be shown, or for `epochs` passes if the dataset is shorter."""
-        deadline = time.time() + seconds
-        copy = Copier(self._seeds, deadline, self._tag, self._watch, serial=True).copy(self.last)
+        copier = Copier(self._seeds, self._tag, self._watch, serial=True)
+        copy = copier.copy(self.last)
 
         def elements() -> Any:
             shown = 0
@@ -89,12 +92,18 @@ class Flow:
                 if not shown:
                     return
 
-        reading = take(elements(), deadline)
+        reading = copier.read(elements(), seconds)
         self._bytes = -1  # an abandoned read must not go on adding events
         came = len(reading.elements)
+        for stage in self._cut:
+            if len(self.events[stage.inputs[0]]) >= self.most_buffered:
+                held = f"{self.most_buffered:,} elements"
+                self.notes.append(
+                    f"To save time, stage {stage.number} was given a buffer of {held}."
+                )
         if reading.end == "time":
             what = "no more came" if came else "no element came out"
-            self.notes.append(f"Gave up after {seconds:g} s: {what}.")
+            self.notes.append(f"Gave up: {what} in time. Allow more with seconds=.")
         elif reading.error and "MemoryError" in reading.error.message:
             self.notes.append(f"Gave up after holding {MOST_BYTES // 10**6} MB of elements.")
         elif reading.error:
@@ -108,33 +117,33 @@ class Flow:
             return None
         earlier = self.events[stage.inputs[0]]
 
-        def tag(element: Any) -> Any:
-            return tf.numpy_function(lambda: np.int64(len(earlier) - 1), [], tf.int64), element
+        def latest(_: Any) -> tf.Tensor:
+            return tf.numpy_function(lambda: np.int64(len(earlier) - 1), [], tf.int64)
 
-        def untag(pair: Any) -> Any:
-            return _after(lambda index: self._tags.update({stage: int(index)}), [pair[0]], pair[1])
+        def untag(pair: Any) -> None:
+            tf.numpy_function(lambda index: self._tags.update({stage: int(index)}), [pair[1]], [])
 
-        tagged = light_map(inputs[0], tag)
+        tagged = Dataset.zip((inputs[0], light_map(Dataset.range(tf.int64.max), latest)))
         if stage.kind in CACHES:
-            return light_map(tagged.cache(), untag)
-        if stage.args["buffer_size"] > MOST_BUFFERED:
-            self.notes.append(f"The buffer of stage {stage.number} was held to {MOST_BUFFERED:,}.")
-        return light_map(self._seeds.shuffle(stage, tagged, MOST_BUFFERED), untag)
+            return observe(tagged.cache(), untag, tagged=True)
+        if stage.args["buffer_size"] > self.most_buffered:
+            self._cut.append(stage)
+        return observe(self._seeds.shuffle(stage, tagged, self.most_buffered), untag, tagged=True)
 
     def _watch(self, stage: Stage, dataset: Dataset) -> Dataset:
         label = label_name(stage.spec)
 
-        def report(pair: Any) -> Any:
-            parts = dense(pair[1])
+        def report(pair: Any) -> None:
+            parts = dense(pair[0])
             names = sorted(parts, key=lambda n: n != label and "image" not in n)[:MOST_PARTS]
             names = [name for name in parts if name in names]
 
             def note(position: Any, *values: Any) -> None:
                 self._note(stage, int(position), dict(zip(names, map(_small, values), strict=True)))
 
-            return _after(note, [pair[0], *(parts[name] for name in names)], pair[1])
+            tf.numpy_function(note, [pair[1], *(parts[name] for name in names)], [])
 
-        return light_map(dataset.enumerate(), report)
+        return observe(Dataset.zip((dataset, Dataset.range(tf.int64.max))), report, tagged=True)
 
     def _note(self, stage: Stage, position: int, values: dict[str, np.ndarray]) -> None:
         if self._bytes < 0:
@@ -160,7 +169,7 @@ class Flow:
         fed = [c for s in stage.inputs for e in self.events[s][-1:] for c in e.cells[-1:]]
         cells = []
         for row, parents in zip(rows, links, strict=True):
-            epoch = max([self._passes[stage], *(cell.epoch for cell in parents or fed)])
+            epoch = max(self._passes[stage], min((c.epoch for c in parents or fed), default=1))
             origins = tuple(origin for parent in parents for origin in parent.origins)
             cells.append(
                 Cell(row, epoch, origins or ((stage.number, self._records[stage]),), parents)
@@ -205,12 +214,6 @@ def _reorders(stage: Stage, cells: list[Cell], rows: list[dict[str, Any]]) -> bo
     after = [[np.asarray(v).tolist() for v in row.values()][-1:] for row in rows]
     moved = before != after and sorted(map(str, before)) == sorted(map(str, after))
     return moved or stage.code.has(*_MOVES_ROWS)
-
-
-def _after(call: Callable[..., None], arguments: list[Any], element: Any) -> Any:
-    """`element`, handed on once a Python function has been called."""
-    tf.numpy_function(call, arguments, [])  # stateful, so it runs though nothing uses it
-    return element
 
 
 def _small(value: Any) -> np.ndarray:

@@ -5,7 +5,7 @@ import inspect
 import random
 import re
 from collections.abc import Iterator, Mapping
-from types import FunctionType
+from types import FunctionType, GeneratorType
 from typing import Any
 
 import numpy as np
@@ -140,9 +140,12 @@ def one_shot(function: Any) -> bool:
     inner = (_contents(cell) for cell in getattr(function, "__closure__", None) or ())
     for state in (_contents(c) for f in inner for c in getattr(f, "__closure__", None) or ()):
         source = getattr(state, "_generator", None)
-        if isinstance(source, FunctionType) and not inspect.isgeneratorfunction(source):
-            # Calling it could take any time, so look at the names that it uses.
+        if isinstance(source, FunctionType):  # calling it could take any time, so look at its names
             names = inspect.getclosurevars(source)
-            values = (names.nonlocals | names.globals).values()
-            return any(isinstance(value, Iterator) for value in values)
+            shared = GeneratorType if inspect.isgeneratorfunction(source) else Iterator
+            return any(
+                isinstance(v, shared) for v in (*names.nonlocals.values(), *names.globals.values())
+            )
+        if source is not None:
+            return isinstance(getattr(source, "__self__", None), Iterator)
     return False

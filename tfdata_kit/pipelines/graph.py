@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.data.ops import map_op
+from tensorflow.python.data.util import structure
 from tensorflow.python.eager import context, execute
 from tensorflow.python.framework import op_def_registry
 
@@ -62,6 +63,8 @@ def read(dataset: Any) -> Stage:
     last = graph.stage(graph.nodes[graph.nodes["dataset"].input[0]], dataset)
     for number, stage in enumerate(last.walk(), 1):
         stage.number = number
+        for earlier in stage.inputs:
+            earlier.reader = stage
     return last
 
 
@@ -74,6 +77,22 @@ def light_map(dataset: tf.data.Dataset, function: Callable[[Any], Any]) -> tf.da
         return function(parts if spread else parts[0])
 
     return map_op._MapDataset(dataset, call, force_synchronous=True, use_inter_op_parallelism=False)
+
+
+def observe(dataset: tf.data.Dataset, look: Callable[[Any], object], tagged: bool = False) -> Any:
+    """Show each element to `look` and hand it on. A `tagged` pair loses its second half, a number.
+
+    The tensors pass by undecoded, as decoding and encoding would change some ragged ones.
+    """
+    spec = dataset.element_spec
+
+    def show(flat: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, ...]:
+        look(structure.from_compatible_tensor_list(spec, list(flat)))
+        return flat[:-1] if tagged else flat
+
+    flat = _wrap(dataset._variant_tensor, tuple(structure.get_flat_tensor_specs(spec)), dataset)
+    shown = light_map(flat, show)
+    return _wrap(shown._variant_tensor, spec[0] if tagged else spec, shown)
 
 
 def shuffled(dataset: tf.data.Dataset, size: int, seeds: tuple[int, int], again: bool) -> Any:
@@ -210,7 +229,9 @@ class _Graph:
         if "DataService" in node.op:
             stage.hazard = "reading it would start a job on the tf.data service"
         if "GeneratorDataset" in stage.code.ops and one_shot(function):
-            stage.hazard = "its function always returns the same iterator, which would be used up"
+            stage.hazard = (
+                "its function draws on an iterator made outside it, which would be used up"
+            )
         for handle in self.arguments(node).get("seed_generator", []):
             stage.state = handle.attr["value"].tensor.resource_handle_val[0].name
         return _fold(stage)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from .copies import Dataset, take
+from .copies import Dataset
 from .findings import Finding, advice, mistake
 from .parts import label_name, named
 from .probe import MOST_RECORDS, Probe
@@ -36,8 +36,7 @@ def shuffle_after_batch(probe: Probe) -> Iterator[Finding]:
         first, second = ([frozenset(batch) for batch in p] for p in passes or ([], []))
         same = sum(batch in first for batch in second)
         may_vary = mixers or any(
-            s.kind in ("from_generator", "sample_from_datasets") or s.code.has("Shuffle")
-            for s in earlier
+            s.kind == "sample_from_datasets" or s.code.has("Shuffle", "Generator") for s in earlier
         )
         if passes and max(map(len, first)) == 1:
             continue
@@ -99,7 +98,7 @@ def _class_label(stage: Stage) -> str:
     """The name of the label, if it is one value or one row of scores for each record."""
     name = label_name(stage.spec)
     rank = named(stage.spec)[name].shape.rank if name else None
-    return name if name and (rank is None or rank - stage.batched <= 1) else ""
+    return name if name and (rank is None or rank - stage.batched in (0, 1)) else ""
 
 
 def _classes(labels: tf.Tensor) -> tf.Tensor:
@@ -152,7 +151,7 @@ def _is_filler(branch: Stage, joined: Stage) -> bool:
     expanded = any(s.kind in {"unbatch", *EXPANDS} for s in branch.walk())
     constant = sources == {"from_tensors"} and not expanded
     counts = sources == {"range"} and branch.endless and not joined.endless
-    return numbering or constant or counts or sources <= {"counter", "random"}
+    return numbering or constant or counts or branch.supplies_seeds
 
 
 def _pairs_kept(probe: Probe, branches: list[Stage]) -> tuple[int, int]:
@@ -172,7 +171,5 @@ def _pairs_kept(probe: Probe, branches: list[Stage]) -> tuple[int, int]:
                 positions = positions.cache()
         # Few files may agree by luck, and a cached shuffle falls behind only in the second epoch.
         epochs = positions.batch(count).repeat(max(2, 100 // count))
-        orders.append(np.ravel(take(epochs, probe.deadline + 5).elements))
-    if len({len(order) for order in orders}) > 1:
-        return 0, 0
+        orders.append(np.ravel(list(epochs)))
     return int(np.all(np.equal(orders, orders[0]), axis=0).sum()), len(orders[0])

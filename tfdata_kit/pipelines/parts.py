@@ -53,8 +53,14 @@ def fingerprints(element: Any, batched: bool) -> tf.Tensor:
     """One number for each record in the element; equal records get equal numbers."""
     parts = list(dense(element).values())
     parts += [p.indices for p in named(element).values() if _is_sparse_record(p, batched)]
-    rows = [part if batched else part[None] for part in parts] or [tf.zeros([1])]
-    return tf.bitcast(tf.fingerprint(tf.concat([tf.fingerprint(r) for r in rows], 1)), tf.int64)
+    marks = []
+    for part in parts or [tf.zeros([])]:
+        rows = tf.concat([tf.shape(part), [1]], 0)[0] if batched else 1
+        marks.append(tf.fingerprint(tf.reshape(part, [rows, tf.size(part) // tf.maximum(rows, 1)])))
+    if batched:  # a part with fewer rows, such as a seed for the whole batch, goes round again
+        rows = tf.range(tf.reduce_max([tf.shape(mark)[0] for mark in marks]))
+        marks = [tf.gather(mark, rows % tf.shape(mark)[0]) for mark in marks]
+    return tf.bitcast(tf.fingerprint(tf.concat(marks, 1)), tf.int64)
 
 
 def _is_sparse_record(part: Any, batched: bool) -> bool:

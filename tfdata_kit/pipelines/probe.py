@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from .copies import Copier, Dataset, Edit, Reading, Seeds, hazard, on_disk, take
+from .copies import Copier, Dataset, Edit, Reading, Seeds, hazard, on_disk
 from .graph import light_map
 from .parts import fingerprints, named
 from .stages import CACHES, Stage
@@ -41,7 +41,7 @@ class Probe:
 
     def plain(self, stage: Stage, inputs: list[Dataset]) -> Dataset:
         """An unedited copy of one stage, for an edit to build on."""
-        return Copier(self.seeds, self.deadline, serial=True).plain(stage, inputs)
+        return Copier(self.seeds, serial=True).plain(stage, inputs)
 
     def length(self, stage: Stage) -> int | None:
         """How many elements `stage` yields, if TensorFlow can tell without reading them."""
@@ -69,9 +69,9 @@ class Probe:
         if time.time() >= self.deadline:
             self.note(f"Some measurements were left out, to keep within seconds={self.seconds:g}.")
             return Reading([], "unread")
-        deadline = min(time.time() + self.seconds / READS, self.deadline)
-        copy = Copier(self.seeds, deadline, edit, serial=serial).copy(stage)
-        return take(then(copy), deadline, limit)
+        allowed = min(self.seconds / READS, self.deadline - time.time())
+        copier = Copier(self.seeds, edit, serial=serial)
+        return copier.read(then(copier.copy(stage)), allowed, limit)
 
     def column(
         self,

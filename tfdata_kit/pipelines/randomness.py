@@ -95,9 +95,10 @@ def _repeating_map(probe: Probe, stage: Stage) -> Iterator[Finding]:
     """Run two miniature epochs, over the first records of each source, and compare them."""
     before = stage.inputs[0]
     repeated = any(s.kind == "repeat" for s in probe.last.after(stage))
-    if stage.code.random == "seeded" and (repeated or stage.endless):
+    loops = stage.endless or any(s.kind == "repeat" and s.args["count"] > 1 for s in stage.walk())
+    if stage.code.random == "seeded" and (repeated or loops):
         return  # one iterator serves every epoch, and its random ops carry on
-    if stage.endless and any(s.kind in ("counter", "random", "enumerate") for s in _beside(stage)):
+    if loops and any(s.kind in ("counter", "random", "enumerate") for s in _beside(stage)):
         return  # the seeds run on while the data repeats
 
     def miniature(each: Stage, inputs: list[Dataset]) -> Dataset | None:

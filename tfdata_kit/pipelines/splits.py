@@ -29,13 +29,16 @@ def leaky_split(probe: Probe) -> Iterator[Finding]:
         fix = _FIX if splits else "validation, train = dataset.take(n), dataset.skip(n)"
         yield mistake("leaky-split", stage, f"yields validation records. {shared}{why}", fix)
         return
-    if validation:  # either half may hold the skip
-        states = {shuffle.state for _, shuffle in splits}
-        others = [(s, _reshuffled_before(s)) for s in validation.walk()]
-        if any(shuffle and shuffle.state in states for _, shuffle in others):
-            splits.sort(key=lambda split: split[0].kind != "skip")
-            yield _found(probe, *splits[0])
-            return
+    for other in validation.walk() if validation else ():
+        if theirs := _reshuffled_before(other):
+            for stage, shuffle in splits:
+                # Built twice with one seed, the halves agree in the first epoch and no other.
+                twins = (
+                    shuffle.seeded and shuffle.label == theirs.label and stage.kind != other.kind
+                )
+                if twins or (shuffle.state and shuffle.state == theirs.state):
+                    yield _found(probe, stage, shuffle)
+                    return
     for stage, shuffle in splits:
         if stage.kind == "take":
             total = probe.length(stage.inputs[0])
@@ -123,9 +126,7 @@ def _comparable(last: Stage) -> list[Stage]:
     stage = last
     while True:
         found = [] if stage.code.random or stage.kind == "padded_batch" else [*found, stage]
-        data = [
-            s for s in stage.inputs if not any(e.kind in ("random", "counter") for e in s.walk())
-        ]
+        data = [s for s in stage.inputs if not s.supplies_seeds]
         is_seeding = stage.kind in ("zip", "enumerate") and len(data) == 1
         if stage.kind not in _KEEP_RECORDS and not is_seeding:
             return found or [last]

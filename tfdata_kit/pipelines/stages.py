@@ -49,6 +49,7 @@ class Stage:
     state: str = ""  # stages with the same state draw from one seed generator
     hazard: str = ""  # why reading even a copy would disturb the original
     number: int = 0
+    reader: "Stage | None" = None  # the stage that comes next
 
     def __repr__(self) -> str:
         return f"stage {self.number}, {self.label}"
@@ -67,10 +68,15 @@ class Stage:
 
     def after(self, earlier: "Stage") -> list["Stage"]:
         """The stages that an element passes between `earlier` and here, this one included."""
-        return [s for s in self.walk() if s is not earlier and earlier in s.walk()]
+        passed = [earlier]
+        while passed[-1] is not self and passed[-1].reader:
+            passed.append(passed[-1].reader)
+        return passed[1:] if passed[-1] is self else []
 
     @property
     def reshuffles(self) -> bool:
+        if self.kind == "flat_map" and self.inputs[0].supplies_seeds:  # a reader given a new seed
+            return any(s.args.get("rerandomize_each_iteration") for s in self.inputs[0].walk())
         return self.kind in SHUFFLES and self.args.get("reshuffle_each_iteration", True)
 
     @property
@@ -95,7 +101,15 @@ class Stage:
             return True
         if self.kind in EXPANDS:  # batches of a window are examples; those of a file are not
             return self.code.has("Batch") and self.code.has("TFRecord", "TextLine", "CSV")
-        return self.kind != "unbatch" and any(stage.batched for stage in self.inputs)
+        data = [stage for stage in self.inputs if not stage.supplies_seeds] or self.inputs
+        return self.kind != "unbatch" and bool(data) and all(stage.batched for stage in data)
+
+    @property
+    def supplies_seeds(self) -> bool:
+        """Whether all that comes out is made from a counter or a random stream."""
+        if self.kind in EXPANDS or not self.inputs:
+            return self.kind in ("counter", "random")
+        return all(stage.supplies_seeds for stage in self.inputs)
 
     @property
     def forever(self) -> bool:

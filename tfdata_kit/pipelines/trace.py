@@ -16,6 +16,7 @@ from .graph import read
 from .stages import Stage, describe
 
 MOST_RECORDS = 100
+MOST_BUFFERED, FEW_BUFFERED = 10_000, 32
 SPARE = 12  # a row may run this far over `records` to show a stage's elements without gaps
 
 
@@ -62,6 +63,8 @@ class Row:
 
     def __str__(self) -> str:
         words, epoch = [], 1
+        records = (record for element in self.elements for record in element.records)
+        short = all(record.pixels is None and len(record.text) <= 12 for record in records)
         for element in self.elements:
             words += ["..."] * element.after_gap
             inside = []
@@ -69,7 +72,6 @@ class Row:
                 if record.epoch > epoch:
                     (inside if inside else words).append("|")
                     epoch = record.epoch
-                short = record.pixels is None and 0 < len(record.text) <= 12
                 inside.append(f"{record.id}={record.text}" if short else record.id)
             if more := element.size - len(element.records):
                 inside.append(f"+{more}")
@@ -98,9 +100,12 @@ def follow(dataset: Any, records: int, epochs: int, seconds: float) -> Trace:
                 f"{name} must be a whole number from 1 to {MOST_RECORDS}, not {value!r}."
             )
     last = read(dataset)
-    flow = Flow(last)
+    flow = Flow(last, MOST_BUFFERED)
     if reason := hazard(last):
         flow.notes.append(f"No elements were read: {reason}.")
+    elif any(s.kind == "shuffle" and s.args["buffer_size"] > FEW_BUFFERED for s in last.walk()):
+        if not flow.run(records, epochs, seconds * 0.6).events[last]:  # still filling the buffer
+            flow = Flow(last, FEW_BUFFERED).run(records, epochs, seconds * 0.4)
     else:
         flow.run(records, epochs, seconds)
     stages = list(last.walk())

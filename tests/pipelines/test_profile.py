@@ -1,0 +1,78 @@
+import time
+
+import pytest
+import tensorflow as tf
+
+import tfdata_kit as kit
+
+D = tf.data.Dataset
+
+
+def slow(value):
+    tf.numpy_function(lambda: time.sleep(0.01), [], [])
+    return value
+
+
+def quick(value):
+    return value + 1
+
+
+def slow_numbers():
+    for n in range(40):
+        time.sleep(0.01)
+        yield n
+
+
+def slow_source():
+    return D.from_generator(slow_numbers, output_signature=tf.TensorSpec([], tf.int64))
+
+
+@pytest.mark.parametrize(
+    ("make", "name"),
+    [
+        (lambda d: d.map(slow).map(quick).cache().shuffle(9).repeat().batch(2), "map(slow"),
+        (lambda d: d.map(quick).batch(4).prefetch(2).map(slow), "map(slow"),
+        (lambda d: d.map(slow, tf.data.AUTOTUNE).prefetch(9).map(quick), "map(slow"),
+        (lambda d: d.map(quick).filter(lambda n: slow(n) % 4 == 0), "filter"),
+        (lambda d: D.zip(d.map(quick), slow_source()).batch(2), "from_generator"),
+        (lambda d: d.interleave(lambda n: D.range(3).map(slow), 2, 1, 2).map(quick), "interleave"),
+        (lambda d: d.map(quick).map(slow).skip(5).take(1), "map(slow"),
+    ],
+)
+def test_a_slow_stage_is_found_wherever_it_is(make, name):
+    timed = kit.profile(make(D.range(40)), seconds=0.3)
+    assert timed.bottleneck.name.startswith(name)
+    assert sum(stage.share for stage in timed.stages) == pytest.approx(1)
+
+
+def test_figures_cannot_beat_the_sleep_and_stay_out_of_a_notebooks_text():
+    timed = kit.profile(D.range(40).map(slow).shuffle(10).batch(2), seconds=0.3)
+    assert timed.startup_seconds >= 0.1
+    assert timed.bottleneck.seconds >= 0.015
+    assert timed.records_per_second == pytest.approx(2 * timed.elements_per_second)
+    assert timed.spread[0] <= timed.records_per_second <= timed.spread[1]
+    assert "Bottleneck: 2. map(slow)" in str(timed)
+    shown = timed._repr_mimebundle_()
+    assert (shown["text/plain"], shown["image/png"][1:4]) == ("Profile of 4 stages", b"PNG")
+
+
+def test_pipelines_are_compared_in_one_call():
+    plain = D.range(4).map(slow)
+    both = kit.profile({"plain": plain, "$cached^": plain.cache().prefetch(1)}, seconds=0.7)
+    assert both["plain"].records_per_second <= 100
+    assert both["plain"].cached_records_per_second is None
+    assert any("overlap" in note for note in both["$cached^"].notes)
+    assert both._repr_mimebundle_()["text/plain"] == "Speed of 'plain', '$cached^'"
+
+
+def test_a_slow_start_still_gets_its_shares():
+    timed = kit.profile(D.range(10**6).map(slow).shuffle(10**6), seconds=0.1, patience=1.5)
+    assert (timed.bottleneck.name, timed.elements_per_second) == ("map(slow)", None)
+    assert "No speed was measured" in str(timed)
+
+
+def test_a_pipeline_that_cannot_be_timed_is_named():
+    with pytest.raises(kit.KitError, match="'b': The dataset is empty"):
+        kit.profile({"a": D.range(3), "b": D.range(0)}, seconds=0.1)
+    with pytest.raises(kit.KitError, match="different shapes"):
+        kit.profile(D.range(4).map(tf.range).batch(2))

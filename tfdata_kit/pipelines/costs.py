@@ -1,0 +1,141 @@
+"""What `profile` returns: figures to read, a table to print and a chart to show."""
+
+import io
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+from .stages import counted
+
+BLUE, RED, GREEN, GREY = "#5b8dbe", "#c6463c", "#2e7d32", "#555555"
+
+
+@dataclass(frozen=True)
+class StageCost:
+    """One stage's cost. `low` and `high` are its least and greatest share in any round."""
+
+    number: int
+    name: str
+    seconds: float  # of work on one thread, for one element of the pipeline's output
+    speedup: float  # what its parallel calls gain
+    share: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.number}. {self.name}"
+
+
+@dataclass(frozen=True, repr=False)
+class Profile:
+    """The speed of a pipeline's first epoch, and each stage's share of the cost.
+
+    The speeds are None if start-up outlasted the call's patience.
+    """
+
+    stages: tuple[StageCost, ...]
+    elements_per_second: float | None
+    records_per_second: float | None  # counts each row of a batch
+    spread: tuple[float, float] | None  # the slowest and the fastest round, in records a second
+    cached_records_per_second: float | None  # in the second epoch, if a cache was filled
+    startup_seconds: float | None
+    notes: tuple[str, ...]
+
+    @property
+    def bottleneck(self) -> StageCost:
+        return max(self.stages, key=lambda stage: stage.share)
+
+    def _headline(self) -> list[str]:
+        lines = [f"Bottleneck: {self.bottleneck}"]
+        if self.spread and self.startup_seconds:
+            lines.append(
+                f"{_rate(self.elements_per_second)} elements a second, {_rate(self.records_per_second)}"
+                f" records ({_rate(self.spread[0])} to {_rate(self.spread[1])}); "
+                f"the first after {self.startup_seconds * 1000:,.0f} ms"
+            )
+        if self.cached_records_per_second:
+            lines.append(f"Once cached: {_rate(self.cached_records_per_second)} records a second")
+        return lines
+
+    def __repr__(self) -> str:
+        rows = [
+            f"{stage.share:5.0%} {stage.seconds * 1000:10.3f} ms  {stage}{_parallel(stage)}"
+            for stage in self.stages
+        ]
+        return "\n".join([*self._headline(), "share  work/element  stage", *rows, *self.notes])
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        """In a notebook the timings stay in the picture, so that its text is the same every run."""
+        axes = _bars([str(stage) for stage in self.stages])
+        for place, stage in enumerate(self.stages):
+            axes.barh(place, stage.share, color=RED if stage is self.bottleneck else BLUE)
+            axes.plot([stage.low, stage.high], [place, place], color="black", linewidth=1)
+            text = f"  {stage.share:.0%}{_parallel(stage)}"
+            axes.text(max(stage.high, stage.share), place, text, va="center", fontsize=9)
+        axes.set_xlim(0, 1.1)
+        axes.set_xticks([0, 0.25, 0.5, 0.75, 1], ["0", "25%", "50%", "75%", "100%"])
+        axes.set_title("\n".join(self._headline()), loc="left", fontsize=10, parse_math=False)
+        caption = ["Share of the cost. Black lines span the rounds.", *self.notes]
+        return _bundle(axes, caption, f"Profile of {counted(len(self.stages), 'stage')}")
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """Several profiles, taken in turns. `comparison[name]` is one of them."""
+
+    profiles: dict[str, Profile]
+
+    def __getitem__(self, name: str) -> Profile:
+        return self.profiles[name]
+
+    def __repr__(self) -> str:
+        return "\n\n".join(f"{name}\n{found!r}" for name, found in self.profiles.items())
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        axes = _bars(list(self.profiles), height=0.5)
+        base = next(iter(self.profiles.values())).records_per_second
+        caption = ["Records a second in the first epoch. Black lines span the rounds."]
+        for place, found in enumerate(self.profiles.values()):
+            rate, cached = found.records_per_second, found.cached_records_per_second
+            text = "too slow to start"
+            if rate and found.spread and found.startup_seconds:
+                axes.barh(place, rate, color=BLUE, height=0.7)
+                axes.plot(found.spread, [place, place], color="black", linewidth=1)
+                text = _rate(rate) + (f" ({rate / base:.1f}×)" if base and place else "")
+                text += f", starts in {found.startup_seconds * 1000:,.0f} ms"
+            if cached:
+                axes.barh(place, cached, fill=False, edgecolor=GREEN, height=0.7)
+                text += f"; cached {_rate(cached)}"
+                caption[1:] = ["Green outlines are the second epoch, read from the cache."]
+            text += f"\nbottleneck: {found.bottleneck.name.split(', ')[0].rstrip(')')})"
+            where = axes.get_yaxis_transform()
+            axes.text(1.01, place, text, va="center", fontsize=9, transform=where)
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.locator_params(axis="x", nbins=5)
+        return _bundle(axes, caption, f"Speed of {', '.join(map(repr, self.profiles))}")
+
+
+def _rate(rate: float | None) -> str:
+    return f"{float(f'{rate:.3g}'):,.0f}" if rate and rate >= 100 else f"{rate:.3g}"
+
+
+def _parallel(stage: StageCost) -> str:
+    return f", after a {stage.speedup:.1f}× gain from threads" if stage.speedup > 1.05 else ""
+
+
+def _bars(names: list[str], height: float = 0.36) -> Any:
+    from matplotlib.figure import Figure  # slow to import, and only a notebook needs it
+
+    axes = Figure(figsize=(6, 0.3 + height * len(names)), dpi=96).subplots()
+    wrapped = [textwrap.fill(name, 46, max_lines=2) for name in names]
+    axes.set_yticks(range(len(names)), wrapped, fontsize=9, parse_math=False)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def _bundle(axes: Any, caption: list[str], text: str) -> dict[str, Any]:
+    axes.set_xlabel("\n".join(caption), loc="left", fontsize=9, color=GREY)
+    buffer = io.BytesIO()
+    axes.figure.savefig(buffer, format="png", bbox_inches="tight", facecolor="white")
+    return {"text/plain": text, "image/png": buffer.getvalue()}

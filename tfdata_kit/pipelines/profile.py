@@ -1,0 +1,141 @@
+"""Find out how fast a pipeline is, and which stage holds it back."""
+
+import time
+from collections.abc import Mapping
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from ..errors import KitError
+from .copies import check_seconds, hazard
+from .costs import Comparison, Profile, StageCost
+from .graph import read
+from .stages import CACHES, Stage
+from .timing import Run, Timer
+
+ROUNDS = 3
+WORTH_TIMING = 0.1  # the share of the work from which a parallel stage's speed-up is measured
+FLOOR = 5e-6  # seconds a record, below which the stopwatches tell nothing apart
+SLOW = 1e-4  # seconds a record, above which a guard against overrunning costs too little to matter
+
+
+def profile(dataset: Any, *, seconds: float = 3, patience: float = 10) -> Profile | Comparison:
+    """Time a dataset, or compare a mapping of names to datasets, on private copies.
+
+    Each pipeline is read for about `seconds` in all, plus its start-up, and is given up on if no
+    element comes within `patience` seconds. A notebook shows a chart, and `print` a table.
+
+    >>> import time
+    >>> import tensorflow as tf
+    >>> def wait(x):
+    ...     return tf.numpy_function(lambda x: time.sleep(0.01) or x, [x], tf.int64)
+    >>> timed = kit.profile(tf.data.Dataset.range(50).map(wait).batch(2), seconds=0.5)
+    >>> timed.bottleneck.name
+    'map(wait)'
+    >>> timed.elements_per_second < 60
+    True
+    """
+    check_seconds(seconds)
+    check_seconds(patience, "patience")
+    several = isinstance(dataset, Mapping)
+    if several and not dataset:
+        raise KitError('Name at least one dataset, as in kit.profile({"plain": dataset}).')
+    studies = []
+    name = ""
+    try:
+        for name, each in dataset.items() if several else [("", dataset)]:
+            studies.append(_Study(str(name), read(each), seconds, patience))
+        for _ in range(ROUNDS):  # in turns, so that a busy spell hits all alike
+            for study in studies:
+                name = study.name
+                study.measure()
+    except KitError as error:
+        raise KitError(f"{name!r}: {error}" if several else str(error)) from None
+    profiles = {study.name: study.result() for study in studies}
+    return Comparison(profiles) if several else profiles[""]
+
+
+class _Study:
+    """The measurements of one pipeline, round by round."""
+
+    def __init__(self, name: str, last: Stage, seconds: float, patience: float) -> None:
+        if reason := hazard(last):
+            raise KitError(f"The dataset cannot be timed, because {reason}.")
+        self.name, self.timer = name, Timer(last, patience)
+        self.slice = seconds / (2 * ROUNDS + 1)
+        self.allowed = seconds + patience
+        self.work: list[np.ndarray] = []
+        self.runs: list[list[Run]] = []
+
+    def measure(self) -> None:
+        if self.allowed <= 0:
+            return
+        start, stages = time.perf_counter(), self.timer.stages
+        self.work.append(self.timer.work(self.slice))
+        rows = max(stage.args.get("batch_size", 1) for stage in stages)
+        may_stall = any(
+            s.kind in ("filter", "unique")
+            or (s.kind == "shuffle" and not 0 < s.args["buffer_size"] <= 10**5)
+            for s in stages
+        )
+        guarded = may_stall or self.work[-1].sum() / rows > SLOW
+        if runs := self.timer.runs(self.slice, guarded):
+            self.runs.append(runs)
+        self.allowed -= time.perf_counter() - start if runs else self.allowed
+
+    def result(self) -> Profile:
+        stages, work = self.timer.stages, np.median(self.work, axis=0)
+        speedups = np.ones(len(stages))
+        for index, stage in enumerate(stages):
+            if stage.lanes != 1 and work[index] > WORTH_TIMING * work.sum():
+                speedups[index] = self.timer.speedup(stage, self.slice / 2)
+        by_round = _shares(np.array(self.work) / speedups)
+        costs = tuple(
+            StageCost(stage.number, stage.label, *map(float, figures))
+            for stage, *figures in zip(
+                stages,
+                work,
+                speedups,
+                _shares(work / speedups),
+                by_round.min(axis=0),
+                by_round.max(axis=0),
+                strict=True,
+            )
+        )
+        first = [runs[0] for runs in self.runs]
+        later = [runs[1].records for runs in self.runs if len(runs) > 1]
+        rates = [run.records for run in first]
+        return Profile(
+            costs,
+            elements_per_second=median(run.elements for run in first) if first else None,
+            records_per_second=median(rates) if first else None,
+            spread=(min(rates), max(rates)) if first else None,
+            cached_records_per_second=median(later) if later else None,
+            startup_seconds=median(run.startup for run in first) if first else None,
+            notes=tuple(self._notes(costs, first)),
+        )
+
+    def _notes(self, costs: tuple[StageCost, ...], runs: list[Run]) -> list[str]:
+        stages, notes = self.timer.stages, []
+        top, *rest = sorted(costs, key=lambda cost: -cost.share)
+        rows = runs[0].records / runs[0].elements if runs else 1
+        if not runs:
+            notes.append("No speed was measured: the first element did not come within patience=.")
+        if top.seconds < FLOOR * rows:
+            notes.append("Every stage is too quick to time well, so the shares are rough.")
+        elif rest and rest[0].high >= top.low:
+            notes.append(f"Within the noise, stage {rest[0].number} may cost as much.")
+        if len(self.work) < ROUNDS:
+            notes.append("The pipeline is too slow for three rounds, so the noise may be larger.")
+        if any(stage.lanes != 1 or stage.kind == "prefetch" for stage in stages):
+            notes.append("Stages overlap in a real run, so a share is not all time you would save.")
+        if caches := [stage.number for stage in stages if stage.kind in CACHES]:
+            notes.append(
+                f"Shares are for the first epoch, while stage {caches[-1]} fills its cache."
+            )
+        return notes
+
+
+def _shares(work: np.ndarray) -> np.ndarray:
+    return work / np.maximum(work.sum(axis=-1, keepdims=True), 1e-12)

@@ -1,0 +1,154 @@
+"""Time copies of a pipeline: as it is, and stage by stage on one thread."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from ..errors import KitError
+from .copies import Copier, Dataset, Reading, Seeds, on_disk
+from .failures import cause
+from .graph import cut_off, light_map, observe
+from .stages import CACHES, Stage
+
+FILLING = 1.0  # seconds for which a cache may fill, so that a second epoch can be timed
+SMALL_BUFFER = 4  # filling a large one would count the stages before it many times over
+# Each stage is timed by two stopwatches, one inside the other. Between them is nothing, so the
+# time that passes there is the cost of the stopwatches themselves.
+OUTER_IN, GUARD, INNER_IN, INNER_OUT, OUTER_OUT = range(5)
+
+
+@dataclass(frozen=True)
+class Run:
+    """One pass, or the start of one, as a Python loop sees it."""
+
+    startup: float
+    elements: float  # a second
+    records: float
+
+
+class Timer:
+    """Takes the measurements of one pipeline, as often as it is asked."""
+
+    def __init__(self, last: Stage, patience: float) -> None:
+        self.last, self.patience = last, patience
+        self.stages = list(last.walk())
+        self.seeds = Seeds().add(last)
+        self._spent = tf.Variable(np.zeros((len(self.stages) + 1, 5)), trainable=False)
+        self._latest = tf.Variable(0, dtype=tf.float64, trainable=False)
+        self._copier = Copier(
+            self.seeds, self._first_epoch, self._watch, serial=True, guarded=False
+        )
+        self._watched = self._copier.copy(last).repeat()
+
+    def work(self, seconds: float) -> np.ndarray:
+        """The seconds that each stage works for one element of the pipeline's output."""
+        self._spent.assign(tf.zeros_like(self._spent))
+        self._latest.assign(time.time())
+        totals = (self._spent.numpy() for _ in _ticks(self._watched, seconds))
+        reading = self._copier.read(totals, self.patience + seconds)
+        _raise_any(reading)
+        if not reading.elements:
+            why = "The dataset is empty."
+            if reading.end == "time":
+                why = f"Gave up: no element came within {self.patience:g} s (see patience=)."
+            raise KitError(f"{why} kit.trace and kit.diagnose show where the elements stop.")
+        first, *rest = reading.elements  # the first also pays for setting up the stopwatches
+        spent = (rest[-1] - first) / len(rest) if rest else first
+        own = spent[:, INNER_OUT] - spent[:, OUTER_OUT]
+        asking = spent[:, OUTER_IN] - spent[:, INNER_IN]  # what the next stage did before it asked
+        work = [own[s.number] + sum(asking[i.number] for i in s.inputs) for s in self.stages]
+        return np.maximum(work, 0)
+
+    def _first_epoch(self, stage: Stage, inputs: list[Dataset]) -> Dataset | None:
+        if stage.kind == "shuffle":
+            return self.seeds.shuffle(stage, inputs[0], SMALL_BUFFER)
+        return inputs[0] if stage.kind in CACHES and not on_disk(stage) else None
+
+    def _watch(self, stage: Stage, dataset: Dataset) -> Dataset:
+        def lap(source: Dataset, slot: int) -> Dataset:
+            def note(_: Any) -> None:
+                now = tf.timestamp()
+                self._spent.scatter_nd_add([[stage.number, slot]], [now - self._latest])
+                self._latest.assign(now)
+
+            return observe(source, note)
+
+        zeros = Dataset.from_tensors(tf.constant(0, tf.int64)).repeat()
+        inner = lap(cut_off(dataset, lap(zeros, INNER_IN)), INNER_OUT)
+        guarded = cut_off(inner, lap(self._copier.clock, GUARD))
+        return lap(cut_off(guarded, lap(zeros, OUTER_IN)), OUTER_OUT)
+
+    def speedup(self, stage: Stage, seconds: float) -> float:
+        """How much faster a parallel stage is than the same stage on one thread."""
+        copier = Copier(self.seeds, self._first_epoch)
+        few = [copier.copy(earlier).take(4).cache() for earlier in stage.inputs]
+        for dataset in few:
+            if copier.read(dataset, self.patience).end != "end":
+                return 1.0
+        rates = []
+        for serial in True, False:
+            given = {s: dataset.repeat() for s, dataset in zip(stage.inputs, few, strict=True)}
+            alone = light_map(stage.make(given, serial).repeat(), lambda _: 0).batch(8)
+            times = copier.read(_ticks(alone, seconds, least=3), self.patience).elements
+            if len(times) < 3:
+                return 1.0
+            rates.append((len(times) - 1) / (times[-1][0] - times[0][0]))
+        return float(np.clip(rates[1] / rates[0], 1, stage.lanes if stage.lanes > 0 else np.inf))
+
+    def runs(self, seconds: float, guarded: bool) -> list[Run]:
+        """The first epoch and, if that filled a cache, the second. Empty if nothing came in time."""
+
+        def once(stage: Stage, inputs: list[Dataset]) -> Dataset | None:
+            cached = stage.kind == "repeat" and any(s.kind in CACHES for s in stage.trunk())
+            return inputs[0] if cached else None
+
+        copier = Copier(self.seeds, once, guarded=guarded)
+        copy, runs = copier.copy(self.last), []
+        cached = any(stage.kind in CACHES for stage in self.stages)
+        for window in [max(seconds, FILLING), seconds] if cached else [seconds]:
+            start = time.perf_counter()
+            reading = copier.read(_ticks(copy, window), self.patience + window)
+            _raise_any(reading)
+            if not reading.elements:
+                break
+            (first, _), (end, stopped) = reading.elements[0], reading.elements[-1]
+            count = len(reading.elements)
+            # A whole epoch includes its start; a part of one stands for the steady state.
+            whole = count == 1 or (reading.end == "end" and stopped is not False)
+            rate = count / (end - start) if whole else (count - 1) / (end - first)
+            runs.append(Run(first - start, rate, rate * self._rows(reading.elements[0][1])))
+            if not whole:
+                break
+        return runs
+
+    def _rows(self, element: Any) -> int:
+        parts = (p for p in tf.nest.flatten(element) if getattr(p, "shape", None) is not None)
+        sizes = (part.shape[0] for part in parts if part.shape.rank and self.last.batched)
+        return next(sizes, None) or 1
+
+
+def _ticks(dataset: Dataset, seconds: float, least: int = 2) -> Iterator[tuple[float, Any]]:
+    """When each element came, for `seconds` after the first.
+
+    Beside the first time is its element, and beside the last, False if the dataset had more.
+    """
+    first = None
+    for count, element in enumerate(dataset, 1):
+        now = time.perf_counter()
+        first = first or now
+        if now - first > seconds and count >= least:
+            yield now, False
+            return
+        yield now, element if count == 1 else None
+
+
+def _raise_any(reading: Reading) -> None:
+    if reading.error:
+        meaning = cause(reading.error)[0]
+        raise KitError(
+            f"Reading the dataset raised an error; kit.diagnose names the stage. {meaning}"
+        )
