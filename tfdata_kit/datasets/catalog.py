@@ -87,7 +87,7 @@ def _converted(path: Path) -> tuple[Manifest, set[str]] | None:
     """The manifest and the shards meant, if `path` is a converted folder or files in one."""
     if path.is_dir() or path.name == manifests.NAME:
         manifest = manifests.read(path if path.is_dir() else path.parent)
-        return manifest and (manifest, {file.name for file in manifest.files()})
+        return (manifest, {file.name for file in manifest.files()}) if manifest else None
     if manifests.SHARD_NAME.fullmatch(path.name) or not path.exists():
         manifest = manifests.read(path.parent)
         # Matched against the manifest and not the folder, so that a missing shard is noticed.

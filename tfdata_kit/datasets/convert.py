@@ -4,15 +4,14 @@ import math
 import os
 import shutil
 import tempfile
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
-from itertools import chain
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, compress
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
 from .. import paths
 from ..errors import KitError
@@ -22,6 +21,7 @@ from . import manifest as manifests
 from .catalog import Catalog
 from .encode import encode
 from .manifest import Manifest, ShardEntry
+from .writer import ShardWriter
 
 _STAGING = ".tfdata-kit-partial-"
 
@@ -95,18 +95,18 @@ def convert(
         np.random.RandomState(seed).shuffle(dealt)  # a stream that NumPy never changes
 
     made = not folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
-    for stale in folder.glob(f"{_STAGING}*"):  # left by a run that was killed
-        shutil.rmtree(stale)
     try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for stale in folder.glob(f"{_STAGING}*"):  # left by a run that was killed
+            shutil.rmtree(stale)
         with tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder) as staging:
             entries = _write(chain(*streams), dealt, Path(staging), files, compression)
             written = dict(zip(names, entries, strict=True))
             details = opened[0].class_names, compression, int(seed), damage.skipped
             manifest = Manifest(folder.absolute(), written, schemas[0], *details)
             _publish(manifest, Path(staging), _replaceable(folder, new, overwrite))
-    except tf.errors.OpError as error:
-        raise KitError(f"{folder} could not be written: {error.message}") from None
+    except OSError as error:
+        raise KitError(f"{folder} could not be written: {error.strerror or error}.") from None
     finally:
         if made:
             with suppress(OSError):
@@ -151,46 +151,45 @@ def _replaceable(folder: Path, new: set[str], overwrite: bool) -> set[str]:
 
 
 def _write(
-    records: Iterator[bytes],
+    blocks: Iterator[list[bytes]],
     dealt: np.ndarray,
     staging: Path,
     files: list[list[str]],
     compression: str,
 ) -> list[list[ShardEntry]]:
     """Send each record to the split that it was dealt to."""
-    entries: list[list[ShardEntry]] = [[] for _ in files]
-    counts = np.bincount(dealt).tolist()
-
-    def sink(split: int, count: int) -> Generator[None, bytes, None]:
-        """Takes a split's records, and fills its shards one after another."""
-        names = files[split]
-        for number, name in enumerate(names):
-            path, size = staging / f".{name}", 0  # hidden, so that no glob takes it for a shard
-            share = count // len(names) + (number < count % len(names))
-            with tf.io.TFRecordWriter(str(path), compression) as writer:
-                for _ in range(share):
-                    record = yield
-                    writer.write(record)
-                    size += len(record)
-            with open(path, "ab") as file:
-                os.fsync(file.fileno())
-            entries[split].append(ShardEntry(name, share, path.stat().st_size, size))
-        yield
-
-    with ExitStack() as stack, progress("Writing records", len(dealt), "") as bar:
-        sinks = [stack.enter_context(closing(sink(*one))) for one in enumerate(counts)]
-        for one in sinks:
-            next(one)
-        for number, (record, split) in enumerate(zip(records, dealt.data, strict=True), 1):
-            sinks[split].send(record)
-            if number % 64 == 0:
-                bar.update(64)
-    return entries
+    shares, writers = [], []
+    for names, count in zip(files, np.bincount(dealt).tolist(), strict=True):
+        shares.append([count // len(names) + (i < count % len(names)) for i in range(len(names))])
+        hidden = [staging / f".{name}" for name in names]  # so that no glob takes one for a shard
+        writers.append(ShardWriter(hidden, shares[-1], compression))
+    done = 0
+    with progress("Writing records", len(dealt), "") as bar:
+        for records in blocks:
+            owners = dealt[done : done + len(records)]
+            for split, writer in enumerate(writers):
+                writer.write(list(compress(records, (owners == split).tolist())))
+            done += len(records)
+            bar.update(len(records))
+    if done != len(dealt):
+        raise KitError(
+            f"The source changed while it was read: {len(dealt):,} records, now {done:,}."
+        )
+    return [
+        [
+            ShardEntry(name, count, (staging / f".{name}").stat().st_size, size)
+            for name, count, size in zip(names, counts, writer.record_bytes, strict=True)
+        ]
+        for names, counts, writer in zip(files, shares, writers, strict=True)
+    ]
 
 
 def _publish(manifest: Manifest, staging: Path, old: set[str]) -> None:
     """Move whole shards into place. Until the last step, the folder says that it is unfinished."""
     folder, new = manifest.folder, {path.name for path in manifest.files()}
+    for name in new if old else ():  # so that a power cut cannot lose both the old and the new
+        with open(staging / f".{name}", "ab") as file:
+            os.fsync(file.fileno())
     manifests.mark_unfinished(folder, old | new)
     for name in new:
         (staging / f".{name}").replace(folder / name)

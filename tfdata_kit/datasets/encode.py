@@ -1,9 +1,8 @@
 """Rows as serialized Examples, and the schema that reads them back unchanged."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,9 @@ _KINDS = {dtype: kind for kind, dtype in DTYPES.items()}
 _SPACES = {1: b"grayscale", 3: b"RGB", 4: b"RGBA"}
 
 
-def encode(source: Source | Shards, image_format: str | None) -> tuple[Schema, Iterator[bytes]]:
+def encode(
+    source: Source | Shards, image_format: str | None
+) -> tuple[Schema, Iterator[list[bytes]]]:
     if isinstance(source, Shards):
         return _copy(source, image_format)
     images = [column for column in source.columns if column.is_image]
@@ -74,7 +75,7 @@ def _details(name: str, shape: tuple[Any, ...], form: str) -> dict[str, Any]:
     return {f"{name}/{key}": value for key, value in details.items()}
 
 
-def _set_details(features: Any, name: str, shape: tuple[int, ...], form: str) -> None:
+def _set_details(features: Any, name: str, shape: tuple[Any, ...], form: str) -> None:
     for key, value in _details(name, shape, form).items():
         kind = "bytes_list" if isinstance(value, bytes) else "int64_list"
         getattr(features[key], kind).value[:] = [value]
@@ -89,7 +90,7 @@ def _image_bytes(pixels: np.ndarray, form: str) -> bytes:
     return file.getvalue()
 
 
-def _examples(source: Source, formats: dict[str, str]) -> Iterator[bytes]:
+def _examples(source: Source, formats: dict[str, str]) -> Iterator[list[bytes]]:
     """One Example is refilled for every row, which is several times faster than building each."""
     example = tf.train.Example()
     features = example.features.feature
@@ -103,32 +104,33 @@ def _examples(source: Source, formats: dict[str, str]) -> Iterator[bytes]:
     uneven = [c.name for c in source.columns if c.is_image and None in c.shape]
     for block in source.blocks():
         cells = [_cells(block[c.name], c, formats.get(c.name, "")) for c in source.columns]
+        records = []
         for number, row in enumerate(zip(*cells, strict=True)):
-            for slot, values in zip(slots, row, strict=True):
-                slot[:] = values
+            for at, values in enumerate(row):
+                slots[at][:] = values
             for name in uneven:
                 _set_details(features, name, block[name][number].shape, formats[name])
-            yield example.SerializeToString(deterministic=True)
+            records.append(example.SerializeToString(deterministic=True))
+        yield records
 
 
-def _cells(values: Any, column: Column, form: str) -> list[Any]:
-    """Each row's values as the list that goes into its feature."""
+def _cells(values: Any, column: Column, form: str) -> Iterable[Any]:
+    """Each row's values as the sequence that goes into its feature."""
     if column.is_image:
-        return [[_image_bytes(pixels, form)] for pixels in values]
+        return ([_image_bytes(pixels, form)] for pixels in values)
     flat = values.values if isinstance(values, Lists) else values
     if column.dtype == "float64":
         flat = flat.astype("<f8").view("V8")  # whose items are bytes, trailing zeros and all
     if isinstance(values, Lists):
         return replace(values, values=flat).tolist()
-    return flat[:, None].tolist()
+    return zip(flat.tolist())
 
 
-def _copy(shards: Shards, form: str | None) -> tuple[Schema, Iterator[bytes]]:
+def _copy(shards: Shards, form: str | None) -> tuple[Schema, Iterator[list[bytes]]]:
     """Records are copied byte for byte, unless their images are to be stored another way."""
     blocks = (block for shard in shards.files for block in sound_records(shard, Damage()))
-    records = chain.from_iterable(blocks)
     if form is None:
-        return shards.schema, records
+        return shards.schema, blocks
     old = shards.schema.parser
     images = [
         Column(name, decoding.dtype, decoding.shape)
@@ -142,14 +144,15 @@ def _copy(shards: Shards, form: str | None) -> tuple[Schema, Iterator[bytes]]:
         _add_image(parser, column, form, shards.schema.columns)
     message = tf.train.Example if old.feature_lists is None else tf.train.SequenceExample
 
-    def recoded() -> Iterator[bytes]:
-        for record, row in zip(records, from_shards(shards, None, False, None), strict=True):
-            example = message.FromString(record)
-            features = (example.features if old.feature_lists is None else example.context).feature
-            for column in images:
-                pixels = row[column.name].numpy()
-                features[column.name].bytes_list.value[:] = [_image_bytes(pixels, form)]
-                _set_details(features, column.name, pixels.shape, form)
-            yield example.SerializeToString(deterministic=True)
+    def recoded(record: bytes, row: dict[str, Any]) -> bytes:
+        example = message.FromString(record)
+        features = (example.features if old.feature_lists is None else example.context).feature
+        for column in images:
+            pixels = row[column.name].numpy()
+            features[column.name].bytes_list.value[:] = [_image_bytes(pixels, form)]
+            _set_details(features, column.name, pixels.shape, form)
+        return example.SerializeToString(deterministic=True)
 
-    return Schema(shards.schema.columns, parser), recoded()
+    rows = iter(from_shards(shards, None, False, None))
+    blocks = ([recoded(record, next(rows)) for record in block] for block in blocks)
+    return Schema(shards.schema.columns, parser), blocks

@@ -136,16 +136,16 @@ def _decoded(data: Any, decoding: Decoding, siblings: dict[str, Any]) -> Any:
     try:
         if decoding.method == "pixels":
             sizes = [siblings[size] if isinstance(size, str) else size for size in decoding.sizes]
-            return np.frombuffer(data, decoding.dtype).reshape(
-                np.ravel(sizes or decoding.shape).astype(int)
-            )
+            shape: Any = np.ravel(sizes) if sizes else decoding.shape
+            return np.frombuffer(data, decoding.dtype).reshape(shape)
         if decoding.method == "tensor":
             tensor = MESSAGES["Tensor"].FromString(data)
             sizes = [dim.size for dim in tensor.shape.dim]
             return np.frombuffer(tensor.content, decoding.dtype).reshape(sizes)
         with Image.open(io.BytesIO(data), formats=["PNG", "JPEG"]) as image:
             mode = {1: "L", 3: "RGB", 4: "RGBA"}.get(decoding.channels)
-            return np.atleast_3d(image.convert(mode) if decoding.dtype == "uint8" else image)
+            pixels = np.asarray(image.convert(mode) if decoding.dtype == "uint8" else image)
+            return np.atleast_3d(pixels)
     except (*FAILURES, TypeError):
         return data
 

@@ -18,6 +18,8 @@ SHUFFLE_BYTES = 200 << 20  # of serialized records
 MAX_STREAMS = 16  # places that are read at once while shuffling
 BLOCK_ROWS = 1024
 
+_as_written = tf.autograph.experimental.do_not_convert  # nothing here branches on a tensor
+
 
 def load(
     source: paths.Source,
@@ -84,6 +86,7 @@ def _from_blocks(
             for start in range(0, len(block[columns[0].name]), step):
                 yield tuple(_arrays(block, slice(start, start + step)))
 
+    @_as_written
     def assemble(*tensors: tf.Tensor) -> dict[str, Any]:
         parts = iter(tensors)
         return {
@@ -98,6 +101,7 @@ def _from_blocks(
         specs.append(tf.TensorSpec([None, *column.shape[column.is_list :]], column.dtype))
         specs += [tf.TensorSpec([None], tf.int64)] * column.is_list
 
+    @_as_written
     def epoch(*epoch_seed: tf.Tensor) -> tf.data.Dataset:
         return tf.data.Dataset.from_generator(
             generate, args=epoch_seed, output_signature=tuple(specs)
@@ -132,6 +136,7 @@ def from_shards(
     """TensorFlow ops alone, so that it can be checkpointed or sent to a tf.data service."""
     parser = shards.schema.parser
 
+    @_as_written
     def parse(serialized: tf.Tensor) -> dict[str, Any]:
         parsed = parser.parse(serialized)
         return {
@@ -142,7 +147,7 @@ def from_shards(
         }
 
     records = _serialized(shards, shuffle, seed)
-    shapes = [decoding.shape for decoding in parser.decodings.values()]
+    shapes: list[Any] = [decoding.shape for decoding in parser.decodings.values()]
     if any(None in shape for shape in shapes):
         dataset = records.map(parse, num_parallel_calls=tf.data.AUTOTUNE)
         return dataset.ragged_batch(batch_size) if batch_size else dataset
@@ -173,6 +178,7 @@ def _serialized(shards: Shards, shuffle: bool, seed: int | None) -> tf.data.Data
         for start in range(0, count, step)
     ]
 
+    @_as_written
     def read(name: Any, compression: Any, start: Any, count: Any) -> tf.data.Dataset:
         records = tf.data.TFRecordDataset(name, compression)
         if len(stretches) == len(files):

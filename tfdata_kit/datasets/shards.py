@@ -20,6 +20,7 @@ from ..records.survey import Shard, Survey, inspect
 from ..sources.images import FAILURES
 from ..sources.options import Damage, Layout
 from .manifest import Manifest, Schema, ShardEntry
+from .writer import framed
 
 
 @dataclass(frozen=True)
@@ -184,6 +185,8 @@ def _faults(records: list[bytes], pictured: list[str]) -> dict[int, str]:
         for row, data in zip(rows, column.values.get("bytes_list", []), strict=False):
             try:
                 with Image.open(io.BytesIO(data), formats=["PNG", "JPEG"]) as image:
+                    image.verify()  # a PNG's own checksums and end, which TensorFlow insists on
+                with Image.open(io.BytesIO(data)) as image:
                     image.draft(None, (1, 1))  # a JPEG is read through, but at an eighth the size
                     image.load()
             except FAILURES:
@@ -193,14 +196,11 @@ def _faults(records: list[bytes], pictured: list[str]) -> dict[int, str]:
 
 def _salvage(shard: Shard, pictured: list[str]) -> Shard:
     """A temporary copy without the damage, since TensorFlow's reader cannot get past any."""
-    import tensorflow as tf
-
     folder = tempfile.mkdtemp(prefix="tfdata-kit-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     path, count = Path(folder, shard.path.name), 0
-    with tf.io.TFRecordWriter(str(path)) as writer:
+    with open(path, "wb") as file:
         for records in sound_records(shard, Damage("skip"), pictured):
             count += len(records)
-            for record in records:
-                writer.write(record)
+            file.write(framed(records))
     return Shard(path, "", count)

@@ -5,13 +5,12 @@ import math
 import re
 import struct
 import zipfile
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 import numpy as np
-import polars as pl
 
 from ..errors import KitError
 from .blocks import BLOCK_BYTES, Block, Column, Source, Spool
@@ -30,13 +29,13 @@ class PixelRows:
     def __init__(self) -> None:
         self.spool = Spool()
         self._dtype = "uint8"
-        self._classes: set[str] = set()
+        self._classes: dict[str, int] = {}  # in the order met
         self._form: tuple[Path, tuple[int, ...], str] | None = None
 
     def add(
-        self, path: Path, shape: tuple[int, ...], pixels: np.ndarray, labels: pl.Series | None
+        self, path: Path, shape: tuple[int, ...], pixels: np.ndarray, labels: np.ndarray | None
     ) -> None:
-        kind = "no" if labels is None else "text" if labels.dtype == pl.String else "numbered"
+        kind = "no" if labels is None else "text" if labels.dtype.kind in "OU" else "numbered"
         self._form = first, *form = self._form or (path, shape, kind)
         if form != [shape, kind]:
             raise KitError(
@@ -45,29 +44,30 @@ class PixelRows:
             )
         if pixels.dtype != np.uint8:
             self._dtype = "float32"
-        frame = pl.DataFrame({"image": pl.Series(pixels)})
+        rows = np.zeros(len(pixels), [("image", pixels.dtype, pixels.shape[1:]), ("label", "i8")])
+        rows["image"] = pixels
         if labels is not None:
-            frame = frame.with_columns(label=labels)
-            self._classes.update(labels.unique() if kind == "text" else ())
-        self.spool.add(frame)
+            rows["label"] = [*map(self._number, labels.tolist())] if kind == "text" else labels
+        self.spool.add(rows)
+
+    def _number(self, name: str) -> int:
+        return self._classes.setdefault(name, len(self._classes))
 
     def source(self, path: Path, damage: Damage) -> Source:
-        if not self._form or not self.spool.rows:
+        if not self._form:
             raise damage.nothing_left(path)
         _, shape, kind = self._form
-        dtype, names = self._dtype, class_order(self._classes) or None
+        dtype, names = self._dtype, class_order(self._classes)
+        renumbered = np.argsort([self._classes[name] for name in names]).astype(np.int64)
 
-        def finish(frame: pl.DataFrame) -> Block:
-            pixels = frame["image"].to_numpy().astype(dtype, copy=False)
-            block: Block = {"image": pixels.reshape(-1, *shape)}
+        def finish(rows: np.ndarray) -> Block:
+            block = {"image": rows["image"].astype(dtype).reshape(-1, *shape)}
             if kind != "no":
-                labels = frame["label"]
-                numbers = labels.cast(pl.Enum(names)).to_physical() if names else labels
-                block["label"] = numbers.cast(pl.Int64).to_numpy()
+                block["label"] = renumbered[rows["label"]] if names else rows["label"].copy()
             return block
 
         columns = [Column("image", dtype, shape), *[Column("label", "int64")] * (kind != "no")]
-        return Source(columns, self.spool, finish, names)
+        return Source(columns, self.spool, finish, names or None)
 
 
 def class_order(names: Iterable[str]) -> list[str]:
@@ -100,7 +100,7 @@ def read_idx(paths: list[Path], layout: Layout, damage: Damage, limit: int | Non
     """Image files, each with the file of labels that lies beside it or is listed with it."""
     shapes = {}
     for path in paths:
-        with open_bytes(path) as file:
+        with _opened(path) as file:
             shapes[path] = _idx_header(file, path)[0]
     images = [path for path in paths if len(shapes[path]) > 1]
     spare = [path for path in paths if len(shapes[path]) == 1]
@@ -114,16 +114,25 @@ def read_idx(paths: list[Path], layout: Layout, damage: Damage, limit: int | Non
     rows = PixelRows()
     for path, partner in partners.items():
         labels = _idx_labels(partner) if partner and layout.label is not False else None
-        with open_bytes(path) as file:
+        with _opened(path) as file:
             _stream(rows, file, path, *_idx_header(file, path), labels, layout, damage, limit)
     return rows.source(images[0], damage)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        with open_bytes(path) as file:
+            yield file
+    except GZIP_ERRORS as error:
+        raise KitError(f"{path} is damaged gzip data ({error}). Fetch it again.") from None
 
 
 def _idx_header(file: IO[bytes], path: Path) -> tuple[tuple[int, ...], np.dtype]:
     try:
         _, code, rank = struct.unpack(">HBB", file.read(4))
         return struct.unpack(f">{rank}I", file.read(4 * rank)), np.dtype(IDX_TYPES[code])
-    except (struct.error, KeyError, *GZIP_ERRORS):
+    except (struct.error, KeyError):
         raise KitError(f"{path} does not start with a whole IDX header. Fetch it again.") from None
 
 
@@ -134,12 +143,12 @@ def _labels_beside(path: Path) -> Path | None:
 
 
 def _idx_labels(path: Path) -> np.ndarray:
-    with open_bytes(path) as file:
+    with _opened(path) as file:
         shape, dtype = _idx_header(file, path)
-        data = _read(file, math.prod(shape) * dtype.itemsize)
+        data = _read(file, math.prod(shape) * dtype.itemsize + 1)  # on to the gzip checksum
     if (count := len(data) // dtype.itemsize) < math.prod(shape):
         raise KitError(f"{path} ends after {count:,} of its {shape[0]:,} labels. Fetch it again.")
-    return np.frombuffer(data, dtype).reshape(shape)
+    return np.frombuffer(data, dtype, math.prod(shape)).reshape(shape)
 
 
 def npz_pairs(path: Path) -> dict[str, tuple[str, str | None]]:
@@ -229,7 +238,7 @@ def _stream(
             damage.found(f"{path}, image {start + row}: expected a pixel, found {value}.")
         pixels = pixels[good].astype(np.float32) if dtype.kind == "f" else narrow(pixels[good])
         if len(pixels):
-            kept = None if classes is None else classes[start : start + whole].filter(good)
+            kept = None if classes is None else classes[start : start + whole][good]
             rows.add(path, shape, pixels, kept)
         if whole < wanted:
             message = f"{path} ends after {start + whole:,} of its {dims[0]:,} images."
@@ -249,7 +258,7 @@ def _read(file: IO[bytes], size: int) -> bytes:
     return b"".join(parts)
 
 
-def _classes(labels: np.ndarray, count: int, path: Path) -> pl.Series:
+def _classes(labels: np.ndarray, count: int, path: Path) -> np.ndarray:
     if labels.shape not in ((count,), (count, 1)):
         raise KitError(
             f"{path} has {count:,} images, but labels of shape {labels.shape}. Give one class "
@@ -257,10 +266,10 @@ def _classes(labels: np.ndarray, count: int, path: Path) -> pl.Series:
         )
     labels = labels.reshape(-1)
     if labels.dtype.kind in "US":
-        return pl.Series(labels.astype(str))
+        return labels.astype(str)
     with np.errstate(invalid="ignore"):
         whole = labels.astype(np.int64)
     if not np.array_equal(whole, labels):
         odd = int(np.argmax(whole != labels))
         raise KitError(f"{path}, image {odd}: expected a whole label, found {labels[odd]}.")
-    return pl.Series(whole)
+    return whole

@@ -1,6 +1,5 @@
 """What every source yields: blocks of named columns, parsed once and kept in a temporary file."""
 
-import io
 import math
 import tempfile
 import threading
@@ -53,8 +52,13 @@ class Lists:
         return [values[start:stop] for start, stop in zip(splits, splits[1:], strict=False)]
 
 
-# Text is an object array of UTF-8 bytes. Images whose sizes differ are a list of arrays.
-Block = dict[str, np.ndarray | Lists | list[np.ndarray]]
+# A column is an array with a row for each record, `Lists`, or a list of images whose sizes differ.
+# Text is an object array of UTF-8 bytes.
+Block = dict[str, Any]
+
+
+# Rows as they are spooled: a DataFrame, or a NumPy record array, which is quicker for pixels.
+Frame = Any
 
 
 class Spool:
@@ -63,52 +67,66 @@ class Spool:
     def __init__(self) -> None:
         self.rows = 0
         self.bytes = 0
-        self._pieces: list[tuple[int, int]] = []
+        self._pieces: list[tuple[int, int, np.dtype | None]] = []
         self._lock = threading.Lock()  # several iterators may read at once
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the spool)
         weakref.finalize(self, self._file.close)
 
-    def add(self, frame: pl.DataFrame) -> None:
-        step = math.ceil(len(frame) * PIECE_BYTES / (frame.estimated_size() + 1))
-        for piece in frame.iter_slices(max(step, 1)):
-            buffer = io.BytesIO()
-            piece.write_ipc(buffer)
-            size = self._file.write(buffer.getbuffer())
-            self._pieces.append((self.bytes, size))
-            self.bytes += size
+    def add(self, frame: Frame) -> None:
+        dtype = frame.dtype if isinstance(frame, np.ndarray) else None
+        size = frame.estimated_size() if dtype is None else frame.nbytes
+        for piece in _slices(frame, math.ceil(len(frame) * PIECE_BYTES / (size + 1))):
+            data = piece.write_ipc(None).getbuffer() if dtype is None else piece.view(np.uint8)
+            self._pieces.append((self.bytes, len(data), dtype))
+            self.bytes += self._file.write(data)
         self.rows += len(frame)
 
-    def frames(self, rows: int, seed: int | None = None) -> Iterator[pl.DataFrame]:
+    def frames(self, rows: int, seed: int | None = None) -> Iterator[Frame]:
         """Every row once, `rows` at a time; in the order added, or mixed by `seed`."""
-        held: list[pl.DataFrame] = []
+        held: list[Frame] = []
         pieces = map(self._read, range(len(self._pieces)))
         for frame in pieces if seed is None else self._mixed(rows, seed):
             held.append(frame)
             if sum(map(len, held)) >= rows:
-                joined = pl.concat(held, how="vertical_relaxed")
+                joined = _join(held)
                 whole = len(joined) - len(joined) % rows
-                yield from joined[:whole].iter_slices(rows)
+                yield from _slices(joined[:whole], rows)
                 held = [joined[whole:]] if whole < len(joined) else []
         if held:
-            yield pl.concat(held, how="vertical_relaxed")
+            yield _join(held)
 
-    def _mixed(self, rows: int, seed: int) -> Iterator[pl.DataFrame]:
+    def _mixed(self, rows: int, seed: int) -> Iterator[Frame]:
         """A uniform shuffle of what fits in memory, drawn in pieces from all over the file."""
         random = np.random.default_rng(seed)
-        windows = min(math.ceil(self.bytes / SHUFFLE_BYTES), len(self._pieces))
-        for pieces in np.array_split(random.permutation(len(self._pieces)), windows):
-            window = pl.concat(map(self._read, pieces), how="vertical_relaxed", rechunk=True)
-            order = random.permutation(len(window))
-            for start in range(0, len(window), rows):
-                yield window[order[start : start + rows]]
+        count = len(self._pieces)
+        windows = min(math.ceil(self.bytes / SHUFFLE_BYTES), count)
+        # Each run of neighbouring pieces is dealt out, one to a window.
+        dealt = np.concatenate([random.permutation(windows) for _ in range(0, count, windows)])
+        for number in range(windows):
+            window = _join([*map(self._read, np.flatnonzero(dealt[:count] == number))])
+            for picked in _slices(random.permutation(len(window)), rows):
+                yield window.take(picked) if isinstance(window, np.ndarray) else window[picked]
             del window  # or two would be held while the next is read
 
-    def _read(self, piece: int) -> pl.DataFrame:
-        offset, size = self._pieces[piece]
+    def _read(self, piece: int) -> Frame:
+        offset, size, dtype = self._pieces[piece]
         with self._lock:
             self._file.seek(offset)
             data = self._file.read(size)
-        return pl.read_ipc(data)
+        return pl.read_ipc(data) if dtype is None else np.frombuffer(data, dtype)
+
+
+def _slices(frame: Frame, rows: int) -> Iterator[Frame]:
+    return (frame[start : start + rows] for start in range(0, len(frame), rows))
+
+
+def _join(frames: list[Frame]) -> Frame:
+    """One frame. Whole pixels beside fractions become float32."""
+    if isinstance(frames[0], pl.DataFrame):
+        return pl.concat(frames, rechunk=True)
+    # Left to promote them itself, NumPy 2.4 misjudges the size of an array field and crashes.
+    widest = max((frame.dtype for frame in frames), key=lambda dtype: dtype.itemsize)
+    return np.concatenate(frames, dtype=widest) if len(frames) > 1 else frames[0]
 
 
 @dataclass(frozen=True)
@@ -117,7 +135,7 @@ class Source:
 
     columns: list[Column]
     spool: Spool
-    finish: Callable[[pl.DataFrame], Block]
+    finish: Callable[[Frame], Block]
     class_names: list[str] | None = None
     from_image_files: bool = False
 

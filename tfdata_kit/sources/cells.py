@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from .sniff import MISSING
@@ -19,7 +20,7 @@ _LIST = rf"^({_ITEM}(,{_ITEM})*)?$"
 
 def numerals(cells: pl.Series, decimal: str | None = None) -> pl.Series:
     """Cells ready to cast: trimmed, null where missing, and with `decimal` as their point."""
-    cells = cells.str.strip_chars()
+    cells = cells.str.strip_chars().str.replace("\N{MINUS SIGN}", "-", literal=True)
     if decimal:
         group = r"\." if decimal == "," else ","
         grouped = cells.str.contains(rf"^[+-]?\d{{1,3}}({group}\d{{3}})+([{decimal}]\d*)?$")
@@ -38,14 +39,16 @@ def integers(cells: pl.Series) -> pl.Series:
     return plain.fill_null(numbers.set(~exact.fill_null(False), None).cast(pl.Int64))
 
 
-def split(cells: pl.Series, separator: str) -> pl.Series:
-    """Each cell as a list of its trimmed items. An empty or null cell is an empty list."""
-    cells = cells.str.strip_chars()
-    return cells.set(cells == "", None).str.split(separator).fill_null([])
-
-
-def items(lists: pl.Series) -> pl.Series:
-    return lists.explode(empty_as_null=False).str.strip_chars()
+def split(cells: pl.Series, separator: str, trim: bool = True) -> tuple[pl.Series, np.ndarray]:
+    """All the items of these lists, and how many each has. An empty or null cell has none."""
+    if trim:
+        items, lengths = split(cells.str.strip_chars(), separator, trim=False)
+        return items.str.strip_chars(), lengths
+    filled = (cells != "").fill_null(False)
+    lists = cells.filter(filled).str.split(separator)
+    lengths = np.zeros(len(cells), np.int64)
+    lengths[filled.to_numpy()] = lists.list.len().to_numpy()
+    return lists.explode(empty_as_null=False), lengths
 
 
 @dataclass
@@ -57,6 +60,7 @@ class Profile:
     guess_list: bool = False  # commas may yet turn out to separate items
     comma_numbers: bool = False  # or to belong to numbers, as in 1,5 or 1,500
     blank: bool = True
+    tidy: bool = False  # known to have no spaces to trim
     filled: bool = False
     missing: bool = False
     number: bool = True
@@ -71,13 +75,15 @@ class Profile:
         cells = cells.unique()
         separator = self.separator
         if self.guess_list or self.comma_numbers:
-            self._see_commas(cells.str.strip_chars())
+            trimmed = cells.str.strip_chars()
+            self.tidy = self.tidy and (trimmed == cells).all()
+            self._see_commas(trimmed)
             separator = separator or ("," if self.guess_list and self.commas[1] else None)
         if self.number:
             values = numerals(cells, None if separator else self.decimal)
             self.missing |= values.has_nulls()
             values = values.drop_nulls()
-            self.see_numbers(items(split(values, separator)).unique() if separator else values)
+            self.see_numbers(split(values, separator)[0].unique() if separator else values)
 
     def _see_commas(self, cells: pl.Series) -> None:
         counts = cells.str.count_matches(",", literal=True).to_numpy()

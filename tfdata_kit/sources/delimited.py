@@ -8,9 +8,10 @@ import csv
 import io
 from collections import deque
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import IO, Any
+from dataclasses import dataclass, replace
+from typing import IO, Any, cast
 
+import numpy as np
 import polars as pl
 
 from ..errors import KitError, suggest
@@ -20,6 +21,7 @@ from .sniff import GZIP_ERRORS, Sheet, open_text
 
 CHUNK_BYTES = 8 << 20
 GLANCE_BYTES = 1 << 20  # a chunk for those who may need only the first
+_SHORTCUT_BYTES = 1 << 18  # small enough to stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -48,31 +50,58 @@ class Chunk:
 
 
 def chunks(sheet: Sheet, damage: Damage, size: int = CHUNK_BYTES) -> Iterator[Chunk]:
+    """The file's good rows, about `size` bytes at a time."""
+    return cast(Iterator[Chunk], chunks_or_bytes(sheet, damage, size, shortcut=False))
+
+
+def chunks_or_bytes(
+    sheet: Sheet, damage: Damage, size: int, shortcut: bool = True
+) -> Iterator[Chunk | np.ndarray]:
+    """Like `chunks`, but rows that hold only the numbers 0 to 255 come parsed, as a matrix."""
+    texts: list[str] = []
+    lines: list[int] = []
+    held = 0
     with open_text(sheet.path) as file, progress(f"Reading {sheet.path.name}", None) as bar:
-        texts: list[str] = []
-        lines: list[int] = []
-        held = 0
-        for line, text in _rows(file, sheet, damage):
-            texts.append(text)
-            lines.append(line)
-            held += len(text)
-            if held >= size:
+        for line, row in _rows(file, sheet, damage, shortcut):
+            if texts and (held >= size or not isinstance(row, str)):
                 yield Chunk(sheet, "\n".join([*texts, ""]).encode(), lines)
                 bar.update(held)
                 texts, lines, held = [], [], 0
-        if texts:
-            yield Chunk(sheet, "\n".join([*texts, ""]).encode(), lines)
+            if isinstance(row, str):
+                texts.append(row)
+                lines.append(line)
+                held += len(row)
+            else:
+                yield row
+                bar.update(_SHORTCUT_BYTES)
+    last = texts[-1].split(sheet.delimiter) if texts else []
+    if "" in last and last[0].casefold().rstrip(": ") in ("total", "totals", "grand total"):
+        damage.found(f"{sheet.path}, line {lines.pop()} is a spreadsheet's total, not data.")
+        texts.pop()
+    if texts:
+        yield Chunk(sheet, "\n".join([*texts, ""]).encode(), lines)
 
 
-def _rows(file: IO[str], sheet: Sheet, damage: Damage) -> Iterator[tuple[int, str]]:
+def _rows(
+    file: IO[str], sheet: Sheet, damage: Damage, shortcut: bool
+) -> Iterator[tuple[int, str | np.ndarray]]:
     """Each good row's line number and text. Blank rows and a repeated header are passed over."""
     delimiter, blank = sheet.delimiter, sheet.delimiter + " \t\r\n\x1a"
-    repeated = sheet.header if sheet.width > 1 and not "".join(sheet.header or []).isdigit() else []
-    header = delimiter.join(repeated or [])
-    unread: deque[str] = deque()  # lines that a quote which never closed had swallowed
+    names = sheet.header or []
+    header = delimiter.join(names) if len(names) > 1 and not "".join(names).isdigit() else None
+    unread: deque[str] = deque()  # lines that were read ahead, and must be gone over one by one
     number = 0
     try:
-        while text := unread.popleft() if unread else file.readline():
+        while True:
+            if shortcut and not unread and number >= sheet.skip:
+                ahead = file.read(_SHORTCUT_BYTES) + file.readline()
+                if (matrix := _small_numbers(ahead, sheet)) is not None:
+                    yield number + 1, matrix
+                    number += len(matrix)
+                    continue
+                unread.extend(io.StringIO(ahead, newline=""))
+            if not (text := unread.popleft() if unread else file.readline()):
+                return
             number += 1
             line = number
             if line <= sheet.skip:
@@ -106,7 +135,41 @@ def _rows(file: IO[str], sheet: Sheet, damage: Damage) -> Iterator[tuple[int, st
                     f"{delimiter!r}, but found {width}."
                 )
     except GZIP_ERRORS as error:
-        damage.found(f"{sheet.path}: the gzip data breaks off after line {number} ({error}).")
+        if shortcut:  # it read past good lines that it never gave, so go back for them
+            with open_text(sheet.path) as again:
+                yield from _rows(again, replace(sheet, skip=number), damage, shortcut=False)
+        else:
+            damage.found(f"{sheet.path}: the gzip data breaks off after line {number} ({error}).")
+
+
+def _small_numbers(text: str, sheet: Sheet) -> np.ndarray | None:
+    """Whole rows of the numbers 0 to 255 as a matrix, or None if `text` holds anything else.
+
+    Nearly every pixel CSV is like this, and a few passes over its bytes beat any general parser.
+    """
+    if not text.isascii() or not text.endswith("\n") or "." in text or '"' in text:
+        return None
+    text = text.replace("\r\n", "\n") if "\r" in text else text
+    data = np.frombuffer(f"\n\n\n{text}".encode(), np.uint8)
+    digits = data - np.uint8(ord("0"))
+    is_digit = digits < 10
+    ends = np.flatnonzero(~is_digit[3:])  # of the cells
+    rows, odd = divmod(len(ends), sheet.width)
+    if (
+        odd
+        or np.count_nonzero(data == ord(sheet.delimiter)) != len(ends) - rows
+        or (data[3:][ends[sheet.width - 1 :: sheet.width]] != ord("\n")).any()
+        or not (is_digit[2:-1] | is_digit[3:]).all()  # an empty cell
+    ):
+        return None
+    digits *= is_digit.view(np.uint8)
+    pairs = is_digit[:-1] & is_digit[1:]
+    hundreds = digits[:-3] * pairs[1:-1].view(np.uint8)
+    rest = digits[1:-2] * np.uint8(10) + digits[2:-1]
+    rest *= is_digit[2:-1].view(np.uint8)
+    if (pairs[:-2] & pairs[2:]).any() or (hundreds + (rest > 55).view(np.uint8)).max() > 2:
+        return None  # four digits, or more than 255
+    return (hundreds * np.uint8(100) + rest).take(ends).reshape(rows, sheet.width)
 
 
 def _cells(taken: list[str], unread: deque[str], file: IO[str], sheet: Sheet) -> list[str]:

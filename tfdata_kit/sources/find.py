@@ -36,7 +36,7 @@ class Item(NamedTuple):
 
 def locate(source: paths.Source) -> dict[str, list[Item]]:
     """The files of a source by split; under "" if it has none. Files named singly have none."""
-    found = defaultdict(list)
+    found: dict[str, list[Item]] = defaultdict(list)
     for part in source if isinstance(source, list | tuple) and source else [source]:
         folder = Path(part).expanduser() if isinstance(part, str | os.PathLike) and part else None
         if folder and folder.is_dir():
@@ -60,7 +60,7 @@ def _in_folder(folder: Path) -> dict[str, list[Item]]:
     folders = [path for path in children if path.is_dir()]
     if folders and all(_SPLIT_FOLDER.fullmatch(path.name.lower()) for path in folders):
         beside = [path for path in children if _split_of(path) and path.is_file()]
-        found = defaultdict(list)
+        found: dict[str, list[Item]] = defaultdict(list)
         for inner in [] if beside else folders:
             found[_split_of(inner)] += [i for items in _in_folder(inner).values() for i in items]
         if found:
@@ -139,7 +139,7 @@ def kind(path: Path) -> str:
         raise KitError(message)
     head = b""
     with suppress(*GZIP_ERRORS), open_bytes(path) as file:
-        head = file.read(512)
+        head = file.read1(512)
     if head.startswith(b"PK\x03\x04"):
         return "NPZ"
     if head.startswith((b"\xff\xfe", b"\xfe\xff")) and framing.sniff(path) is None:

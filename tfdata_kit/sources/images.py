@@ -109,7 +109,7 @@ class Images:
             return f"cannot read the image {name!r} ({getattr(error, 'strerror', '') or error})"
         channels = 1 if Image.getmodebase(image.mode) == "L" and image.mode != "P" else 3
         if image.has_transparency_data and not _is_deep(image):
-            channels = 4 if np.min(image.convert("RGBA").getchannel("A")) < 255 else channels
+            channels = 4 if np.asarray(image.convert("RGBA"))[..., 3].min() < 255 else channels
         return _Seen(file, image.size, channels, _is_deep(image))
 
     def _fetch(self, url: str) -> Path:

@@ -13,12 +13,13 @@ from ..errors import KitError
 from .arrays import PixelRows, image_shape, narrow, unfit
 from .blocks import Source
 from .cells import integers, numerals
-from .delimited import CHUNK_BYTES, GLANCE_BYTES, Chunk, chunks, order, position
+from .delimited import CHUNK_BYTES, GLANCE_BYTES, Chunk, chunks, chunks_or_bytes, order, position
 from .options import Damage, Layout
 from .sniff import Sheet, is_number
 
 FEWEST_UNNAMED_PIXELS = 64  # a narrower table of numbers is far likelier to be just a table
 _PIXEL_STEM = re.compile(r"(pixel|pix|px)s?\W*_*(#_*)+|#x#")
+_LABEL_NAMES = ("label", "labels", "class", "target")
 _INDEX_NAME = re.compile(r"|unnamed: \d+|index|idx|row|x|(image|img|row)?[_ ]?id")
 
 
@@ -57,7 +58,7 @@ def plan(sheets: list[Sheet], layout: Layout) -> Plan | None:
             return None
     if "#" not in stem and sheet.header:  # shape= was given, and the pixels have names of their own
         series = [i for i in columns if not _INDEX_NAME.fullmatch(names[i])]
-        series = [i for i in series if names[i] not in ("label", "class", "target")]
+        series = [i for i in series if names[i] not in _LABEL_NAMES]
     others = [i for i in columns if i not in series and not _INDEX_NAME.fullmatch(names[i])]
 
     spare = next((n for n in range(3) if image_shape(len(series) - n, layout.shape)), None)
@@ -69,6 +70,8 @@ def plan(sheets: list[Sheet], layout: Layout) -> Plan | None:
             f"{sheet.path} has {len(series)} columns of pixels, which do not make {wanted}. "
             "Pass shape=(height, width) or shape=(height, width, channels) to fit them."
         )
+    if len(called := [i for i in others if names[i] in _LABEL_NAMES]) == 1:
+        others = called
     if layout.label is None and len(others) > 1:
         listed = ", ".join(repr((sheet.header or names)[i]) for i in others[:5])
         raise KitError(
@@ -79,6 +82,8 @@ def plan(sheets: list[Sheet], layout: Layout) -> Plan | None:
         label = others[0]
     if spare:
         series, label = _unnamed_label(sheets, series, spare, label, layout)
+    elif stem.count("#") == 1:  # a tool may have sorted them as pixel0, pixel1, pixel10
+        series.sort(key=lambda i: int(re.sub(r"\D", "", names[i]) or 0))
     return Plan(series, image_shape(len(series), layout.shape) or (), label)
 
 
@@ -147,27 +152,52 @@ def read_pixels(
         places = order(sheet, sheets[0])
         pixels = [places[i] for i in found.pixels]
         label = None if found.label is None else places[found.label]
-        for chunk in chunks(sheet, damage, GLANCE_BYTES if limit else CHUNK_BYTES):
-            frame, values = _parse(chunk, pixels, layout.decimal)
-            faults = {}
-            if values.dtype != np.uint8:
-                bad = unfit(values)
-                faults = {row: pixels[bad[row].argmax()] for row in np.flatnonzero(bad.any(axis=1))}
-            classes = None
-            if label is not None:
-                cells = frame[str(label)].str.strip_chars()
-                classes = cells.replace("", None) if named_classes else integers(cells)
-                faults |= dict.fromkeys(classes.is_null().arg_true(), label)
-            if faults:
-                _report(chunk, faults, label, damage)
-                good = np.delete(np.arange(len(values)), list(faults))
-                values, classes = values[good], None if classes is None else classes[good]
+        size = GLANCE_BYTES if limit else CHUNK_BYTES
+        picked = _as_slice(pixels)
+        for chunk in chunks_or_bytes(sheet, damage, size, shortcut=not named_classes):
+            if isinstance(chunk, Chunk):
+                values, classes = _checked(chunk, pixels, label, named_classes, layout, damage)
+            else:
+                values = chunk[:, picked]
+                classes = None if label is None else chunk[:, label]
             if len(values):
-                values = values if values.dtype == np.uint8 else narrow(values)
                 rows.add(sheet.path, found.shape, values, classes)
             if limit and rows.spool.rows >= limit:
                 return rows.source(sheet.path, damage)
     return rows.source(sheets[0].path, damage)
+
+
+def _as_slice(columns: list[int]) -> slice | list[int]:
+    """The same columns in the form that NumPy takes fastest."""
+    in_order = columns == list(range(columns[0], columns[-1] + 1))
+    return slice(columns[0], columns[-1] + 1) if in_order else columns
+
+
+def _checked(
+    chunk: Chunk,
+    pixels: list[int],
+    label: int | None,
+    named_classes: bool,
+    layout: Layout,
+    damage: Damage,
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The pixels and labels of the rows that are sound."""
+    frame, values = _parse(chunk, pixels, layout.decimal)
+    faults = {}
+    if values.dtype != np.uint8:
+        bad = unfit(values)
+        faults = {row: pixels[bad[row].argmax()] for row in np.flatnonzero(bad.any(axis=1))}
+    classes = None
+    if label is not None:
+        cells = frame[str(label)].str.strip_chars()
+        classes = cells.replace("", None) if named_classes else integers(cells)
+        faults |= dict.fromkeys(classes.is_null().arg_true(), label)
+    if faults:
+        _report(chunk, faults, label, damage)
+        good = np.delete(np.arange(len(values)), list(faults))
+        values, classes = values[good], None if classes is None else classes[good]
+    labels = None if classes is None else classes.to_numpy()
+    return values if values.dtype == np.uint8 else narrow(values), labels
 
 
 def _parse(chunk: Chunk, pixels: list[int], decimal: str | None) -> tuple[pl.DataFrame, np.ndarray]:

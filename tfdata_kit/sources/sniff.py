@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from ..errors import KitError
 from .options import Layout
@@ -19,6 +19,7 @@ SAMPLE_LINES = 60
 GZIP_ERRORS = (EOFError, gzip.BadGzipFile, zlib.error)
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "\\n")  # in a column of numbers
 _NUMBER = re.compile(r"\s*[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?\s*", re.IGNORECASE)
+_YEAR = re.compile(r"(19|20)\d\d")
 _NAME = re.compile(r"[^\W\d][\w ./()%#?-]{0,63}")
 _USUAL_NAMES = re.compile(
     r"(.*[_ ])?(id|name|label|class|target|category|type|text|title|path|file|filename|url|date)s?"
@@ -40,10 +41,10 @@ class Sheet:
     sample: list[Row]
 
 
-def open_bytes(path: Path) -> IO[bytes]:
+def open_bytes(path: Path) -> Any:
     with open(path, "rb") as file:
         zipped = file.read(2) == b"\x1f\x8b"
-    return gzip.open(path) if zipped else open(path, "rb", 1 << 20)  # type: ignore[return-value]
+    return gzip.open(path) if zipped else open(path, "rb", 1 << 20)
 
 
 def open_text(path: Path) -> IO[str]:
@@ -81,7 +82,7 @@ def sniff(path: Path, layout: Layout, first: Sheet | None = None) -> Sheet:
         has_header = True
     if has_header is None:
         has_header = _is_header(names, body, layout)
-    if has_header is None:
+    if has_header is None and len(names) == width:
         shown = delimiter.join(top)
         raise KitError(
             f"{path}, line {start + 1}: cannot tell whether {shown[:60]!r} names the columns or "
@@ -92,6 +93,11 @@ def sniff(path: Path, layout: Layout, first: Sheet | None = None) -> Sheet:
         return Sheet(path, delimiter, spaced, start, None, width, sample)
     if "".join(names) != "".join(names).encode(errors="replace").decode():
         raise KitError(f"{path}, line {start + 1} is not UTF-8 text. Save the file as UTF-8.")
+    if len(names) < width:
+        raise KitError(
+            f"{path}, line {start + 1} has {len(names)} of the {width} cells that the rows below "
+            f"have when split by {delimiter!r}. Mend or remove that line, or pass delimiter=."
+        )
     names[0] = names[0].removeprefix("# ")  # as numpy.savetxt writes a header
     return Sheet(path, delimiter, spaced, rows[0][0][1], names, len(names), body)
 
@@ -172,8 +178,9 @@ def _is_header(top: Row, body: list[Row], layout: Layout) -> bool | None:
     run = _counts_up(numbers)
     if run and (len(numbers) > 256 or (top[0] == "" and numbers[0] == "0")):
         return True  # 0, 1, 2, ... as pandas numbers columns
-    if run and len(numbers) > 1 and re.fullmatch(r"(19|20)\d\d", numbers[0]):
-        return True if words and _USUAL_NAMES.fullmatch(words[0].casefold()) else None
+    if run and len(numbers) > 1 and _YEAR.fullmatch(numbers[0]):
+        below = [row[top.index(numbers[0])] for row in body if len(row) == len(top)]
+        return None if any(map(_YEAR.fullmatch, below)) else True  # a column for each year
     if not words:
         numbered = run and len(numbers) > 2 and (numbers[0] == "0" or len(numbers) > 15)
         return None if numbered else False
@@ -181,7 +188,7 @@ def _is_header(top: Row, body: list[Row], layout: Layout) -> bool | None:
         return not numbers
     cells = [
         [cell for cell in column if cell.strip().casefold() not in MISSING]
-        for column in zip(*body, strict=True)
+        for column in zip(*body[: 2 + 5000 // len(top)], strict=True)  # wide rows need few
     ]
     columns = list(zip(top, cells, strict=False))
     over_numbers = [name for name, below in columns if 2 * sum(map(is_number, below)) > len(below)]

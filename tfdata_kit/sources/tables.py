@@ -10,7 +10,7 @@ import polars as pl
 
 from ..errors import KitError
 from .blocks import Block, Column, Lists, Source, Spool
-from .cells import Profile, integers, items, numerals, split
+from .cells import Profile, integers, numerals, split
 from .delimited import CHUNK_BYTES, GLANCE_BYTES, Chunk, chunks, order, position
 from .images import Images
 from .options import Damage, Layout
@@ -83,10 +83,15 @@ class _Field:
         separator = self.profile.list_separator
         if column.dtype == "string":
             if separator:
-                lists = split(cells, separator)
-                return _lists(_text(items(lists)), lists.list.len().to_numpy())
+                items, lengths = split(cells, separator, trim=not self.profile.tidy)
+                return _lists(_text(items), lengths)
             return _text(cells if self.default is None else cells.replace("", self.default))
-        if not separator and not self.profile.decimal:
+        if separator:  # the careful way below is needed only where the plain one leaves gaps
+            items, lengths = split(cells, separator, trim=False)
+            plain = items.cast(_POLARS[column.dtype], strict=False)
+            if not (plain.has_nulls() or plain.is_nan().any()):
+                return _lists(plain.to_numpy(), lengths)
+        elif not self.profile.decimal:
             plain = cells.cast(_POLARS[column.dtype], strict=False)
             if not (self.profile.missing or plain.has_nulls()):
                 return plain.to_numpy()
@@ -101,8 +106,7 @@ class _Field:
     def _numerals(self, cells: pl.Series) -> tuple[pl.Series, np.ndarray]:
         """All the numbers in `cells`, still as text, and how many each cell holds."""
         if separator := self.profile.list_separator:
-            lists = split(numerals(cells), separator)
-            return items(lists), lists.list.len().to_numpy()
+            return split(numerals(cells), separator)
         values = numerals(cells, self.profile.decimal)
         return values.drop_nulls(), values.is_not_null().to_numpy().astype(np.int64)
 
@@ -193,7 +197,7 @@ def _fields(sheet: Sheet, names: list[str], layout: Layout) -> dict[int, _Field]
     for i, name in enumerate(names):
         profile = Profile(lists.get(i), layout.decimal)
         profile.comma_numbers = i not in lists and i not in types and not layout.decimal
-        profile.guess_list = profile.comma_numbers and layout.lists is None
+        profile.guess_list = profile.tidy = profile.comma_numbers and layout.lists is None
         if name:
             fields[i] = _Field(name, profile, types.get(i), defaults.get(i))
     return fields

@@ -1,0 +1,163 @@
+"""`kit.load` and `kit.convert` against the usual recipes, and at ten times the size."""
+
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from itertools import cycle, islice
+from pathlib import Path
+
+import psutil
+import tensorflow as tf
+
+import tfdata_kit as kit
+
+from . import recipes
+from .timing import Row, medians
+
+DIGITS, CLICKS = 42_000, 60_000
+
+
+def repeated(sample: str, rows: int, path: Path) -> Path:
+    lines = kit.sample(sample).read_bytes().splitlines(keepends=True)
+    header = [lines.pop(0)] if sample.endswith(".csv") else []
+    with open(path, "wb") as file:
+        file.writelines(header)
+        file.writelines(islice(cycle(lines), rows))
+    return path
+
+
+def drain(dataset: tf.data.Dataset) -> int:
+    return sum(1 for _ in dataset)
+
+
+def digits_of(dataset: tf.data.Dataset) -> list[tuple[int, bytes]]:
+    batches = dataset.as_numpy_iterator()
+    pairs = (pair for batch in batches for pair in zip(batch["label"], batch["image"], strict=True))
+    return sorted((int(label), image.tobytes()) for label, image in pairs)
+
+
+def clicks_of(dataset: tf.data.Dataset) -> list[int]:
+    def plain(values):
+        return values.to_list() if isinstance(values, tf.RaggedTensor) else values.numpy().tolist()
+
+    return [hash(repr([plain(batch[name]) for name in sorted(batch)])) for batch in dataset]
+
+
+def compare(work, values_of, sides, names, targets, rounds=3) -> Iterator[Row]:
+    """`sides` are the kit, the per-record recipe and the vectorised one; each gives a dataset."""
+    ours, *theirs = (values_of(side()) for side in sides)
+    assert ours and all(values == ours for values in theirs), f"{work}: the values differ"
+    base, *others = medians(*(lambda side=side: drain(side()) for side in sides), rounds=rounds)
+    for name, seconds, target in zip(names, others, targets, strict=True):
+        yield Row(work, name, seconds / base, target)
+
+
+def speeds(scratch: Path) -> Iterator[Row]:
+    csv = repeated("train.csv", DIGITS, scratch / "digits.csv")
+    yield from compare(
+        "42,000-digit CSV to shuffled batches of 32, call to last batch",
+        digits_of,
+        [
+            lambda: kit.load(csv, batch_size=32, shuffle=True, seed=0),
+            lambda: recipes.digits_csv(csv, DIGITS, vectorised=False),
+            lambda: recipes.digits_csv(csv, DIGITS, vectorised=True),
+        ],
+        ["per-record decode_csv", "batched decode_csv"],
+        [20, 2.5],
+    )
+
+    folder, usual = scratch / "converted", scratch / "usual.tfrecord"
+    ours, theirs = medians(
+        lambda: (shutil.rmtree(folder, ignore_errors=True), kit.convert(csv, folder)),
+        lambda: recipes.write_digits(csv, usual),
+        rounds=5,
+    )
+    (shard,) = folder.glob("*.tfrecord")
+    written = [digits_of(recipes.digits_tfrecord(path, 1, True)) for path in (shard, usual)]
+    assert written[0] == written[1], "the converted values differ"
+    yield Row("42,000-digit CSV to TFRecord", "pandas and an Example loop", theirs / ours, 2.5)
+
+    datasets = [
+        kit.load(folder, batch_size=32, shuffle=True, seed=0),
+        recipes.digits_tfrecord(shard, DIGITS, vectorised=False),
+        recipes.digits_tfrecord(shard, DIGITS, vectorised=True),
+    ]
+    yield from compare(
+        "42,000 digits from TFRecord to shuffled batches of 32, per epoch",
+        digits_of,
+        [lambda dataset=dataset: dataset for dataset in datasets],
+        ["parse_single_example", "batched parse_example"],
+        [2.5, 1],
+        rounds=7,
+    )
+
+    log = repeated("clicks.txt", CLICKS, scratch / "clicks.txt")
+    yield from compare(
+        "60,000 rows of 33 columns to batches of 512, call to last batch",
+        clicks_of,
+        [
+            lambda: kit.load(log, batch_size=512),
+            lambda: recipes.clicks(log, vectorised=False),
+            lambda: recipes.clicks(log, vectorised=True),
+        ],
+        ["per-record decode_csv", "vectorised decode_csv"],
+        [5, 1],
+    )
+
+
+def alone(job: str, path: Path, rows: int) -> tuple[float, float]:
+    """The seconds and peak megabytes of one job, in a process of its own."""
+    command = [sys.executable, "-m", __name__, job, str(path), str(rows)]
+    with psutil.Popen(command, stdout=subprocess.PIPE) as process:
+        peak = 0
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+        return float(process.stdout.read()), peak / 1e6
+
+
+def timed_job(job: str, path: Path, rows: int) -> float:
+    """The median of three runs. The first also pays for TensorFlow's start."""
+    seconds = []
+    for _ in range(3):
+        start = time.perf_counter()
+        if job == "convert":
+            count = kit.convert(path, path.with_suffix(""), overwrite=True).records
+        else:
+            size = 512 if path.suffix == ".txt" else 32
+            batches = kit.load(path, batch_size=size, shuffle=True, seed=0)
+            count = sum(len(next(iter(batch.values()))) for batch in batches)
+        seconds.append(time.perf_counter() - start)
+        assert count == rows, f"{job} gave {count} of {rows} rows"
+    return statistics.median(seconds)
+
+
+def growth(scratch: Path) -> Iterator[Row]:
+    figures: dict[str, list[tuple[float, float]]] = {}
+    for times in 1, 10:
+        (folder := scratch / f"times{times}").mkdir()
+        csv = repeated("train.csv", DIGITS * times, folder / "digits.csv")
+        log = repeated("clicks.txt", CLICKS * times, folder / "clicks.txt")
+        for work, job in {
+            "Digit CSV, shuffled": ("load", csv, DIGITS * times),
+            "CSV to TFRecord": ("convert", csv, DIGITS * times),
+            "Digit TFRecord, shuffled": ("load", csv.with_suffix(""), DIGITS * times),
+            "33-column table, shuffled": ("load", log, CLICKS * times),
+        }.items():
+            figures.setdefault(work, []).append(alone(*job))
+        shutil.rmtree(folder)
+    for work, (small, large) in figures.items():
+        yield Row(f"{work}: time at ten times the size", "itself", large[0] / small[0], 12, True)
+        yield Row(f"{work}: extra memory", "itself", large[1] - small[1], 300, True, " MB")
+
+
+def run(scratch: Path) -> Iterator[Row]:
+    yield from speeds(scratch)
+    yield from growth(scratch)
+
+
+if __name__ == "__main__":
+    print(timed_job(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])))

@@ -1,0 +1,76 @@
+"""The usual ways to read and write the same data, which `loading.py` measures the kit against."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+
+AUTOTUNE = tf.data.AUTOTUNE
+DIGIT_SPEC = {
+    "image": tf.io.FixedLenFeature([], tf.string),
+    "label": tf.io.FixedLenFeature([], tf.int64),
+}
+WHOLE, DECIMAL = (2, 9, 16, 23, 26, 32), (12, 14, 20, 21, 22, 25, 29, 30)
+LISTS = (11, 12, 13, 14, 15, 24, 25, 31)
+
+
+def _pipeline(lines, parse, batch_size: int, vectorised: bool) -> tf.data.Dataset:
+    """Parse each record and then batch, or batch first as TensorFlow's guide advises."""
+    if vectorised:
+        return lines.batch(batch_size).map(parse, num_parallel_calls=AUTOTUNE).prefetch(AUTOTUNE)
+    return lines.map(parse).ragged_batch(batch_size)
+
+
+def digits_csv(path: Path, count: int, vectorised: bool) -> tf.data.Dataset:
+    def parse(lines):
+        label, *pixels = tf.io.decode_csv(lines, [[0]] * 785)
+        image = tf.reshape(tf.stack(pixels, -1), [-1, 28, 28, 1] if vectorised else [28, 28, 1])
+        return {"image": tf.cast(image, tf.uint8), "label": tf.cast(label, tf.int64)}
+
+    lines = tf.data.TextLineDataset(path).skip(1).shuffle(count, seed=0)
+    return _pipeline(lines, parse, 32, vectorised)
+
+
+def digits_tfrecord(path: Path, count: int, vectorised: bool) -> tf.data.Dataset:
+    def parse(records):
+        parser = tf.io.parse_example if vectorised else tf.io.parse_single_example
+        parsed = parser(records, DIGIT_SPEC)
+        pixels = tf.io.decode_raw(parsed["image"], tf.uint8)
+        image = tf.reshape(pixels, [-1, 28, 28, 1] if vectorised else [28, 28, 1])
+        return {"image": image, "label": parsed["label"]}
+
+    return _pipeline(tf.data.TFRecordDataset(path).shuffle(count, seed=0), parse, 32, vectorised)
+
+
+def clicks(path: Path, vectorised: bool) -> tf.data.Dataset:
+    types = dict.fromkeys(WHOLE, tf.int64) | dict.fromkeys(DECIMAL, tf.float32)
+    defaults = [
+        tf.zeros([], tf.string if i in LISTS else types.get(i, tf.string)) for i in range(33)
+    ]
+
+    def items(cells, dtype):
+        values = tf.strings.split(cells, ",")
+        values = tf.ragged.boolean_mask(values, values != "")
+        return tf.strings.to_number(values, dtype) if dtype else values
+
+    def parse(lines):
+        cells = tf.io.decode_csv(lines, defaults, field_delim="|")
+        return {
+            f"column_{i}": items(cell, types.get(i)) if i in LISTS else cell
+            for i, cell in enumerate(cells)
+        }
+
+    return _pipeline(tf.data.TextLineDataset(path), parse, 512, vectorised)
+
+
+def write_digits(source: Path, out: Path) -> None:
+    table = pd.read_csv(source).to_numpy()
+    with tf.io.TFRecordWriter(str(out)) as writer:
+        for label, pixels in zip(table[:, 0], table[:, 1:].astype(np.uint8), strict=True):
+            feature = {
+                "image": tf.train.Feature(bytes_list=tf.train.BytesList(value=[pixels.tobytes()])),
+                "label": tf.train.Feature(int64_list=tf.train.Int64List(value=[label])),
+            }
+            example = tf.train.Example(features=tf.train.Features(feature=feature))
+            writer.write(example.SerializeToString())

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+from PIL import Image
+
+import tfdata_kit as kit
+
+
+@pytest.fixture(scope="session")
+def rows():
+    """A dataset's elements as dicts of plain lists."""
+
+    def plain(value):
+        ragged = isinstance(value, tf.RaggedTensor)
+        return value.to_list() if ragged else np.asarray(value.numpy(), object).tolist()
+
+    return lambda dataset: [{name: plain(v) for name, v in row.items()} for row in dataset]
+
+
+@pytest.fixture
+def table(tmp_path):
+    """Forty rows. Only the last has a gap, a list of two, and a number too fine for float32."""
+    lines = [f"{i}|0{i}|{i}.5|{i}|a|{i}.0" for i in range(39)] + ["39|é|0.25||b,c|1234567.891"]
+    path = tmp_path / "table.txt"
+    path.write_text("\n".join(["id|zip|price|stock|tags|precise", *lines]), "utf-8")
+    return path
+
+
+@pytest.fixture
+def digits(tmp_path):
+    path = tmp_path / "digits.csv"
+    path.write_text("".join(kit.sample("val.csv").read_text().splitlines(True)[:31]))
+    return path
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """Two classes of JPEGs whose sizes differ."""
+    random = np.random.default_rng(0)
+    for i in range(6):
+        folder = tmp_path / "photos" / ("cat", "dog")[i % 2]
+        folder.mkdir(parents=True, exist_ok=True)
+        pixels = random.integers(0, 256, (5 + i, 9 - i, 3), dtype=np.uint8)
+        Image.fromarray(pixels).save(folder / f"{i}.jpg")
+    return tmp_path / "photos"
+
+
+@pytest.fixture
+def write_records(tmp_path):
+    def write(records, name="data.tfrecord", compression=""):
+        with tf.io.TFRecordWriter(str(tmp_path / name), compression) as writer:
+            for record in records:
+                record = kit.to_example(record) if isinstance(record, dict) else record
+                writer.write(record if isinstance(record, bytes) else record.SerializeToString())
+        return tmp_path / name
+
+    return write

@@ -1,0 +1,261 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tfdata_kit as kit
+from tfdata_kit import KitError
+from tfdata_kit.datasets import writer
+
+SPLITS = {"train": 0.8, "val": 0.1, "test": 0.1}
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def fractions(tmp_path):
+    np.savez(tmp_path / "a.npz", x=np.random.default_rng(0).random((5, 3, 4), np.float32))
+    return tmp_path / "a.npz"
+
+
+@pytest.fixture
+def sequences(write_records):
+    return write_records(kit.to_sequence_example({"n": n}, {"x": [[1.5]] * n}) for n in (1, 2, 3))
+
+
+@pytest.fixture
+def raw_records(digits, tmp_path):
+    return kit.convert(digits, tmp_path / "raw").files()
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def ids(dataset):
+    return [int(row["id"]) for row in dataset]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("table", {"compression": "GZIP"}),
+        ("digits", {"compression": "ZLIB"}),
+        ("digits", {"image_format": "png"}),
+        ("photos", {}),
+        ("photos", {"image_format": "raw"}),
+        ("fractions", {}),
+        ("sequences", {}),
+        ("raw_records", {"image_format": "png"}),
+    ],
+)
+@pytest.mark.parametrize("batch_size", [None, 4])
+def test_everything_comes_back_equal(request, out, rows, name, options, batch_size):
+    source = request.getfixturevalue(name)
+    kit.convert(source, out, shards=3, **options)
+    before, after = (kit.load(one, batch_size=batch_size) for one in (source, out))
+    assert after.element_spec == before.element_spec
+    assert after.class_names == before.class_names
+    assert rows(after) == rows(before)
+
+
+def test_splits_are_seeded_disjoint_and_keep_the_types(table, out, tmp_path):
+    manifest = kit.convert(table, out, splits=SPLITS, shards=2)
+    assert manifest.counts == {"train": 32, "val": 4, "test": 4}
+    assert (out / "val-00001-of-00002.tfrecord").exists()
+    parts = [kit.load(out, split=name) for name in SPLITS]
+    assert sorted(sum(map(ids, parts), [])) == list(range(40))
+    assert all(part.element_spec == kit.load(table).element_spec for part in parts)
+    kit.convert(table, tmp_path / "same", splits=SPLITS, shards=2)
+    assert contents(tmp_path / "same") == contents(out)
+    kit.convert(table, tmp_path / "other", splits=SPLITS, seed=1)
+    assert ids(kit.load(tmp_path / "other", split="val")) != ids(parts[1])
+
+
+def test_splits_are_never_mixed_unasked(table, out):
+    kit.convert(table, out, splits=SPLITS, shards=2)
+    for source in out, out / "*.tfrecord", sorted(out.iterdir()):
+        with pytest.raises(KitError, match="holds the splits 'train', 'test', 'val'"):
+            kit.load(source)
+    assert ids(kit.load(out / "val-*")) == ids(kit.load(out, split="val"))
+    assert kit.load(out, split=["val", "test"]).records == 8
+
+
+def test_a_sources_own_splits_are_kept(tmp_path, out):
+    x = np.zeros((5, 2, 2), np.uint8)
+    np.savez(tmp_path / "a.npz", x_train=x[:3], x_test=x[3:])
+    assert kit.convert(tmp_path / "a.npz", out).counts == {"train": 3, "test": 2}
+    with pytest.raises(KitError, match="holds the splits"):
+        kit.convert(tmp_path / "a.npz", tmp_path / "again", splits={"a": 0.5, "b": 0.5})
+
+
+@pytest.mark.parametrize("form", ["raw", "png", "jpeg"])
+def test_plain_tensorflow_reads_the_shards(digits, out, form):
+    manifest = kit.convert(digits, out, compression="gzip", image_format=form)
+    records = list(tf.data.TFRecordDataset(manifest.files(), "GZIP").as_numpy_iterator())
+    found = {name: values[0] for name, values in kit.from_example(records[0]).items()}
+    data = found.pop("image")
+    image = tf.io.decode_raw(data, tf.uint8) if form == "raw" else tf.io.decode_image(data)
+    label, *pixels = np.loadtxt(digits, delimiter=",", skiprows=1)[0]
+    assert len(records) == 30
+    assert np.abs(np.ravel(image) - pixels).max() <= (20 if form == "jpeg" else 0)
+    assert found == {
+        "label": label,
+        "image/height": 28,
+        "image/width": 28,
+        "image/channels": 1,
+        "image/format": form.encode(),
+        "image/colorspace": b"grayscale",
+    }
+
+
+@pytest.mark.parametrize(
+    ("harm", "says", "lost"),
+    [
+        (Path.unlink, "is missing", 10),
+        (lambda path: path.write_bytes(b""), "is cut short", 10),
+        (lambda path: path.write_bytes(path.read_bytes()[:-1]), "is cut short", 1),
+        (lambda path: path.write_bytes(path.read_bytes().replace(b"012", b"013")), "record 2", 1),
+    ],
+)
+def test_a_harmed_shard_is_noticed(table, out, harm, says, lost):
+    harm(kit.convert(table, out, shards=4).files()[1])
+    for source in out, out / "train-*":
+        with pytest.raises(KitError, match=f"train-00001-of-00004.tfrecord,? {says}"):
+            kit.load(source)
+    with pytest.warns(match=f"Skipped {lost} "):
+        dataset = kit.load(out, on_damage="skip")
+    assert (len(ids(dataset)), dataset.skipped) == (40 - lost, lost)
+
+
+def test_skipped_rows_are_counted_in_the_manifest(table, out):
+    table.write_bytes(table.read_bytes() + b"\n40|short\n")
+    with pytest.warns(match="line 42"):
+        manifest = kit.convert(table, out, on_damage="skip")
+    assert repr(manifest).startswith("40 records; 1 damaged skipped")
+
+
+def test_overwriting_removes_only_the_kits_own_files(table, out):
+    kit.convert(table, out, shards=2)
+    for name in "notes.txt", "extra-00000-of-00001.tfrecord":
+        (out / name).write_text("mine")
+    before = contents(out)
+    with pytest.raises(KitError, match="overwrite=True"):
+        kit.convert(table, out)
+    with pytest.raises(KitError, match="extra-00000-of-00001.tfrecord is in the way"):
+        kit.convert(table, out, splits={"extra": 1}, overwrite=True)
+    assert contents(out) == before
+    kit.convert(out, out, overwrite=True)
+    assert sorted(contents(out)) == [
+        "extra-00000-of-00001.tfrecord",
+        "manifest.json",
+        "notes.txt",
+        "train-00000-of-00001.tfrecord",
+    ]
+    assert ids(kit.load(out)) == list(range(40))
+
+
+def test_another_programs_manifest_is_kept(table, out):
+    out.mkdir()
+    (out / "manifest.json").write_text("{}")
+    with pytest.raises(KitError, match="manifest.json is in the way"):
+        kit.convert(table, out, overwrite=True)
+
+
+def test_a_failed_run_changes_nothing(table, out, tmp_path, monkeypatch):
+    kit.convert(table, out)
+    before, calls = contents(out), iter(range(100))
+
+    def fills_up(records):
+        if next(calls) % 2:
+            raise OSError(28, "No space left on device")
+        return b"".join(records)
+
+    monkeypatch.setattr(writer, "framed", fills_up)
+    for folder in out, tmp_path / "new":
+        with pytest.raises(KitError, match="No space left"):
+            kit.convert(table, folder, shards=2, overwrite=True)
+    assert contents(out) == before
+    assert not (tmp_path / "new").exists()
+
+
+def test_a_run_killed_while_writing_leaves_nothing_to_load(table, out):
+    script = (
+        "import os, sys; from tfdata_kit.datasets import convert\n"
+        "convert._publish = lambda *_: os._exit(9)\n"
+        "convert.convert(*sys.argv[1:])"
+    )
+    assert subprocess.run([sys.executable, "-c", script, table, out]).returncode == 9
+    with pytest.raises(KitError, match="no data files"):
+        kit.load(out)
+    kit.convert(table, out)
+    assert sorted(contents(out)) == ["manifest.json", "train-00000-of-00001.tfrecord"]
+
+
+def test_a_run_stopped_while_swapping_says_so(table, out, monkeypatch):
+    kit.convert(table, out, shards=2)
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Path, "unlink", lambda *_, **__: sys.exit())
+        kit.convert(table, out, overwrite=True)
+    for source in out, out / "*.tfrecord":
+        with pytest.raises(KitError, match="did not finish"):
+            kit.load(source)
+    kit.convert(table, out, overwrite=True)
+    assert len(contents(out)) == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "says"),
+    [
+        ({"splits": {"train": 0.8, "val": 0.1}}, "add up to 1"),
+        ({"splits": {"../up": 1}}, "a split's name"),
+        ({"splits": {"train": 0.999, "val": 0.001}}, "'val' would have 0 of the 5 records"),
+        ({"shards": 6}, "too few for 6 shards"),
+        ({"compression": "zip"}, "GZIP or ZLIB"),
+        ({"image_format": "png"}, "PNG cannot hold 'image', which is float32"),
+    ],
+)
+def test_refusals_write_nothing(fractions, out, options, says):
+    with pytest.raises(KitError, match=says):
+        kit.convert(fractions, out, **options)
+    assert not out.exists()
+
+
+def test_format_version_1_still_opens(rows):
+    """The folder was written by release 0.1.0. Never write it again."""
+    folder = Path(__file__).parent / "version1"
+    assert rows(kit.load(folder / "table", split="train")) == [
+        {"id": 1, "zip": b"01234", "x": 0.5, "fine": [1234567.891], "tags": [b"a", b"b"],
+         "photo": [[[1], [2]]]},
+        {"id": 2, "zip": b"", "x": 2.0, "fine": [], "tags": [], "photo": [[[3]], [[4]]]},
+    ]  # fmt: skip
+    pets = kit.load(folder / "images")
+    assert pets.class_names == ["cat", "dog"]
+    assert rows(pets) == [
+        {"image": [[[1], [2]]], "label": 0},
+        {"image": [[[3]], [[4]]], "label": 1},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "says"),
+    [
+        (lambda data: json.dumps(data | {"version": 2}), "version 2.*Upgrade"),
+        (lambda data: json.dumps(data)[:-9], "is damaged"),
+        (lambda data: json.dumps(data).replace('"train-', '"../train-'), "not a shard's name"),
+    ],
+)
+def test_a_manifest_that_cannot_be_trusted(table, out, change, says):
+    path = kit.convert(table, out).folder / "manifest.json"
+    path.write_text(change(json.loads(path.read_text())))
+    with pytest.raises(KitError, match=says):
+        kit.load(out)
+    with pytest.raises(KitError, match=says):
+        kit.convert(table, out, overwrite=True)

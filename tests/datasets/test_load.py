@@ -1,0 +1,166 @@
+import gc
+import weakref
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tfdata_kit as kit
+from tfdata_kit import KitError
+from tfdata_kit.datasets import load as loading
+from tfdata_kit.sources import blocks
+
+
+def ids(dataset, name="id"):
+    return np.concatenate([np.ravel(batch[name]) for batch in dataset]).tolist()
+
+
+def test_csv_and_tfrecord_samples_agree():
+    csv, records = (kit.load(kit.sample(f"val.{x}"), batch_size=300) for x in ("csv", "tfrecords"))
+    assert [len(batch["label"]) for batch in records] == [300, 300, 300, 100]
+    assert (len(csv), csv.records, records.records, csv.class_names) == (4, 1000, 1000, None)
+    assert ids(csv, "image") == ids(records, "image_raw")
+    assert ids(csv, "label") == ids(records, "label")
+
+
+def test_lists_are_ragged_whoever_batches(table, rows):
+    batches = rows(kit.load(table, batch_size=19))
+    assert batches == rows(kit.load(table).batch(19))
+    assert (batches[-1]["tags"], batches[-1]["stock"]) == ([[b"a"], [b"b", b"c"]], [[38], []])
+
+
+def test_images_of_different_sizes_batch_as_ragged(photos, rows):
+    dataset = kit.load(photos, batch_size=4)
+    assert dataset.class_names == ["cat", "dog"]
+    images = [image for batch in rows(dataset) for image in batch["image"]]
+    assert images == [row["image"] for row in rows(kit.load(photos))]
+
+
+@pytest.fixture(scope="module")
+def sorted_sources(tmp_path_factory):
+    """Rows numbered 0 to 59,999 in order, in each form that is shuffled in its own way."""
+    folder = tmp_path_factory.mktemp("sorted")
+    (folder / "table.csv").write_text("label,b\n" + "".join(f"{i},x\n" for i in range(60_000)))
+    np.savez(folder / "images.npz", x=np.zeros((60_000, 28, 28), np.uint8), y=np.arange(60_000))
+    kit.convert(folder / "images.npz", folder / "shards")
+    return folder
+
+
+@pytest.mark.parametrize("name", ["table.csv", "images.npz", "shards"])
+@pytest.mark.parametrize("fits_memory", [True, False])
+def test_shuffling_mixes_a_sorted_file(sorted_sources, monkeypatch, name, fits_memory):
+    if not fits_memory:
+        small = name == "table.csv"
+        monkeypatch.setattr(blocks, "PIECE_BYTES", 4_000 if small else 100_000)
+        monkeypatch.setattr(blocks, "SHUFFLE_BYTES", 500_000 if small else 12 << 20)
+        monkeypatch.setattr(loading, "SHUFFLE_BYTES", 12 << 20)
+    dataset, again = (
+        kit.load(sorted_sources / name, batch_size=1000, shuffle=True, seed=3) for _ in range(2)
+    )
+    first, second = ids(dataset, "label"), ids(dataset, "label")
+    assert sorted(first) == sorted(second) == list(range(60_000))
+    assert first != second
+    assert [ids(again, "label"), ids(again, "label")] == [first, second]
+    shares = np.array(
+        [np.bincount(part // 6000, minlength=10) for part in np.split(np.array(first), 60)]
+    )
+    # In a uniform shuffle each tenth of the file gives a batch 100 rows, give or take 9.5.
+    assert shares.std() < (10.5 if fits_memory else 40)
+    assert shares.min() > 10
+
+
+def test_repeats_and_seeds_differ(table):
+    twice = ids(kit.load(table, shuffle=True, seed=0).repeat(2))
+    assert twice[:40] != twice[40:]
+    assert twice[:40] != ids(kit.load(table, shuffle=True, seed=1))
+    assert ids(kit.load(table, shuffle=True)) != ids(kit.load(table, shuffle=True))
+
+
+def test_no_option_reaches_the_users_stages(table, tmp_path):
+    for source in table, kit.convert(table, tmp_path / "out"):
+        assert kit.load(source, batch_size=4, shuffle=True).options() == tf.data.Options()
+
+
+def test_the_temporary_file_lives_just_as_long_as_it_is_needed(table):
+    dataset = kit.load(table, shuffle=True)
+    source = weakref.ref(dataset._kit_source)
+    iterator = iter(dataset.map(lambda row: row["id"]).batch(40))
+    nested = tf.data.Dataset.range(2).flat_map(lambda _: kit.load(table))
+    del dataset
+    gc.collect()
+    assert len(next(iterator)) == 40
+    assert len(list(nested)) == 80
+    del iterator
+    gc.collect()
+    assert source() is None
+
+
+@pytest.mark.parametrize("image_format", ["raw", "png"])
+def test_the_tfrecord_path_can_be_checkpointed(digits, tmp_path, image_format):
+    out = kit.convert(digits, tmp_path / "out", shards=3, image_format=image_format)
+    iterator, later = (iter(kit.load(out, batch_size=4, shuffle=True, seed=1)) for _ in range(2))
+    next(iterator)
+    saved = tf.train.Checkpoint(iterator=iterator).save(tmp_path / "saved")
+    tf.train.Checkpoint(iterator=later).restore(saved)
+    rest = ids(iterator, "label")
+    assert len(rest) == 26 and ids(later, "label") == rest
+
+
+def test_tfrecords_with_gaps_and_mixed_compression(write_records, rows):
+    files = [write_records([{"a": 1, "b": [1, 2]}]), write_records([{"a": 2}], "z", "GZIP")]
+    assert rows(kit.load(files, batch_size=2)) == [{"a": [1, 2], "b": [[1, 2], []]}]
+    assert sorted(ids(kit.load(files, shuffle=True), "a")) == [1, 2]
+
+
+def test_shape_decodes_what_has_no_header(write_records, rows):
+    path = write_records([{"raw": bytes(range(6)), "flat": [0.0, 1, 2, 3, 4, 5]}])
+    (row,) = rows(kit.load(path, shape=(2, 3)))
+    assert row["raw"] == row["flat"] == [[[0], [1], [2]], [[3], [4], [5]]]
+
+
+def test_records_after_a_corrupt_one_are_kept(write_records):
+    path = write_records({"id": i} for i in range(10))
+    data = bytearray(path.read_bytes())
+    size = len(data) // 10
+    data[3 * size + 14] ^= 1
+    path.write_bytes(data)
+    with pytest.raises(KitError, match=f"data.tfrecord, record 3 at offset {3 * size}"):
+        kit.load(path)
+    with pytest.warns(match="Skipped 1 damaged record:"):
+        dataset = kit.load(path, on_damage="skip")
+    assert (ids(dataset), dataset.skipped) == ([0, 1, 2, 4, 5, 6, 7, 8, 9], 1)
+
+
+@pytest.mark.parametrize("cut", [3, 60])
+def test_an_undecodable_image_in_a_record(write_records, cut):
+    image = tf.io.encode_png(np.arange(64, dtype=np.uint8).reshape(8, 8, 1)).numpy()
+    path = write_records({"id": i, "image": image[:cut] if i == 1 else image} for i in range(4))
+    with pytest.raises(KitError, match="record 1 at offset .*'image' is not an image"):
+        kit.load(path)
+    with pytest.warns(match="Skipped 1"):
+        dataset = kit.load(path, on_damage="skip")
+    assert ids(dataset) == [0, 2, 3]
+    assert dataset.element_spec["image"].shape == (8, 8, 1)
+
+
+@pytest.mark.parametrize(
+    ("records", "options", "says"),
+    [
+        ([b"plain text"], {}, "not Examples"),
+        ([{"a": 1}, {"a": "x"}], {}, "'a' is stored as"),
+        ([{"a": 1}], {"delimiter": ";"}, "delimiter= does not apply to TFRecord files"),
+        ([{"a": 1}], {"split": "val"}, "has no splits"),
+        ([{"a": 1}], {"batch_size": 0}, "batch_size to be 1 or more"),
+        ([{"a": 1}], {"on_damage": "ignore"}, "'error' or 'skip'"),
+    ],
+)
+def test_refusals(write_records, records, options, says):
+    with pytest.raises(KitError, match=says):
+        kit.load(write_records(records), **options)
+
+
+def test_a_folder_of_named_splits(write_records, tmp_path):
+    write_records([{"id": 1}], "train-0"), write_records([{"id": 2}], "validation-0")
+    with pytest.raises(KitError, match="holds the splits 'train', 'val'"):
+        kit.load(tmp_path)
+    assert ids(kit.load(tmp_path, split="val")) == [2]

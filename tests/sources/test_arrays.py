@@ -1,0 +1,90 @@
+import gzip
+import struct
+
+import numpy as np
+import pytest
+
+from tfdata_kit import KitError
+
+LABELS = np.arange(20, dtype=np.uint8) % 4
+
+
+def idx(array):
+    return struct.pack(f">HBB{array.ndim}I", 0, 8, array.ndim, *array.shape) + array.tobytes()
+
+
+@pytest.fixture
+def folder(write, pixels):
+    for name, rows in ("train", slice(15)), ("t10k", slice(15, None)):
+        write(gzip.compress(idx(pixels[rows, ..., 0])), f"{name}-images-idx3-ubyte.gz")
+        path = write(idx(LABELS[rows]), f"{name}-labels-idx1-ubyte")
+    return path.parent
+
+
+def test_idx_splits_are_not_mixed_unasked(read, folder, pixels):
+    with pytest.raises(KitError, match="holds the splits 'train', 'test'"):
+        read(folder)
+    test = {"image": pixels[15:].tolist(), "label": LABELS[15:].tolist()}
+    assert read(folder, split="test") == read(folder, split="t10k") == test
+    assert read(folder / "t10k-images-idx3-ubyte.gz") == read(folder / "t10k*") == test
+    assert read(folder, split=["train", "test"])["image"] == pixels.tolist()
+
+
+def test_a_cut_idx_file(read, write, pixels):
+    path = write(idx(pixels[..., 0])[:-100], "images")
+    with pytest.raises(KitError, match="ends after 18 of its 20 images"):
+        read(path)
+    kept = read(path, on_damage="skip")
+    assert (kept, kept.skipped) == ({"image": pixels[:18].tolist()}, 2)
+
+
+@pytest.mark.parametrize("cut", [slice(-8), slice(-300)])
+def test_a_cut_gzip_of_idx(read, write, pixels, cut):
+    with pytest.raises(KitError, match="images.gz"):
+        read(write(gzip.compress(idx(pixels[..., 0]))[cut], "images.gz"))
+
+
+def test_a_corrupted_gzip_of_idx(read, write, pixels):
+    data = bytearray(gzip.compress(idx(pixels[..., 0])))
+    data[900] ^= 1
+    with pytest.raises(KitError, match="images.gz"):
+        read(write(bytes(data), "images.gz"))
+
+
+def test_labels_must_match_their_images(read, write, pixels):
+    files = [write(idx(pixels[..., 0]), "x"), write(idx(LABELS[:5]), "y")]
+    with pytest.raises(KitError, match=r"20 images, but labels of shape \(5,\)"):
+        read(files)
+
+
+def test_npz_as_keras_stores_it(read, tmp_path, pixels):
+    path, grey = tmp_path / "mnist.npz", pixels[..., 0]
+    np.savez(path, x_train=grey[:15], y_train=LABELS[:15], x_test=grey[15:], y_test=LABELS[15:])
+    with pytest.raises(KitError, match="holds the splits 'train', 'test'"):
+        read(path)
+    assert read(path, split="train") == {"image": pixels[:15].tolist(), "label": [*LABELS[:15]]}
+
+
+@pytest.mark.parametrize(
+    "form", [np.asarray, np.asfortranarray, np.int64, np.float64, lambda x: x.reshape(20, 64)]
+)
+def test_npz_in_other_forms(read, tmp_path, pixels, form):
+    np.savez_compressed(tmp_path / "a.npz", images=form(pixels), labels=LABELS[:, None])
+    assert read(tmp_path / "a.npz") == {"image": pixels.tolist(), "label": LABELS.tolist()}
+
+
+class Marker:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return self.path.touch, ()
+
+
+@pytest.mark.parametrize("key", ["x", "y"])
+def test_nothing_is_unpickled(read, tmp_path, pixels, key):
+    arrays = {"x": pixels, "y": LABELS, key: np.array([Marker(tmp_path / "ran")] * 20)}
+    np.savez(tmp_path / "a.npz", **arrays)
+    with pytest.raises(KitError, match="never loaded"):
+        read(tmp_path / "a.npz")
+    assert not (tmp_path / "ran").exists()

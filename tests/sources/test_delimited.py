@@ -1,0 +1,127 @@
+import csv
+import gzip
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tfdata_kit import KitError
+
+CLEAN = "id,name,price\n1,Zoë,2.5\n2,Bo,4\n3,Cy,6\n"
+WANT = {"id": [1, 2, 3], "name": ["Zoë".encode(), b"Bo", b"Cy"], "price": [2.5, 4, 6]}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        *(CLEAN.replace(",", other) for other in (";", "\t", "|", ", ")),
+        *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", "\r\r\n", ",\n", "\n,,\n")),
+        "\ufeff" + CLEAN,
+        CLEAN.rstrip(),
+        "\n \n" + CLEAN,
+        "Prices\n" + CLEAN,
+        "Prices for May,,\n,,\n" + CLEAN,
+        "# exported\nPrices for May\n\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace("2,Bo", "id,name,price\n2,Bo"),
+        CLEAN.replace("2,Bo,4", '"2","Bo"," 4 "'),
+        gzip.compress(CLEAN.encode()),
+    ],
+)
+def test_every_way_of_saving_gives_the_same_table(read, write, content):
+    assert read(write(content)) == WANT
+
+
+def test_files_are_joined_by_column_name(read, write):
+    first = write("id,name,price\n1,Zoë,2.5\n", "a.csv")
+    write("Title\nPrice;ID;Name\n4;2;Bo\n6;3;Cy\n", "b.csv")
+    assert read(first.parent) == WANT
+
+
+def test_files_with_other_columns_are_refused(read, write):
+    with pytest.raises(KitError, match="only one of them has 'cost'"):
+        read([write(CLEAN), write(CLEAN.replace("price", "cost"), "b.csv")])
+
+
+@given(
+    st.lists(st.text(' ab,;|"\n\ré', max_size=6).map("x".__add__), min_size=1, max_size=8),
+    st.sampled_from(",;|\t"),
+    st.sampled_from(["\r\n", "\n", "\r"]),
+)
+def test_any_quoted_text_comes_back(read, tmp_path_factory, texts, delimiter, ending):
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, lineterminator=ending, quoting=csv.QUOTE_ALL)
+    writer.writerows([["n", "text"], *enumerate(texts)])
+    path = tmp_path_factory.mktemp("quoted") / "data.csv"
+    path.write_bytes(text.getvalue().encode())
+    assert read(path, lists={})["text"] == [text.encode() for text in texts]
+
+
+def test_a_quote_inside_a_cell_is_text(read, write):
+    assert read(write('n,size\n1,5" nail\n2,6" nail\n'))["size"] == [b'5" nail', b'6" nail']
+
+
+@pytest.mark.parametrize(
+    ("row", "says"),
+    [
+        ("9,Di", "line 5: expected 3 cells split by ',', but found 2"),
+        ("9,Di,1,1", "line 5: expected 3 cells split by ',', but found 4"),
+        ('9,"Di,1', "line 5: a quoted cell does not close"),
+    ],
+)
+def test_a_bad_row_is_named_by_line_or_skipped(read, write, row, says):
+    path = write(f'id,name,price\n1,"two\nlines",2\n\n{row}\n2,Bo,4\n3,Cy,6\n')
+    with pytest.raises(KitError, match=f"data.csv, {says}"):
+        read(path)
+    kept = read(path, on_damage="skip")
+    assert (kept["id"], kept.skipped) == ([1, 2, 3], 1)
+
+
+def test_a_short_first_row_is_not_a_title(read, write):
+    with pytest.raises(KitError, match="line 1: expected 4 cells"):
+        read(write("r1\n" + "r2,a,1,2\n" * 3))
+
+
+def test_a_total_is_not_a_row(read, write):
+    path = write(CLEAN + "Total,,12.5\n")
+    with pytest.raises(KitError, match="line 5 is a spreadsheet's total"):
+        read(path)
+    assert read(path, on_damage="skip") == WANT
+
+
+@pytest.mark.parametrize(
+    ("content", "says"),
+    [
+        (CLEAN.encode("latin-1"), "line 2 is not UTF-8"),
+        (CLEAN.encode("utf-16"), "UTF-16"),
+        (b"", "empty"),
+        (b"id,name\n", "no rows"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
+        (b'{"a": 1}\n', "JSON"),
+        (b"PAR1\0\0\0", "Parquet"),
+        (gzip.compress(CLEAN.encode())[:-8], "gzip data breaks off after line 4"),
+        (b"Ann,Paris\nBob,Rome\nCy,Oslo\n", "header=True or header=False"),
+        (b"0,1,2\n5,6,7\n", "header=True or header=False"),
+        (b"a,a\n1,2\n", "2 columns named 'a'"),
+    ],
+)
+def test_refusals_name_the_cause(read, write, content, says):
+    with pytest.raises(KitError, match=says):
+        read(write(content))
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("name,city\nAnn,Paris\n", ["name", "city"]),
+        ("who,where\nAnn,Paris\nBob,Rome\n", ["who", "where"]),
+        ("country,2019,2020\nFrance,1,2\nItaly,3,4\n", ["country", "2019", "2020"]),
+        ("red,round\nred,flat\nblue,round\n", ["column_0", "column_1"]),
+        ("Ann,31\nBob,42\n", ["column_0", "column_1"]),
+        ('"x","y"\n"1",5,6\n"2",7,8\n', ["column_0", "x", "y"]),
+    ],
+)
+def test_the_header_is_told_from_the_rows(read, write, content, names):
+    assert list(read(write(content))) == names

@@ -1,0 +1,165 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tfdata_kit as kit
+from tfdata_kit import KitError
+from tfdata_kit.sources import delimited
+from tfdata_kit.sources.sniff import Sheet
+
+
+@pytest.fixture(scope="module")
+def digits():
+    return pd.read_csv(kit.sample("val.csv"), nrows=120)
+
+
+def last(table):
+    return table[[*table.columns[1:], "label"]]
+
+
+def images(table):
+    return table.drop(columns="label").to_numpy().reshape(-1, 28, 28, 1).tolist()
+
+
+LABELLED = {
+    "kaggle": lambda t: t.to_csv(index=False),
+    "no header": lambda t: t.to_csv(index=False, header=False),
+    "label last": lambda t: last(t).to_csv(index=False),
+    "label last, no header": lambda t: last(t).to_csv(index=False, header=False),
+    "upper case": lambda t: t.rename(columns=str.upper).to_csv(index=False),
+    "own name": lambda t: t.rename(columns={"label": "digit"}).to_csv(index=False),
+    "pandas index": lambda t: t.to_csv(),
+    "index, no header": lambda t: last(t).to_csv(header=False),
+    "R": lambda t: last(t).rename(index=str).to_csv(quoting=2),
+    "R without names": lambda t: t.set_axis([f"V{i + 1}" for i in range(785)], axis=1).to_csv(),
+    "numbered header": lambda t: t.set_axis(range(785), axis=1).to_csv(index=False),
+    "sorted names": lambda t: t[sorted(t.columns)].to_csv(index=False),
+    "7.0": lambda t: t.astype(float).to_csv(index=False),
+    "savetxt": lambda t: t.astype(float).to_csv(
+        sep=" ", index=False, header=False, float_format="%.18e"
+    ),
+    "title, CR": lambda t: "My digits\r" + t.to_csv(index=False, sep=";", lineterminator="\r"),
+    "CRLF": lambda t: t.to_csv(index=False, lineterminator="\r\n"),
+    "trailing comma": lambda t: t.to_csv(index=False, header=False, lineterminator=",\n"),
+    "gzip": lambda t: gzip.compress(t.to_csv(index=False).encode()),
+}
+
+
+@pytest.mark.parametrize("form", LABELLED)
+def test_every_layout_gives_the_same_digits(read, write, digits, form):
+    found = read(write(LABELLED[form](digits)))
+    assert found.types == {"image": ("uint8", (28, 28, 1)), "label": ("int64", ())}
+    assert found == {"image": images(digits), "label": digits["label"].tolist()}
+
+
+@pytest.mark.parametrize("header", [True, False, range(784)])
+@pytest.mark.parametrize("index", [False, True])
+def test_without_a_label(read, write, digits, header, index):
+    header = list(header) if isinstance(header, range) else header
+    text = digits.drop(columns="label").to_csv(index=index, header=header)
+    assert read(write(text)) == {"image": images(digits)}
+
+
+def test_a_sorted_file_shows_its_label_only_later(read, write, digits):
+    table = pd.concat([digits[digits["label"] == 0]] * 40 + [digits])
+    found = read(write(last(table).to_csv(index=False, header=False)))
+    assert found["label"] == table["label"].tolist()
+
+
+def test_a_label_that_cannot_be_told_is_asked_for(read, write, digits):
+    zeros = digits[digits["label"] == 0]
+    path = write(zeros.to_csv(index=False, header=False))
+    with pytest.raises(KitError, match="label=0 or label=-1"):
+        read(path)
+    assert read(path, label=0)["image"] == images(zeros)
+
+
+@pytest.mark.parametrize("place", [0, 64])
+def test_the_label_is_found_among_images_with_no_background(read, write, pixels, place):
+    table = np.insert(pixels.reshape(20, 64), place, np.arange(20) % 3, axis=1)
+    found = read(write(pd.DataFrame(table).to_csv(index=False, header=False)))
+    assert found == {"image": pixels.tolist(), "label": [i % 3 for i in range(20)]}
+
+
+def test_text_labels_become_classes(read, write):
+    found = read(write("px0,px1,px2,px3,kind\n1,2,3,4,dog\n1,2,3,4,cat\n1,2,3,4,emu\n0,0,0,0,cat"))
+    assert (found["label"], found.class_names) == ([1, 0, 2, 0], ["cat", "dog", "emu"])
+
+
+def test_other_shapes(read, write):
+    path = write("label,pixel0,pixel1,pixel2,pixel3,pixel4,pixel5\n7,1,2,3,4,5,6\n")
+    with pytest.raises(KitError, match="6 columns of pixels, which do not make a square.*shape="):
+        read(path)
+    assert read(path, shape=(2, 3))["image"] == [[[[1], [2], [3]], [[4], [5], [6]]]]
+    assert read(path, shape=(1, 2, 3))["image"] == [[[[1, 2, 3], [4, 5, 6]]]]
+
+
+def test_a_small_table_of_numbers_is_not_an_image(read, write):
+    assert len(read(write("5.1,3.5,1.4,0.2,0\n4.9,3.0,1.4,0.2,1\n"))) == 5
+
+
+@pytest.mark.parametrize("odd", [0.25, 256, -1])
+def test_one_late_value_makes_every_pixel_float32(read, write, digits, odd):
+    text = pd.concat([digits] * 3).to_csv(index=False) + "3" + f",{odd}" * 784 + "\n"
+    found = read(write(text))
+    assert found.types["image"][0] == "float32"
+    assert found["image"] == images(digits) * 3 + [[[[odd]] * 28] * 28]
+
+
+@pytest.mark.parametrize(
+    ("ending", "says"),
+    [
+        (",", r"line 302, column 785 \(pixel783\): expected a pixel, found an empty cell"),
+        (",x", "line 302, column 785 .* found 'x'"),
+        (",nan", "line 302, column 785 .* found 'nan'"),
+        ("", "line 302: expected 785 cells"),
+    ],
+)
+def test_damage_is_named_or_skipped(read, write, digits, ending, says):
+    table = pd.concat([digits] * 3)
+    lines = table.to_csv(index=False).splitlines()
+    lines.insert(301, "1" + ",0" * 783 + ending)
+    path = write("\n".join(lines))
+    with pytest.raises(KitError, match=says):
+        read(path)
+    kept = read(path, on_damage="skip")
+    assert (kept["image"], kept["label"], kept.skipped) == (images(table), [*table["label"]], 1)
+
+
+def test_a_damaged_first_row_is_not_a_header(read, write, digits):
+    text = digits.to_csv(index=False, header=False).replace(",0,", ",x,", 1)
+    with pytest.raises(KitError, match="line 1, column 2: expected a pixel"):
+        read(write(text))
+
+
+def test_a_cut_gzip_file_keeps_its_whole_rows(read, write, digits):
+    data = gzip.compress(pd.concat([digits] * 2).to_csv(index=False).encode())
+    kept = read(write(data[:-8]), on_damage="skip")
+    assert (kept["image"], kept.skipped) == (images(digits) * 2, 1)
+
+
+CELLS = st.integers(0, 255).map(str) | st.sampled_from(
+    ["", "256", "300", "999", "1000", "007", "-1"]
+)
+
+
+@given(st.lists(st.lists(CELLS, min_size=1, max_size=3), min_size=1, max_size=3))
+def test_the_shortcut_reads_rows_rightly_or_declines(rows):
+    text = "".join(",".join(row) + "\n" for row in rows)
+    found = delimited._small_numbers(text, Sheet(None, ",", False, 0, None, len(rows[0]), []))
+    plain = all(cell.isdigit() and int(cell) < 256 for row in rows for cell in row)
+    if plain and len(set(map(len, rows))) == 1:
+        assert found.tolist() == [[*map(int, row)] for row in rows]
+    else:
+        assert found is None
+
+
+def test_the_shortcut_knows_every_small_number():
+    sheet = Sheet(None, ",", False, 0, None, 2, [])
+    for number in range(1100):
+        found = delimited._small_numbers(f"9,{number}\n", sheet)
+        assert found is None if number > 255 else found.tolist() == [[9, number]]
