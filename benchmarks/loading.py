@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -29,8 +30,15 @@ def repeated(sample: str, rows: int, path: Path) -> Path:
     return path
 
 
-def drain(dataset: tf.data.Dataset) -> int:
-    return sum(1 for _ in dataset)
+def drain(dataset: tf.data.Dataset) -> Iterator[object]:
+    """Read to the last batch, and return the iterator so that it can be dropped off the clock.
+
+    Dropping one may wait for TensorFlow's autotuner to wake, which can double either side's time.
+    """
+    iterator = iter(dataset)
+    for _ in iterator:
+        pass
+    return iterator
 
 
 def digits_of(dataset: tf.data.Dataset) -> list[tuple[int, bytes]]:
@@ -50,7 +58,10 @@ def compare(work, values_of, sides, names, targets, rounds=3) -> Iterator[Row]:
     """`sides` are the kit, the per-record recipe and the vectorised one; each gives a dataset."""
     ours, *theirs = (values_of(side()) for side in sides)
     assert ours and all(values == ours for values in theirs), f"{work}: the values differ"
-    base, *others = medians(*(lambda side=side: drain(side()) for side in sides), rounds=rounds)
+    spent = []
+    runs = [lambda side=side: spent.append(drain(side())) for side in sides]
+    base, *others = medians(*runs, rounds=rounds)
+    spent.clear()
     for name, seconds, target in zip(names, others, targets, strict=True):
         yield Row(work, name, seconds / base, target)
 
@@ -114,7 +125,8 @@ def alone(job: str, path: Path, rows: int) -> tuple[float, float]:
     with psutil.Popen(command, stdout=subprocess.PIPE) as process:
         peak = 0
         while process.poll() is None:
-            peak = max(peak, process.memory_info().rss)
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, process.memory_info().rss)
             time.sleep(0.02)
         return float(process.stdout.read()), peak / 1e6
 
@@ -129,8 +141,10 @@ def timed_job(job: str, path: Path, rows: int) -> float:
         else:
             size = 512 if path.suffix == ".txt" else 32
             batches = kit.load(path, batch_size=size, shuffle=True, seed=0)
-            count = sum(len(next(iter(batch.values()))) for batch in batches)
+            iterator = iter(batches)
+            count = sum(len(next(iter(batch.values()))) for batch in iterator)
         seconds.append(time.perf_counter() - start)
+        iterator = batches = None  # dropped off the clock, as in `drain`
         assert count == rows, f"{job} gave {count} of {rows} rows"
     return statistics.median(seconds)
 

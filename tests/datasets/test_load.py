@@ -1,5 +1,6 @@
 import gc
-import weakref
+import tempfile
+from tempfile import TemporaryFile
 
 import numpy as np
 import pytest
@@ -81,18 +82,26 @@ def test_no_option_reaches_the_users_stages(table, tmp_path):
         assert kit.load(source, batch_size=4, shuffle=True).options() == tf.data.Options()
 
 
-def test_the_temporary_file_lives_just_as_long_as_it_is_needed(table):
-    dataset = kit.load(table, shuffle=True)
-    source = weakref.ref(dataset._kit_source)
-    iterator = iter(dataset.map(lambda row: row["id"]).batch(40))
-    nested = tf.data.Dataset.range(2).flat_map(lambda _: kit.load(table))
-    del dataset
+def test_the_temporary_file_goes_with_the_last_reader(table, monkeypatch):
+    files = []
+    monkeypatch.setattr(
+        tempfile,
+        "TemporaryFile",
+        lambda: files.append(TemporaryFile()) or files[-1],  # noqa: SIM115
+    )
+    iterator = iter(kit.load(table, shuffle=True).map(lambda row: row["id"]).batch(40))
     gc.collect()
     assert len(next(iterator)) == 40
-    assert len(list(nested)) == 80
     del iterator
-    gc.collect()
-    assert source() is None
+    gc.collect(), gc.collect()
+    assert [file.closed for file in files] == [True]
+
+
+@pytest.mark.parametrize("name", ["val.csv", "val.tfrecords"])
+def test_a_distribution_strategy_keeps_the_batches(name):
+    strategy = tf.distribute.MirroredStrategy(["CPU:0"])
+    dataset = strategy.experimental_distribute_dataset(kit.load(kit.sample(name), batch_size=300))
+    assert [len(batch["label"]) for batch in dataset] == [300, 300, 300, 100]
 
 
 @pytest.mark.parametrize("image_format", ["raw", "png"])

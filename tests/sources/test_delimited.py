@@ -61,6 +61,7 @@ def test_any_quoted_text_comes_back(read, tmp_path_factory, texts, delimiter, en
 
 def test_a_quote_inside_a_cell_is_text(read, write):
     assert read(write('n,size\n1,5" nail\n2,6" nail\n'))["size"] == [b'5" nail', b'6" nail']
+    assert read(write('n\ttext\n1\t"Hi," I said\n'))["text"] == [b'"Hi," I said']
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,16 @@ def test_a_sorted_file_shows_its_label_only_later(read, write, digits):
     assert found["label"] == table["label"].tolist()
 
 
+@pytest.mark.parametrize("corner", [0, 40])
+def test_ink_near_a_corner_is_not_taken_for_the_label(read, write, digits, corner):
+    table = pd.concat([digits[digits["label"] == 0]] * 40 + [digits], ignore_index=True)
+    table.loc[::4, "pixel782"] = 200
+    table.loc[::50, "pixel783"] = corner
+    table = pd.concat([table, digits.sample(3000, replace=True, random_state=0)])
+    found = read(write(table.to_csv(index=False, header=False)))
+    assert found["label"] == table["label"].tolist()
+
+
 def test_a_label_that_cannot_be_told_is_asked_for(read, write, digits):
     zeros = digits[digits["label"] == 0]
     path = write(zeros.to_csv(index=False, header=False))

@@ -66,7 +66,7 @@ def convert(
     options, damage, catalog = Layout.of(layout), Damage(on_damage), Catalog.of(source)
 
     kept = splits is None and split is None and "" not in catalog.items
-    parts: list[Any] = list(catalog.items) if kept else [split]
+    parts: list[Any] = sorted(catalog.items, key=lambda name: name != "train") if kept else [split]
     names = list(splits or (parts if kept or isinstance(split, str) else ["train"]))
     files = [[f"{name}-{i:05}-of-{shards:05}.tfrecord" for i in range(shards)] for name in names]
     folder, new = Path(out).expanduser(), set(chain(*files))

@@ -1,7 +1,6 @@
 """`load`: any source as a `tf.data.Dataset` of dicts."""
 
 import math
-import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -17,6 +16,7 @@ from .shards import Shards
 SHUFFLE_BYTES = 200 << 20  # of serialized records
 MAX_STREAMS = 16  # places that are read at once while shuffling
 BLOCK_ROWS = 1024
+PREFETCH = 4  # batches
 
 _as_written = tf.autograph.experimental.do_not_convert  # nothing here branches on a tensor
 
@@ -76,13 +76,9 @@ def _from_blocks(
     ragged = any(column.is_list for column in columns)
     rows = _whole_batches(source.block_rows, batch_size)
     step = 1 if uneven else batch_size if ragged and batch_size else rows
-    # TensorFlow never lets go of a generator, so only the dataset may keep the spool alive.
-    alive = weakref.ref(source)
 
     def generate(*epoch_seed: np.ndarray) -> Iterator[tuple[Any, ...]]:
-        held = alive()
-        assert held is not None
-        for block in held.blocks(rows, *map(int, epoch_seed)):
+        for block in source.blocks(rows, *map(int, epoch_seed)):
             for start in range(0, len(block[columns[0].name]), step):
                 yield tuple(_arrays(block, slice(start, start + step)))
 
@@ -119,9 +115,7 @@ def _from_blocks(
     else:
         dataset = _cut(dataset, batch_size, ragged)
     length = math.ceil(source.records / (batch_size or 1))
-    dataset = dataset.apply(tf.data.experimental.assert_cardinality(length))
-    dataset._kit_source = source
-    return dataset
+    return dataset.apply(tf.data.experimental.assert_cardinality(length))
 
 
 def _arrays(block: Block, rows: slice) -> Iterator[np.ndarray]:
@@ -199,4 +193,5 @@ def _cut(blocks: tf.data.Dataset, batch_size: int | None, ragged: bool) -> tf.da
     """Blocks as rows or batches. Ragged ones, which `rebatch` cannot cut, are batches already."""
     if batch_size is None:
         return blocks.unbatch()
-    return blocks if ragged else blocks.rebatch(batch_size)
+    # tf.distribute takes a closing `rebatch` for its own and undoes it, so `take` stands after it.
+    return (blocks if ragged else blocks.rebatch(batch_size).take(-1)).prefetch(PREFETCH)

@@ -103,7 +103,8 @@ class Spool:
         # Each run of neighbouring pieces is dealt out, one to a window.
         dealt = np.concatenate([random.permutation(windows) for _ in range(0, count, windows)])
         for number in range(windows):
-            window = _join([*map(self._read, np.flatnonzero(dealt[:count] == number))])
+            pieces = np.flatnonzero(dealt[:count] == number).tolist()
+            window = _join([*map(self._read, pieces)])
             for picked in _slices(random.permutation(len(window)), rows):
                 yield window.take(picked) if isinstance(window, np.ndarray) else window[picked]
             del window  # or two would be held while the next is read

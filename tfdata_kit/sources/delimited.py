@@ -112,11 +112,11 @@ def _rows(
                     cells = _cells(taken, unread, file, sheet)
                 except csv.Error as error:
                     unread.extendleft(reversed(taken[1:]))
-                    damage.found(
-                        f"{sheet.path}, line {line}: a quoted cell does not close properly "
-                        f"({error})."
-                    )
-                    continue
+                    taken, cells = [text], text.rstrip("\r\n").split(delimiter)
+                    if delimiter != "\t":  # in tab-separated text, a quote is often just a quote
+                        place = f"{sheet.path}, line {line}"
+                        damage.found(f"{place}: a quoted cell does not close properly ({error}).")
+                        continue
                 number += len(taken) - 1
                 width, text = len(cells), _joined(cells, delimiter)
             else:
@@ -131,8 +131,8 @@ def _rows(
                 yield line, text
             else:
                 damage.found(
-                    f"{sheet.path}, line {line}: expected {sheet.width} cells split by "
-                    f"{delimiter!r}, but found {width}."
+                    f"{sheet.path}, line {line}: expected {sheet.width} cell{'s' * (sheet.width > 1)}"
+                    f" split by {delimiter!r}, but found {width}."
                 )
     except GZIP_ERRORS as error:
         if shortcut:  # it read past good lines that it never gave, so go back for them

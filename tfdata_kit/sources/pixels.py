@@ -114,10 +114,9 @@ def _unnamed_label(
         if counting and (layout.label is False or values.shape[1] > 100):
             return columns[1:], None
         first, last = _oddness(*values[:2]), _oddness(*values[2:])
-        if not counting and max(first, last) > 3 * abs(min(first, last)):
+        if not counting and max(first, last) > max(3 * min(first, last), 0.2):
             found = columns[0] if first > last else columns[-1]
-            if _could_be_labels(values[0 if first > last else 2]):
-                return [i for i in columns if i != found], None if layout.label is False else found
+            return [i for i in columns if i != found], None if layout.label is False else found
     raise KitError(
         f"{sheet.path} has one column more than its {len(columns) - 1} pixels, but neither the "
         f"first nor the last stands out as the label. Pass label={columns[0]} or label=-1."
@@ -125,19 +124,19 @@ def _unnamed_label(
 
 
 def _oddness(column: np.ndarray, neighbour: np.ndarray) -> float:
-    """How unlike its neighbour a column is. Pixels side by side take much the same values."""
+    """How unlike its neighbour a column is, or 0 if it could be the pixel in a corner."""
     if np.isnan(column).mean() > 0.5:
         return np.inf  # text
     known = np.isfinite(column) & np.isfinite(neighbour)
-    if not known.any() or (column[known] % 1 != 0).mean() > 0.02:
+    column, neighbour = column[known], neighbour[known]
+    if not len(column) or (column % 1 != 0).mean() > 0.02:
         return 0.0
-    return float(np.abs(np.sort(column[known]) - np.sort(neighbour[known])).mean())
-
-
-def _could_be_labels(column: np.ndarray) -> bool:
-    """False for a corner pixel, which is background but for the odd image that reaches it."""
-    _, counts = np.unique(column, return_counts=True)
-    return len(counts) == 1 or np.isnan(column).mean() > 0.5 or counts.max() < 0.9 * len(column)
+    background = (column == np.median(neighbour)).mean() >= 0.9
+    # Labels stand above a dark edge, or span far less than a bright one.
+    apart = column.mean() > 2 * neighbour.mean() or 2 * np.ptp(column) < np.ptp(neighbour)
+    if background or not apart:
+        return 0.0
+    return float(np.abs(np.sort(column) - np.sort(neighbour)).mean())
 
 
 def read_pixels(

@@ -160,7 +160,7 @@ def _padded(names: Row, body: list[Row], width: int) -> Row:
     if len(names) == width - 1 and len(body) > 1 and width > 2:
         if not any(row[-1] for row in body):
             return [*names, ""]
-        if all(row[0].isdigit() for row in body) and len({row[0] for row in body}) == len(body):
+        if _counts_up([row[0] for row in body]):
             return names if any(map(is_number, names)) else ["", *names]
     return names[:width] if not any(names[width:]) else names
 
