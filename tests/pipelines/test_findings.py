@@ -5,7 +5,7 @@ from pathlib import Path
 import tensorflow as tf
 
 import tfdata_kit as kit
-from tfdata_kit.pipelines.failures import _CAUSES
+from tfdata_kit.pipelines.causes import _CAUSES
 from tfdata_kit.pipelines.findings import LESSONS
 from tfdata_kit.samples import NOTEBOOKS
 
@@ -39,7 +39,7 @@ def test_text_from_a_file_stays_text(tmp_path):
 
 
 def test_every_code_is_documented_and_its_lesson_exists():
-    page = (Path(__file__).parents[2] / "docs" / "pipelines.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "pipelines.md").read_text().split("## profile")[0]
     assert set(re.findall(r"^\| `([a-z-]+)` \|", page, re.M)) == set(LESSONS)
     assert {
         name for name in LESSONS.values() if not (NOTEBOOKS / f"{name}.ipynb").exists()

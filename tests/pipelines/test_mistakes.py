@@ -119,6 +119,7 @@ WRONG = {
         lambda d: D.zip(d.scaled, seeds()).map(stateless).batch(8),
         lambda d: d.scaled.map(seeded_noise).shuffle(600),
         lambda d: d.scaled.map(baked_numpy),
+        lambda d: D.zip(d.scaled, D.counter().batch(2)).shuffle(99).map(stateless),
         lambda d: d.scaled.map(baked_python, AUTO),
         lambda d: folder(d).cache(),
         lambda d: kit.load(kit.sample("val.csv"), shuffle=True).cache(),
@@ -138,6 +139,7 @@ WRONG = {
     ],
     "weak-shuffle": [
         lambda d: d.by_class.shuffle(20).batch(32),
+        lambda d: d.by_class.map(lambda x, y: (y, x)).shuffle(20),
         lambda d: d.by_class.repeat().shuffle(50).map(one_hot(10)),
         lambda d: d.by_class.map(lambda x, y: {"image": x, "label": y // 5}).shuffle(30),
         lambda d: slices(np.arange(3000)).shuffle(100).batch(8).map(lambda n: (n, n // 1000)),
@@ -153,6 +155,7 @@ WRONG = {
     ],
     "header-in-data": [
         lambda d: Lines(d.files("headed")).skip(1),
+        lambda d: tf.data.experimental.CsvDataset(d.files("headed"), [""] * 3).skip(1),
         lambda d: Lines(d.files("words")).skip(1).shuffle(9).batch(2),
         lambda d: D.list_files(d.files("headed")).interleave(Lines, 3).skip(1),
         lambda d: Lines(d.files("headed")[0]).concatenate(Lines(d.files("headed")[1])).skip(1),
@@ -227,6 +230,8 @@ SOUND = [
     lambda d: growing().shuffle(9).bucket_by_sequence_length(tf.size, [4], [2, 2]).shuffle(4),
     lambda d: D.range(3).repeat(9).batch(8, drop_remainder=True),
     lambda d: D.range(20).repeat().batch(8).map(lambda batch: tf.reshape(batch, [2, 4])),
+    lambda d: tf.data.experimental.CsvDataset(d.files("headed"), [""] * 3, header=True).skip(1),
+    lambda d: d.labels.shuffle(600).rejection_resample(lambda y: y % 2, [0.5, 0.5]),
     lambda d: slices(tf.sparse.from_dense(np.eye(6))).shuffle(6).batch(2),
     lambda d: D.sample_from_datasets([d.by_class.shuffle(600), d.digits]).batch(8),
     lambda d: D.list_files(d.path("images/*/*")).map(tf.io.read_file).cache().shuffle(60),
@@ -297,6 +302,17 @@ def looked_up(table):
 def test_records_shared_with_validation(data, make, leaks):
     train, validation = make(data)
     assert codes(train, validation=validation) == ["leaky-split"] * leaks
+
+
+def test_a_take_is_a_split_once_its_skip_exists(data):
+    mixed = data.digits.shuffle(600)
+    train = mixed.take(500)
+    assert [(f.code, f.severity) for f in kit.diagnose(train).findings] == [
+        ("leaky-split", "advice")
+    ]
+    validation = mixed.skip(500)
+    assert codes(train.batch(8)) == codes(validation) == ["leaky-split"]
+    assert codes(mixed.take(5)) == []
 
 
 def test_shared_records_are_counted(data):

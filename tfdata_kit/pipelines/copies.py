@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import tensorflow as tf
 
 from ..errors import KitError
 from ..patience import within
-from .graph import cut_off, shuffled
+from .fittings import cut_off, shuffled
 from .stages import CACHES, EXPANDS, PASSES, Stage
 
-Dataset = tf.data.Dataset
+Dataset: TypeAlias = tf.data.Dataset
 # Given a stage and the copies of its inputs: a dataset to stand in for the stage, or None.
 Edit = Callable[[Stage, list[Dataset]], Dataset | None]
 GRACE = 2.0  # seconds allowed past a deadline for the element in hand

@@ -49,8 +49,9 @@ class Profile:
         lines = [f"Bottleneck: {self.bottleneck}"]
         if self.spread and self.startup_seconds:
             lines.append(
-                f"{_rate(self.elements_per_second)} elements a second, {_rate(self.records_per_second)}"
-                f" records ({_rate(self.spread[0])} to {_rate(self.spread[1])}); "
+                f"{_rate(self.elements_per_second)} elements a second, "
+                f"{_rate(self.records_per_second)} records "
+                f"({_rate(self.spread[0])} to {_rate(self.spread[1])}); "
                 f"the first after {self.startup_seconds * 1000:,.0f} ms"
             )
         if self.cached_records_per_second:

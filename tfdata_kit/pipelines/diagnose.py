@@ -4,16 +4,16 @@ from numbers import Integral
 from typing import Any
 
 from ..errors import KitError
-from .advice import general_advice
-from .contents import empty_one_hot, header_in_data
 from .copies import check_seconds
-from .failures import fails, too_few_batches
 from .findings import LESSONS, Diagnosis
 from .graph import read
-from .order import misaligned_zip, shuffle_after_batch, weak_shuffle
 from .probe import Probe
-from .randomness import endless_cache, frozen_randomness
-from .splits import leaky_split
+from .rules.advice import general_advice
+from .rules.contents import empty_one_hot, header_in_data
+from .rules.failures import fails, too_few_batches
+from .rules.order import misaligned_zip, shuffle_after_batch, weak_shuffle
+from .rules.randomness import endless_cache, frozen_randomness
+from .rules.splits import leaky_split
 
 RULES = (
     fails,

@@ -38,7 +38,7 @@ class Drawing:
         self.borders: list[tuple[int, _Box, int]] = []  # time, place, the epoch that begins
         for index, row in enumerate(trace.stages):
             self._place(row, 24 + index * ROW)
-        self.colours = {}
+        self.colours: dict[tuple[int, int], tuple[int, ...]] = {}
         for _, group in groupby(sorted({r.origin for r in self.records}), lambda origin: origin[0]):
             origins = list(group)
             self.colours |= {origin: _hue(i / len(origins)) for i, origin in enumerate(origins)}

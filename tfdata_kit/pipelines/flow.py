@@ -5,7 +5,6 @@ which input became which output. Shuffles and caches hold elements back, so thos
 """
 
 from collections import defaultdict, deque
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -13,9 +12,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from .causes import cause
 from .copies import Copier, Dataset, Seeds, on_disk
-from .failures import cause
-from .graph import light_map, observe
+from .fittings import light_map, observe
 from .parts import dense, label_name
 from .stages import BATCHES, CACHES, PASSES, Stage
 
@@ -32,7 +31,7 @@ _MOVES_ROWS = "RandomShuffle", "StatelessShuffle", "Roll", "TopK"
 
 @dataclass(eq=False)
 class Cell:
-    """One record at one stage. `origins` are the (stage, position) pairs at which it first appeared."""
+    """One record at one stage. `origins` are where it first appeared, as (stage, position)."""
 
     values: dict[str, Any]
     epoch: int
@@ -180,7 +179,7 @@ class Flow:
     def _links(
         self, stage: Stage, rows: list[dict[str, Any]], arrived: list[Event], now: int
     ) -> list[tuple[Cell, ...]] | None:
-        """For each record leaving `stage`, the records that it was made from, if that is certain."""
+        """For each record leaving `stage`, the records it was made from, if that is certain."""
         if stage in self._tags:
             source = self.events[stage.inputs[0]][self._tags[stage]]
             source.drawn_at = now

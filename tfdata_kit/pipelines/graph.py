@@ -1,23 +1,24 @@
 """Read TensorFlow's graph of a dataset, and run its nodes again to make private copies.
 
-Everything that depends on TensorFlow's internals is here or, for the functions that stages call,
-in `functions`, which this module feeds. Iterating the user's own dataset, or a plain clone of its
-graph, would advance its shuffles and fill its caches, so each copy gets fresh state.
+No other module sees the graph, except that `functions` is handed the functions that stages call.
+Iterating the user's own dataset, or a plain clone of its graph, would advance its shuffles and fill
+its caches, so each copy gets fresh state.
 """
 
+import gc
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.data.ops import map_op
-from tensorflow.python.data.util import structure
+from tensorflow.python.data.ops import skip_op
 from tensorflow.python.eager import context, execute
 from tensorflow.python.framework import op_def_registry
 
 from ..errors import KitError
+from .fittings import wrap
 from .functions import one_shot, summarise
 from .stages import Code, Stage
 
@@ -68,64 +69,6 @@ def read(dataset: Any) -> Stage:
     return last
 
 
-def light_map(dataset: tf.data.Dataset, function: Callable[[Any], Any]) -> tf.data.Dataset:
-    """Map over whole elements on the calling thread, at a fraction of `Dataset.map`'s overhead."""
-    spread = type(dataset.element_spec) is tuple
-
-    @tf.autograph.experimental.do_not_convert
-    def call(*parts: Any) -> Any:
-        return function(parts if spread else parts[0])
-
-    return map_op._MapDataset(dataset, call, force_synchronous=True, use_inter_op_parallelism=False)
-
-
-def observe(dataset: tf.data.Dataset, look: Callable[[Any], object], tagged: bool = False) -> Any:
-    """Show each element to `look` and hand it on. A `tagged` pair loses its second half, a number.
-
-    The tensors pass by undecoded, as decoding and encoding would change some ragged ones.
-    """
-    spec = dataset.element_spec
-
-    def show(flat: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, ...]:
-        look(structure.from_compatible_tensor_list(spec, list(flat)))
-        return flat[:-1] if tagged else flat
-
-    flat = _wrap(dataset._variant_tensor, tuple(structure.get_flat_tensor_specs(spec)), dataset)
-    shown = light_map(flat, show)
-    return _wrap(shown._variant_tensor, spec[0] if tagged else spec, shown)
-
-
-def shuffled(dataset: tf.data.Dataset, size: int, seeds: tuple[int, int], again: bool) -> Any:
-    """`Dataset.shuffle` with exactly these seeds. The method would draw on the global seed."""
-    variant = tf.raw_ops.ShuffleDatasetV3(
-        input_dataset=dataset._variant_tensor,
-        buffer_size=size,
-        seed=seeds[0],
-        seed2=seeds[1],
-        seed_generator=tf.raw_ops.DummySeedGenerator(),
-        reshuffle_each_iteration=again,
-        **dataset._flat_structure,
-    )
-    return _wrap(variant, dataset.element_spec, dataset)
-
-
-def cut_off(dataset: tf.data.Dataset, zeros: tf.data.Dataset) -> tf.data.Dataset:
-    """`dataset`, ending when `zeros` does. Each element or error uses up one zero."""
-    variant = tf.raw_ops.DirectedInterleaveDataset(
-        selector_input_dataset=zeros._variant_tensor,
-        data_input_datasets=[dataset._variant_tensor],
-        stop_on_empty_dataset=True,
-        **dataset._flat_structure,
-    )
-    return _wrap(variant, dataset.element_spec, dataset, zeros)
-
-
-def _wrap(variant: tf.Tensor, spec: Any, *inputs: tf.data.Dataset) -> tf.data.Dataset:
-    dataset = tf.data.experimental.from_variant(variant, spec)
-    dataset.kept_alive = inputs  # their Python callbacks last only as long as they do
-    return dataset
-
-
 def _check_size(dataset: tf.data.Dataset) -> None:
     waiting, stages, size = [dataset], 0, 0
     while waiting:
@@ -140,6 +83,12 @@ def _check_size(dataset: tf.data.Dataset) -> None:
             f"This dataset holds {size / 1e9:.1f} GB of arrays, and at most {MOST_BYTES / 1e9} GB "
             "can be copied. Build the same pipeline over every tenth row, as in images[::10]."
         )
+
+
+def _has_skip(source: Any, count: int) -> bool:
+    """Whether the program also holds `source.skip(count)`, which makes a take half of a split."""
+    skips = (found for found in gc.get_objects() if type(found) is skip_op._SkipDataset)
+    return any(skip._input_dataset is source and skip._count == count for skip in skips)
 
 
 def _attribute(value: Any) -> Any:
@@ -191,7 +140,8 @@ class _Graph:
                 continue
             tensor = feeds[0].attr["value"].tensor
             if name == "filenames":
-                found["length"] = tf.TensorShape(tensor.tensor_shape).num_elements()
+                found["paths"] = np.ravel(self.run(feeds[0], {}, None, {})).tolist()
+                found["length"] = len(found["paths"])
             elif name == "components":
                 sliced = node.op == "TensorSliceDataset"
                 found["length"] = tensor.tensor_shape.dim[0].size if sliced else 0
@@ -220,8 +170,8 @@ class _Graph:
         name = re.sub(r"^(Legacy|Experimental)|Parallel|Dataset(V\d)?$", "", node.op)
         name = _READERS.get(f"{name}Dataset") or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
         inputs = tuple(map(self.stage, feeds, below))
-        stage = Stage(_KINDS.get(name, name), node.name, inputs, spec, print, args)
-        stage.make = partial(self.make, node, spec, _SERIAL.get(name))
+        make = partial(self.make, node, spec, _SERIAL.get(name))
+        stage = Stage(_KINDS.get(name, name), node.name, inputs, spec, make, args)
         called = [v.func.name for _, v in sorted(node.attr.items()) if v.HasField("func")]
         function = getattr(getattr(built, "_map_func", None), "_func", None)
         if called:
@@ -232,6 +182,8 @@ class _Graph:
             stage.hazard = (
                 "its function draws on an iterator made outside it, which would be used up"
             )
+        if stage.kind == "take" and any(s.reshuffles for s in stage.walk()):
+            args["has_other_half"] = _has_skip(below[0], args["count"])
         for handle in self.arguments(node).get("seed_generator", []):
             stage.state = handle.attr["value"].tensor.resource_handle_val[0].name
         return _fold(stage)
@@ -243,13 +195,13 @@ class _Graph:
         serial_op: str | None,
         given: Mapping[Stage, tf.data.Dataset],
         serial: bool = False,
-        **changes: int,
+        **changes: int | bytes,
     ) -> tf.data.Dataset:
         """A copy of one stage that reads the `given` datasets in place of those stages."""
         made = {stage.node: dataset._variant_tensor for stage, dataset in given.items()}
         op = serial_op if serial and "Parallel" in node.op else None
         with tf.device("CPU"):
-            return _wrap(self.run(node, made, op, changes), spec, *given.values())
+            return wrap(self.run(node, made, op, changes), spec, *given.values())
 
     def run(self, node: Any, made: dict[str, Any], op: str | None, changes: dict[str, Any]) -> Any:
         """Run a node, as another `op` if one is named, after the nodes that it needs."""
@@ -269,7 +221,7 @@ class _Graph:
         arguments, inputs = self.arguments(node), []
         for name in (parameter.name for parameter in definition.input_arg):
             if name in changes:
-                inputs.append(tf.constant(changes[name], tf.int64))
+                inputs.append(tf.constant(changes[name], arguments[name][0].attr["dtype"].type))
             elif name in _FRESH and _is_dataset(node):
                 inputs.append(getattr(tf.raw_ops, _FRESH[name])())
             elif name == "filename" and node.op.startswith("Cache"):

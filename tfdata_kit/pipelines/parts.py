@@ -24,7 +24,7 @@ def named(element: Any, name: str = "") -> dict[str, Any]:
 
 
 def label_name(spec: Any) -> str | None:
-    """Which part is the label: the second of a pair or triple, or one that is named like a label."""
+    """Which part is the label: the second of a pair or triple, or one named like a label."""
     names = [name for name, part in named(spec).items() if isinstance(part, tf.TensorSpec)]
     if "1" in names and len(spec) <= 3:
         return "1"

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from .copies import Copier, Dataset, Edit, Reading, Seeds, hazard, on_disk
-from .graph import light_map
+from .fittings import light_map
 from .parts import fingerprints, named
 from .stages import CACHES, Stage
 

@@ -12,6 +12,8 @@ SHUFFLES = {"shuffle", "shuffle_and_repeat", "global_shuffle"}
 EXPANDS = {"flat_map", "interleave"}
 # These hand on every element untouched and in order.
 PASSES = {"prefetch", "with_options", "assert_cardinality", "assert_next", "assert_prev"}
+_SIZES = "buffer_size", "count", "batch_size", "batch_sizes", "size", "num_shards", "index"
+_NO_GLOBAL_SEED = 87654321  # what TensorFlow pairs with `seed=` until tf.random.set_seed is called
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Code:
     @property
     def python(self) -> bool:
         return any("PyFunc" in op for op in self.ops)
+
+    @property
+    def reads_files(self) -> bool:
+        return self.has("TFRecordDataset", "TextLineDataset", "CSVDataset", "FixedLengthRecord")
 
     def has(self, *prefixes: str) -> bool:
         return any(op.startswith(prefixes) for op in self.ops)
@@ -100,7 +106,7 @@ class Stage:
         if self.groups or self.kind == "rebatch":
             return True
         if self.kind in EXPANDS:  # batches of a window are examples; those of a file are not
-            return self.code.has("Batch") and self.code.has("TFRecord", "TextLine", "CSV")
+            return self.code.has("Batch") and self.code.reads_files
         data = [stage for stage in self.inputs if not stage.supplies_seeds] or self.inputs
         return self.kind != "unbatch" and bool(data) and all(stage.batched for stage in data)
 
@@ -138,9 +144,10 @@ class Stage:
         if self.kind == "range":
             bounds = [args["start"], args["stop"], args["step"]]
             shown += map(str, bounds if bounds[2] != 1 else bounds[not bounds[0] : 2])
-        for name in "buffer_size count batch_size batch_sizes size num_shards index".split():  # noqa: SIM905
-            if name in args and not (name == "count" and self.forever):
-                shown.append("AUTOTUNE" if args[name] == -1 != name != "count" else str(args[name]))
+        if self.kind == "prefetch" and args["buffer_size"] < 0:
+            shown.append("AUTOTUNE")
+        elif not (self.kind == "repeat" and self.forever):
+            shown += [str(args[name]) for name in _SIZES if name in args]
         if self.kind in SHUFFLES | {"random"} and self.seeded:
             shown.append(f"seed={args['seed2']}" if args["seed"] == _NO_GLOBAL_SEED else "seeded")
         if self.kind in SHUFFLES and not self.reshuffles:
@@ -157,9 +164,6 @@ class Stage:
         if self.kind == "cache" and args.get("filename"):
             shown.append("to a file")
         return f"{self.kind}({', '.join(shown)})"
-
-
-_NO_GLOBAL_SEED = 87654321  # what TensorFlow pairs with `seed=` until tf.random.set_seed is called
 
 
 def counted(count: int, noun: str) -> str:

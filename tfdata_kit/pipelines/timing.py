@@ -9,9 +9,9 @@ import numpy as np
 import tensorflow as tf
 
 from ..errors import KitError
+from .causes import cause
 from .copies import Copier, Dataset, Reading, Seeds, on_disk
-from .failures import cause
-from .graph import cut_off, light_map, observe
+from .fittings import cut_off, light_map, observe
 from .stages import CACHES, Stage
 
 FILLING = 1.0  # seconds for which a cache may fill, so that a second epoch can be timed
@@ -48,7 +48,7 @@ class Timer:
         """The seconds that each stage works for one element of the pipeline's output."""
         self._spent.assign(tf.zeros_like(self._spent))
         self._latest.assign(time.time())
-        totals = (self._spent.numpy() for _ in _ticks(self._watched, seconds))
+        totals = (self._spent.numpy() for _ in _Ticks(self._watched, seconds))
         reading = self._copier.read(totals, self.patience + seconds)
         _raise_any(reading)
         if not reading.elements:
@@ -93,14 +93,14 @@ class Timer:
         for serial in True, False:
             given = {s: dataset.repeat() for s, dataset in zip(stage.inputs, few, strict=True)}
             alone = light_map(stage.make(given, serial).repeat(), lambda _: 0).batch(8)
-            times = copier.read(_ticks(alone, seconds, least=3), self.patience).elements
+            times = copier.read(_Ticks(alone, seconds, least=3), self.patience).elements
             if len(times) < 3:
                 return 1.0
-            rates.append((len(times) - 1) / (times[-1][0] - times[0][0]))
+            rates.append((len(times) - 1) / (times[-1] - times[0]))
         return float(np.clip(rates[1] / rates[0], 1, stage.lanes if stage.lanes > 0 else np.inf))
 
     def runs(self, seconds: float, guarded: bool) -> list[Run]:
-        """The first epoch and, if that filled a cache, the second. Empty if nothing came in time."""
+        """The first epoch and, if that filled a cache, the second. Empty if nothing came."""
 
         def once(stage: Stage, inputs: list[Dataset]) -> Dataset | None:
             cached = stage.kind == "repeat" and any(s.kind in CACHES for s in stage.trunk())
@@ -111,16 +111,16 @@ class Timer:
         cached = any(stage.kind in CACHES for stage in self.stages)
         for window in [max(seconds, FILLING), seconds] if cached else [seconds]:
             start = time.perf_counter()
-            reading = copier.read(_ticks(copy, window), self.patience + window)
+            ticks = _Ticks(copy, window)
+            reading = copier.read(ticks, self.patience + window)
             _raise_any(reading)
-            if not reading.elements:
+            if not (times := reading.elements):
                 break
-            (first, _), (end, stopped) = reading.elements[0], reading.elements[-1]
-            count = len(reading.elements)
-            # A whole epoch includes its start; a part of one stands for the steady state.
-            whole = count == 1 or (reading.end == "end" and stopped is not False)
-            rate = count / (end - start) if whole else (count - 1) / (end - first)
-            runs.append(Run(first - start, rate, rate * self._rows(reading.elements[0][1])))
+            # The first element may stand for the work of a whole epoch, as after a large shuffle.
+            whole = ticks.ended and reading.end == "end"
+            since, count = (ticks.opened, len(times)) if whole else (times[0], len(times) - 1)
+            rate = count / (times[-1] - since) if count else 1 / (times[0] - ticks.opened)
+            runs.append(Run(times[0] - start, rate, rate * self._rows(ticks.first)))
             if not whole:
                 break
         return runs
@@ -131,19 +131,28 @@ class Timer:
         return next(sizes, None) or 1
 
 
-def _ticks(dataset: Dataset, seconds: float, least: int = 2) -> Iterator[tuple[float, Any]]:
-    """When each element came, for `seconds` after the first.
+@dataclass
+class _Ticks:
+    """The time at which each element comes, for `seconds` after the first."""
 
-    Beside the first time is its element, and beside the last, False if the dataset had more.
-    """
-    first = None
-    for count, element in enumerate(dataset, 1):
-        now = time.perf_counter()
-        first = first or now
-        if now - first > seconds and count >= least:
-            yield now, False
-            return
-        yield now, element if count == 1 else None
+    dataset: Dataset
+    seconds: float
+    least: int = 2
+    opened: float = 0  # when the iterator was ready
+    first: Any = None
+    ended: bool = False
+
+    def __iter__(self) -> Iterator[float]:
+        iterator = iter(self.dataset)
+        self.opened = time.perf_counter()
+        for count, element in enumerate(iterator, 1):
+            now = time.perf_counter()
+            if count == 1:
+                self.first, began = element, now
+            yield now
+            if now - began > self.seconds and count >= self.least:
+                return
+        self.ended = True
 
 
 def _raise_any(reading: Reading) -> None:

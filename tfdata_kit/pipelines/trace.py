@@ -67,7 +67,7 @@ class Row:
         short = all(record.pixels is None and len(record.text) <= 12 for record in records)
         for element in self.elements:
             words += ["..."] * element.after_gap
-            inside = []
+            inside: list[str] = []
             for record in element.records:
                 if record.epoch > epoch:
                     (inside if inside else words).append("|")
@@ -113,7 +113,8 @@ def follow(dataset: Any, records: int, epochs: int, seconds: float) -> Trace:
     for stage in reversed(stages):
         chosen[stage] = _choose(flow.events[stage], wanted, records)
         wanted.update(p for cells in chosen[stage].values() for c in cells for p in c.parents)
-    starts = sorted({n for picks in chosen.values() for cs in picks.values() for c in cs for n, _ in c.origins})  # fmt: skip
+    cells = [cell for picks in chosen.values() for some in picks.values() for cell in some]
+    starts = sorted({number for cell in cells for number, _ in cell.origins})
     marks = {n: ascii_lowercase[i % 26] if starts[1:] else "#" for i, n in enumerate(starts)}
     made: dict[Cell, Record] = {}
     elements: dict[Event, Element] = {}

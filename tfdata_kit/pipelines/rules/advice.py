@@ -5,15 +5,14 @@ from collections.abc import Iterator
 
 import tensorflow as tf
 
-from .findings import Finding, advice
-from .parts import named
-from .probe import Probe
-from .stages import CACHES, Stage
+from ..findings import Finding, advice
+from ..parts import named
+from ..probe import Probe
+from ..stages import CACHES, Stage
 
 HUGE_PREFETCH = 1000  # elements
 HUGE_BYTES = 10**9
 _PARSERS = "ParseExample", "ParseSingleExample", "DecodeCSV"
-_READERS = "TFRecordDataset", "TextLineDataset", "CSVDataset", "FixedLengthRecordDataset"
 _COSTLY = (*_PARSERS, "ParseSequence", "Decode", "ReadFile", "Resize", "ImageProjective", "Adjust")
 MANY_OPS = 8  # kinds of op, past which a function is worth a thread
 
@@ -49,16 +48,16 @@ def _about_stage(stage: Stage, later: list[Stage]) -> Iterator[Finding]:
             evidence = "runs Python, which uses one core at most and cannot be checkpointed."
             fix = "dataset = dataset.map(function)  # written with TensorFlow's own ops"
             yield advice("python-map", stage, evidence, fix)
-        elif code.has(*_PARSERS) and not stage.batched and any(s.groups for s in later):
-            if not paid_once and not code.has("DecodeJpeg", "DecodePng", "DecodeImage"):
-                evidence = "parses one record at a time, and pays for a call on each."
-                fix = "dataset = dataset.batch(batch_size).map(parse_batch)"
-                yield advice("parse-per-record", stage, evidence, fix)
-        if stage.lanes == 1 and not code.python and not paid_once:  # noqa: SIM102
-            if code.has(*_COSTLY) or len(code.ops) > MANY_OPS:
-                evidence = "does not ask for parallel calls, so it may be left to one core."
-                fix = "dataset = dataset.map(function, num_parallel_calls=tf.data.AUTOTUNE)"
-                yield advice("serial-map", stage, evidence, fix)
+        vectorises = code.has(*_PARSERS) and not code.has("DecodeJpeg", "DecodePng", "DecodeImage")
+        if vectorises and not stage.batched and not paid_once and any(s.groups for s in later):
+            evidence = "parses one record at a time, and pays for a call on each."
+            fix = "dataset = dataset.batch(batch_size).map(parse_batch)"
+            yield advice("parse-per-record", stage, evidence, fix)
+        costly = code.has(*_COSTLY) or len(code.ops) > MANY_OPS
+        if costly and stage.lanes == 1 and not code.python and not paid_once:
+            evidence = "does not ask for parallel calls, so it may be left to one core."
+            fix = "dataset = dataset.map(function, num_parallel_calls=tf.data.AUTOTUNE)"
+            yield advice("serial-map", stage, evidence, fix)
     elif stage.kind == "shuffle":
         repeat = next((s for s in stage.trunk() if s.kind == "repeat"), None)
         if repeat and repeat.args["count"] != 1 and repeat.spec == stage.spec:
@@ -76,14 +75,14 @@ def _about_stage(stage: Stage, later: list[Stage]) -> Iterator[Finding]:
             evidence = f"may hold {size:,} {what}{weight}. A few are enough to hide a delay."
             fix = "dataset = dataset.prefetch(tf.data.AUTOTUNE)"
             yield advice("huge-prefetch", stage, evidence, fix)
-    elif stage.kind == "ignore_errors":
-        if reader := next((s for s in stage.walk() if s.code.has(*_READERS)), None):
-            evidence = (
-                f"also hides the errors of {reader}. One damaged record can silently cost the "
-                "rest of its file, and a missing file makes it hang."
-            )
-            fix = 'dataset = kit.load(files, on_damage="skip")  # after kit.inspect(files)'
-            yield advice("ignore-errors", stage, evidence, fix)
+    elif stage.kind == "ignore_errors" and any(s.code.reads_files for s in stage.walk()):
+        reader = next(s for s in stage.walk() if s.code.reads_files)
+        evidence = (
+            f"also hides the errors of {reader}. One damaged record can silently cost the rest of "
+            "its file, and a missing file makes it hang."
+        )
+        fix = 'dataset = kit.load(files, on_damage="skip")  # after kit.inspect(files)'
+        yield advice("ignore-errors", stage, evidence, fix)
 
 
 def _bytes(stage: Stage) -> int:

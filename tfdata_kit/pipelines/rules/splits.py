@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from .findings import Finding, advice, mistake
+from ..findings import Finding, advice, mistake
+from ..parts import named
+from ..probe import Probe
+from ..stages import BATCHES, CACHES, PASSES, SHUFFLES, Stage
 from .order import shuffles_files
-from .parts import named
-from .probe import Probe
-from .stages import BATCHES, CACHES, PASSES, SHUFFLES, Stage
 
 _KEEP_RECORDS = PASSES | CACHES | SHUFFLES | BATCHES | {"map", "repeat", "unbatch", "rebatch"}
 _FIX = (
@@ -40,7 +40,7 @@ def leaky_split(probe: Probe) -> Iterator[Finding]:
                     yield _found(probe, stage, shuffle)
                     return
     for stage, shuffle in splits:
-        if stage.kind == "take":
+        if stage.kind == "take" and not stage.args.get("has_other_half"):
             total = probe.length(stage.inputs[0])
             if total and total / 2 <= stage.args["count"] < total and not validation and total > 20:
                 evidence = (
@@ -94,7 +94,7 @@ def _shared(probe: Probe, validation: Stage) -> str:
         for theirs in _comparable(validation)
         if _record_spec(ours) == _record_spec(theirs)
     ]
-    # The latest form of the records, and then the earliest, as the two may be processed differently.
+    # The records in their latest form, then their earliest, as the sets may be processed apart.
     for ours, theirs in dict.fromkeys(pairs[:1] + pairs[-1:]):
         if _is_index(ours) and _maps(probe.last, ours) != _maps(validation, theirs):
             continue  # the same row numbers, perhaps of different tables

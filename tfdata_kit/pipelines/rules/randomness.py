@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from .copies import Dataset
-from .findings import Finding, advice, mistake
+from ..copies import Dataset
+from ..findings import Finding, advice, mistake
+from ..probe import Probe
+from ..stages import CACHES, EXPANDS, Stage, counted
 from .order import shuffles_files
-from .probe import Probe
-from .stages import CACHES, EXPANDS, Stage, counted
 
 SAMPLE = 48  # records in the miniature epochs that are compared
 
@@ -117,7 +117,8 @@ def _repeating_map(probe: Probe, stage: Stage) -> Iterator[Finding]:
         return len(first) if first == second or in_any_order else 0
 
     if same(before) and (count := same(stage)):
-        evidence = f"gives the same result in every epoch: so it did for all {counted(count, 'record')} tried."
+        tried = counted(count, "record")
+        evidence = f"repeats itself: two trial epochs of {tried} came out the same."
         if stage.code.random == "seeded":
             evidence += " Seeded random ops start again with each new iterator."
         fix = (

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from .copies import Dataset
-from .findings import Finding, advice, mistake
-from .parts import label_name, named
-from .probe import MOST_RECORDS, Probe
-from .stages import CACHES, EXPANDS, SHUFFLES, Stage
+from ..copies import Dataset
+from ..findings import Finding, advice, mistake
+from ..parts import label_name, named
+from ..probe import MOST_RECORDS, Probe
+from ..stages import CACHES, EXPANDS, SHUFFLES, Stage
 
 WINDOW = 32  # consecutive records in which labels are counted
 WELL_MIXED = 0.7  # of the variety that a perfect shuffle gives
@@ -68,7 +68,8 @@ def weak_shuffle(probe: Probe) -> Iterator[Finding]:
     if is_peek or shuffles_files(shuffle, probe.last) or size >= (probe.length(shuffle) or np.inf):
         return
     # Read labels as early as they exist, unless a later shuffle of blocks goes on mixing them.
-    stage = next((s for s in (shuffle, *later) if _class_label(s)), None)
+    labelled = [s for s in (shuffle, *later) if _class_label(s)]
+    stage = min(labelled, key=lambda s: _class_label(s) != label_name(s.spec), default=None)
     stage = next((s for s in later[::-1] if s.kind in SHUFFLES and _class_label(s)), stage)
     if stage is None:
         return
@@ -96,9 +97,14 @@ def weak_shuffle(probe: Probe) -> Iterator[Finding]:
 
 def _class_label(stage: Stage) -> str:
     """The name of the label, if it is one value or one row of scores for each record."""
-    name = label_name(stage.spec)
-    rank = named(stage.spec)[name].shape.rank if name else None
-    return name if name and (rank is None or rank - stage.batched in (0, 1)) else ""
+    parts = {n: p for n, p in named(stage.spec).items() if isinstance(p, tf.TensorSpec)}
+    ranks = {
+        n: 0 if p.shape.rank is None else p.shape.rank - stage.batched for n, p in parts.items()
+    }
+    if (name := label_name(stage.spec)) and ranks[name] in (0, 1):
+        return name
+    integers = [name for name, part in parts.items() if part.dtype.is_integer and ranks[name] == 0]
+    return integers[0] if len(integers) == 1 else ""
 
 
 def _classes(labels: tf.Tensor) -> tf.Tensor:
@@ -144,14 +150,16 @@ def misaligned_zip(probe: Probe) -> Iterator[Finding]:
 
 
 def _is_filler(branch: Stage, joined: Stage) -> bool:
-    """Whether a branch supplies seeds, a count or a constant, which go with any record."""
+    """Whether a branch supplies seeds, counts or a constant, which go with any record."""
     sources = {s.kind for s in branch.walk() if not s.inputs}
     others = {s.kind for s in joined.inputs[-1].walk() if not s.inputs}
     numbering = branch is joined.inputs[0] and branch.kind == "range" and others != {"range"}
     expanded = any(s.kind in {"unbatch", *EXPANDS} for s in branch.walk())
     constant = sources == {"from_tensors"} and not expanded
     counts = sources == {"range"} and branch.endless and not joined.endless
-    return numbering or constant or counts or branch.supplies_seeds
+    # rejection_resample zips the data with its running estimate of the class shares.
+    estimate = any(s.code.name == "update_estimate_and_tile" for s in branch.walk())
+    return estimate or numbering or constant or counts or branch.supplies_seeds
 
 
 def _pairs_kept(probe: Probe, branches: list[Stage]) -> tuple[int, int]:

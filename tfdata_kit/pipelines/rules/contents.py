@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from .copies import Dataset
-from .findings import Finding, mistake
-from .parts import label_name, named
-from .probe import Probe
-from .stages import BATCHES, CACHES, PASSES, SHUFFLES, Stage, counted
+from ..copies import Dataset
+from ..findings import Finding, mistake
+from ..parts import label_name, named
+from ..probe import Probe
+from ..stages import BATCHES, CACHES, PASSES, SHUFFLES, Stage, counted
 
 FILES_OPENED = 4
 _KEEP_LINES = PASSES | CACHES | SHUFFLES | BATCHES | {"skip", "filter", "repeat", "concatenate"}
@@ -58,15 +58,16 @@ def header_in_data(probe: Probe) -> Iterator[Finding]:
 def _first_lines(probe: Probe, reader: Stage) -> list[list[bytes]]:
     """The first two lines that the reader gives for each of its first few files."""
     names = reader.files or next(iter(reader.inputs), None)
-    if names is None:
-        return []
+    paths = reader.args.get("paths", [])  # CsvDataset holds its file names itself
     starts = []
-    for index in range(FILES_OPENED):
+    for index in range(FILES_OPENED if names else min(len(paths), FILES_OPENED)):
 
         def one_file(files: Dataset, index: int = index) -> Dataset:
+            if names is None:
+                return reader.make({}, filenames=paths[index])
             return reader.make({names: files.skip(index).take(1)}, serial=True)
 
-        found = probe.read(names, one_file, probe.one_pass, limit=2).elements
+        found = probe.read(names or reader, one_file, probe.one_pass, limit=2).elements
         if not found:
             break
         starts.append([next(iter(named(line).values())).numpy() for line in found])

@@ -1,0 +1,67 @@
+"""Steps that are fitted into copies, where `Dataset`'s own would be slow or would show."""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.python.data.ops import map_op
+from tensorflow.python.data.util import structure
+
+
+def light_map(dataset: tf.data.Dataset, function: Callable[[Any], Any]) -> tf.data.Dataset:
+    """Map over whole elements on the calling thread, at a fraction of `Dataset.map`'s overhead."""
+    spread = type(dataset.element_spec) is tuple
+
+    @tf.autograph.experimental.do_not_convert
+    def call(*parts: Any) -> Any:
+        return function(parts if spread else parts[0])
+
+    return map_op._MapDataset(dataset, call, force_synchronous=True, use_inter_op_parallelism=False)
+
+
+def observe(dataset: tf.data.Dataset, look: Callable[[Any], object], tagged: bool = False) -> Any:
+    """Show each element to `look` and hand it on. A `tagged` pair loses its second half, a number.
+
+    The tensors pass by undecoded, as decoding and encoding would change some ragged ones.
+    """
+    spec = dataset.element_spec
+
+    def show(flat: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, ...]:
+        look(structure.from_compatible_tensor_list(spec, list(flat)))
+        return flat[:-1] if tagged else flat
+
+    flat = wrap(dataset._variant_tensor, tuple(structure.get_flat_tensor_specs(spec)), dataset)
+    shown = light_map(flat, show)
+    return wrap(shown._variant_tensor, spec[0] if tagged else spec, shown)
+
+
+def shuffled(dataset: tf.data.Dataset, size: int, seeds: tuple[int, int], again: bool) -> Any:
+    """`Dataset.shuffle` with exactly these seeds. The method would draw on the global seed."""
+    variant = tf.raw_ops.ShuffleDatasetV3(
+        input_dataset=dataset._variant_tensor,
+        buffer_size=size,
+        seed=seeds[0],
+        seed2=seeds[1],
+        seed_generator=tf.raw_ops.DummySeedGenerator(),
+        reshuffle_each_iteration=again,
+        **dataset._flat_structure,
+    )
+    return wrap(variant, dataset.element_spec, dataset)
+
+
+def cut_off(dataset: tf.data.Dataset, zeros: tf.data.Dataset) -> tf.data.Dataset:
+    """`dataset`, ending when `zeros` does. Each element or error uses up one zero."""
+    variant = tf.raw_ops.DirectedInterleaveDataset(
+        selector_input_dataset=zeros._variant_tensor,
+        data_input_datasets=[dataset._variant_tensor],
+        stop_on_empty_dataset=True,
+        **dataset._flat_structure,
+    )
+    return wrap(variant, dataset.element_spec, dataset, zeros)
+
+
+def wrap(variant: tf.Tensor, spec: Any, *inputs: tf.data.Dataset) -> tf.data.Dataset:
+    """The output of a raw dataset op as a Dataset."""
+    dataset = tf.data.experimental.from_variant(variant, spec)
+    dataset.kept_alive = inputs  # their Python callbacks last only as long as they do
+    return dataset

@@ -1,0 +1,1 @@
+"""The rules of `diagnose`. Each takes a `Probe` and yields findings."""
