@@ -7,9 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tfdata_kit import KitError
+from tfdata_kit.sources import delimited
 
 CLEAN = "id,name,price\n1,Zoë,2.5\n2,Bo,4\n3,Cy,6\n"
 WANT = {"id": [1, 2, 3], "name": ["Zoë".encode(), b"Bo", b"Cy"], "price": [2.5, 4, 6]}
+
+
+@pytest.fixture(autouse=True, scope="module", params=[3, 12, 1 << 18])
+def _read_ahead(request):
+    """Small steps send these short files through the shortcuts that long ones take."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "_AHEAD_BYTES", request.param)
+        yield
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import tfdata_kit as kit
 from tfdata_kit import KitError
-from tfdata_kit.sources import delimited
+from tfdata_kit.sources import bulk
 from tfdata_kit.sources.sniff import Sheet
 
 
@@ -160,7 +160,7 @@ CELLS = st.integers(0, 255).map(str) | st.sampled_from(
 @given(st.lists(st.lists(CELLS, min_size=1, max_size=3), min_size=1, max_size=3))
 def test_the_shortcut_reads_rows_rightly_or_declines(rows):
     text = "".join(",".join(row) + "\n" for row in rows)
-    found = delimited._small_numbers(text, Sheet(None, ",", False, 0, None, len(rows[0]), []))
+    found = bulk.small_numbers(text, Sheet(None, ",", False, 0, None, len(rows[0]), []))
     plain = all(cell.isdigit() and int(cell) < 256 for row in rows for cell in row)
     if plain and len(set(map(len, rows))) == 1:
         assert found.tolist() == [[*map(int, row)] for row in rows]
@@ -171,5 +171,5 @@ def test_the_shortcut_reads_rows_rightly_or_declines(rows):
 def test_the_shortcut_knows_every_small_number():
     sheet = Sheet(None, ",", False, 0, None, 2, [])
     for number in range(1100):
-        found = delimited._small_numbers(f"9,{number}\n", sheet)
+        found = bulk.small_numbers(f"9,{number}\n", sheet)
         assert found is None if number > 255 else found.tolist() == [[9, number]]

@@ -16,7 +16,7 @@ from .shards import Shards
 SHUFFLE_BYTES = 200 << 20  # of serialized records
 MAX_STREAMS = 16  # places that are read at once while shuffling
 BLOCK_ROWS = 1024
-PREFETCH = 4  # batches
+PREFETCH = 8  # batches
 
 _as_written = tf.autograph.experimental.do_not_convert  # nothing here branches on a tensor
 

@@ -1,13 +1,13 @@
 """Read a delimited file as chunks of rows that all have the right number of cells.
 
-Polars parses quickly, but pads a short row and cannot name a line. So each line is counted here
+Polars parses quickly, but pads a short row and cannot name a line. So the cells are counted here
 first, and Polars only ever sees clean CSV.
 """
 
 import csv
 import io
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import IO, Any, cast
 
@@ -16,12 +16,13 @@ import polars as pl
 
 from ..errors import KitError, suggest
 from ..progress import progress
+from . import bulk
 from .options import Damage
-from .sniff import GZIP_ERRORS, Sheet, open_text
+from .sniff import GZIP_ERRORS, Sheet, open_text, require_utf8
 
 CHUNK_BYTES = 8 << 20
 GLANCE_BYTES = 1 << 20  # a chunk for those who may need only the first
-_SHORTCUT_BYTES = 1 << 18  # small enough to stay in the processor's cache
+_AHEAD_BYTES = 1 << 18  # small enough to stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -51,29 +52,31 @@ class Chunk:
 
 def chunks(sheet: Sheet, damage: Damage, size: int = CHUNK_BYTES) -> Iterator[Chunk]:
     """The file's good rows, about `size` bytes at a time."""
-    return cast(Iterator[Chunk], chunks_or_bytes(sheet, damage, size, shortcut=False))
+    return cast(Iterator[Chunk], chunks_or_matrices(sheet, damage, size, numbers=False))
 
 
-def chunks_or_bytes(
-    sheet: Sheet, damage: Damage, size: int, shortcut: bool = True
+def chunks_or_matrices(
+    sheet: Sheet, damage: Damage, size: int, numbers: bool
 ) -> Iterator[Chunk | np.ndarray]:
-    """Like `chunks`, but rows that hold only the numbers 0 to 255 come parsed, as a matrix."""
+    """Like `chunks`, but with `numbers`, rows that hold only 0 to 255 come already parsed."""
     texts: list[str] = []
     lines: list[int] = []
     held = 0
     with open_text(sheet.path) as file, progress(f"Reading {sheet.path.name}", None) as bar:
-        for line, row in _rows(file, sheet, damage, shortcut):
-            if texts and (held >= size or not isinstance(row, str)):
+        for starts, rows in _rows(file, sheet, damage, numbers):
+            if texts and (held >= size or not isinstance(rows, str)):
                 yield Chunk(sheet, "\n".join([*texts, ""]).encode(), lines)
                 bar.update(held)
                 texts, lines, held = [], [], 0
-            if isinstance(row, str):
-                texts.append(row)
-                lines.append(line)
-                held += len(row)
+            if isinstance(rows, str):
+                texts.append(rows)
+                lines += starts
+                held += len(rows)
             else:
-                yield row
-                bar.update(_SHORTCUT_BYTES)
+                yield rows
+                bar.update(_AHEAD_BYTES)
+    if texts and '"' not in texts[-1]:
+        texts += filter(None, texts.pop().rsplit("\n", 1))  # so that the last row stands alone
     last = texts[-1].split(sheet.delimiter) if texts else []
     if "" in last and last[0].casefold().rstrip(": ") in ("total", "totals", "grand total"):
         damage.found(f"{sheet.path}, line {lines.pop()} is a spreadsheet's total, not data.")
@@ -83,9 +86,9 @@ def chunks_or_bytes(
 
 
 def _rows(
-    file: IO[str], sheet: Sheet, damage: Damage, shortcut: bool
-) -> Iterator[tuple[int, str | np.ndarray]]:
-    """Each good row's line number and text. Blank rows and a repeated header are passed over."""
+    file: IO[str], sheet: Sheet, damage: Damage, numbers: bool, in_bulk: bool = True
+) -> Iterator[tuple[Sequence[int], str | np.ndarray]]:
+    """Good rows, with the lines they start on. Blank rows and a repeated header are passed over."""
     delimiter, blank = sheet.delimiter, sheet.delimiter + " \t\r\n\x1a"
     names = sheet.header or []
     header = delimiter.join(names) if len(names) > 1 and not "".join(names).isdigit() else None
@@ -93,17 +96,21 @@ def _rows(
     number = 0
     try:
         while True:
-            if shortcut and not unread and number >= sheet.skip:
-                ahead = file.read(_SHORTCUT_BYTES) + file.readline()
-                if (matrix := _small_numbers(ahead, sheet)) is not None:
-                    yield number + 1, matrix
-                    number += len(matrix)
+            if in_bulk and not unread and number >= sheet.skip:
+                ahead = file.read(_AHEAD_BYTES) + file.readline()
+                plain = ahead.replace("\r\n", "\n") if "\r" in ahead else ahead
+                matrix = bulk.small_numbers(plain, sheet) if numbers else None
+                count = 0 if matrix is None else len(matrix)
+                count = count or bulk.clean_rows(plain, sheet, header)
+                if count:
+                    starts = range(number + 1, number + count + 1)
+                    yield starts, plain[:-1] if matrix is None else matrix
+                    number += count
                     continue
                 unread.extend(io.StringIO(ahead, newline=""))
             if not (text := unread.popleft() if unread else file.readline()):
                 return
-            number += 1
-            line = number
+            line = number = number + 1
             if line <= sheet.skip:
                 continue
             if '"' in text or sheet.spaced:
@@ -121,55 +128,20 @@ def _rows(
                 width, text = len(cells), _joined(cells, delimiter)
             else:
                 width, text = text.count(delimiter) + 1, text.rstrip("\r\n\x1a")
-            if text[:1] in blank and not text.strip(blank) or text == header:
+            if (text[:1] in blank and not text.strip(blank)) or text == header:
                 continue
-            if not text.isascii() and text != text.encode(errors="replace").decode():
-                raise KitError(
-                    f"{sheet.path}, line {line} is not UTF-8 text. Save the file as UTF-8."
-                )
+            require_utf8(text, sheet.path, line)
             if width == sheet.width:
-                yield line, text
+                yield (line,), text
             else:
-                damage.found(
-                    f"{sheet.path}, line {line}: expected {sheet.width} cell{'s' * (sheet.width > 1)}"
-                    f" split by {delimiter!r}, but found {width}."
-                )
+                expected = f"{sheet.width} cell{'s' * (sheet.width > 1)} split by {delimiter!r}"
+                damage.found(f"{sheet.path}, line {line}: expected {expected}, but found {width}.")
     except GZIP_ERRORS as error:
-        if shortcut:  # it read past good lines that it never gave, so go back for them
+        if in_bulk:  # it read past good lines that it never gave, so go back for them
             with open_text(sheet.path) as again:
-                yield from _rows(again, replace(sheet, skip=number), damage, shortcut=False)
+                yield from _rows(again, replace(sheet, skip=number), damage, numbers, False)
         else:
             damage.found(f"{sheet.path}: the gzip data breaks off after line {number} ({error}).")
-
-
-def _small_numbers(text: str, sheet: Sheet) -> np.ndarray | None:
-    """Whole rows of the numbers 0 to 255 as a matrix, or None if `text` holds anything else.
-
-    Nearly every pixel CSV is like this, and a few passes over its bytes beat any general parser.
-    """
-    if not text.isascii() or not text.endswith("\n") or "." in text or '"' in text:
-        return None
-    text = text.replace("\r\n", "\n") if "\r" in text else text
-    data = np.frombuffer(f"\n\n\n{text}".encode(), np.uint8)
-    digits = data - np.uint8(ord("0"))
-    is_digit = digits < 10
-    ends = np.flatnonzero(~is_digit[3:])  # of the cells
-    rows, odd = divmod(len(ends), sheet.width)
-    if (
-        odd
-        or np.count_nonzero(data == ord(sheet.delimiter)) != len(ends) - rows
-        or (data[3:][ends[sheet.width - 1 :: sheet.width]] != ord("\n")).any()
-        or not (is_digit[2:-1] | is_digit[3:]).all()  # an empty cell
-    ):
-        return None
-    digits *= is_digit.view(np.uint8)
-    pairs = is_digit[:-1] & is_digit[1:]
-    hundreds = digits[:-3] * pairs[1:-1].view(np.uint8)
-    rest = digits[1:-2] * np.uint8(10) + digits[2:-1]
-    rest *= is_digit[2:-1].view(np.uint8)
-    if (pairs[:-2] & pairs[2:]).any() or (hundreds + (rest > 55).view(np.uint8)).max() > 2:
-        return None  # four digits, or more than 255
-    return (hundreds * np.uint8(100) + rest).take(ends).reshape(rows, sheet.width)
 
 
 def _cells(taken: list[str], unread: deque[str], file: IO[str], sheet: Sheet) -> list[str]:

@@ -13,7 +13,7 @@ from ..errors import KitError
 from .arrays import PixelRows, image_shape, narrow, unfit
 from .blocks import Source
 from .cells import integers, numerals
-from .delimited import CHUNK_BYTES, GLANCE_BYTES, Chunk, chunks, chunks_or_bytes, order, position
+from .delimited import CHUNK_BYTES, GLANCE_BYTES, Chunk, chunks, chunks_or_matrices, order, position
 from .options import Damage, Layout
 from .sniff import Sheet, is_number
 
@@ -153,7 +153,7 @@ def read_pixels(
         label = None if found.label is None else places[found.label]
         size = GLANCE_BYTES if limit else CHUNK_BYTES
         picked = _as_slice(pixels)
-        for chunk in chunks_or_bytes(sheet, damage, size, shortcut=not named_classes):
+        for chunk in chunks_or_matrices(sheet, damage, size, numbers=not named_classes):
             if isinstance(chunk, Chunk):
                 values, classes = _checked(chunk, pixels, label, named_classes, layout, damage)
             else:

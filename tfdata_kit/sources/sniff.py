@@ -52,6 +52,15 @@ def open_text(path: Path) -> IO[str]:
     return io.TextIOWrapper(open_bytes(path), "utf-8-sig", "surrogateescape", newline="")
 
 
+def is_utf8(text: str) -> bool:
+    return text.isascii() or text == text.encode(errors="replace").decode()
+
+
+def require_utf8(text: str, path: Path, line: int) -> None:
+    if not is_utf8(text):
+        raise KitError(f"{path}, line {line} is not UTF-8 text. Save the file as UTF-8.")
+
+
 def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
@@ -91,8 +100,7 @@ def sniff(path: Path, layout: Layout, first: Sheet | None = None) -> Sheet:
     if not has_header:
         sample = [top, *body] if len(top) == width else body
         return Sheet(path, delimiter, spaced, start, None, width, sample)
-    if "".join(names) != "".join(names).encode(errors="replace").decode():
-        raise KitError(f"{path}, line {start + 1} is not UTF-8 text. Save the file as UTF-8.")
+    require_utf8("".join(names), path, start + 1)
     if len(names) < width:
         raise KitError(
             f"{path}, line {start + 1} has {len(names)} of the {width} cells that the rows below "
