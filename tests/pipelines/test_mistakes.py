@@ -139,6 +139,7 @@ WRONG = {
     ],
     "weak-shuffle": [
         lambda d: d.by_class.shuffle(20).batch(32),
+        lambda d: d.by_class.shuffle(20).take(-1),
         lambda d: d.by_class.map(lambda x, y: (y, x)).shuffle(20),
         lambda d: d.by_class.repeat().shuffle(50).map(one_hot(10)),
         lambda d: d.by_class.map(lambda x, y: {"image": x, "label": y // 5}).shuffle(30),

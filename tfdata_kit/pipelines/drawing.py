@@ -94,12 +94,17 @@ class Drawing:
     def _link(self, draw: ImageDraw.ImageDraw, parent: Record, record: Record) -> None:
         start, end = self.records[parent], self.records[record]
         top, bottom = start.top + CELL + 18, end.top - 3
+        colour = self.colours[parent.origin]
+        if end.top - start.top > ROW:  # a whole line would seem to touch the other branch's rows
+            draw.line([2 * start.middle, 2 * top, 2 * start.middle, 2 * top + 24], colour, 3)
+            draw.line([2 * end.left + 8, 2 * bottom - 24, 2 * end.left + 8, 2 * bottom], colour, 3)
+            return
         points = []
         for step in range(25):
             t = step / 24
             x = start.middle + (end.middle - start.middle) * t * t * (3 - 2 * t)
             points.append((2 * x, 2 * (top + (bottom - top) * t)))
-        draw.line(points, self.colours[parent.origin], 3)
+        draw.line(points, colour, 3)
 
     def _heading(self, page: Image.Image, row: Row, top: int, time: int | None) -> None:
         draw, y = ImageDraw.Draw(page), top - 2
@@ -136,6 +141,8 @@ class Drawing:
     def _element(self, page: Image.Image, element: Element, latest: bool) -> None:
         draw, box = ImageDraw.Draw(page), self.frames[element.time]
         corners = [box.left - 5, box.top - 5, box.left + box.width + 4, box.top + CELL + 17]
+        zipped = any("+" in record.id or ".." in record.id for record in element.records)
+        corners[3] += 12 * zipped  # room for a second name
         if element.batched or latest:
             draw.rounded_rectangle(corners, 5, "#ffe9a8" if latest else PALE, INK)
         if element.after_gap:
@@ -145,6 +152,9 @@ class Drawing:
         for record in element.records:
             place = self.records[record]
             self._cell(page, record, place, CELL)
+            if zipped and record.pixels is not None and record.label is not None:
+                corner = place.left + place.width, place.top + CELL
+                _write(draw, *corner, str(record.label)[:3], INK, 10, "rs", 2)
             for line, name in enumerate(record.id.replace("..", "+..").split("+")):
                 y = place.top + CELL + 9 + 13 * line
                 _write(draw, place.middle, y, name, INK, 9 if len(name) < 6 else 8, "mm", 2 * line)

@@ -245,6 +245,7 @@ def _fold(stage: Stage) -> Stage:
     reader = next((name for op, name in _READERS.items() if code.has(op)), "")
     if kind in _READERS.values():
         stage.args.pop("buffer_size", None)
+        stage.code = Code(ops=frozenset(op for op, name in _READERS.items() if name == kind))
     elif kind == "from_tensor_slices" and stage.args.get("is_files"):
         stage.kind = "list_files"
     elif kind == "range" and stage.args["stop"] == tf.int64.max:

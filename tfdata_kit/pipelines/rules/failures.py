@@ -92,7 +92,9 @@ def _unwritable_caches(last: Stage) -> Iterator[Finding]:
 def _missing_files(probe: Probe, last: Stage, unfinished: bool) -> Iterator[Finding]:
     """Files that reading did not reach in time, or that ignore_errors keeps trying to open."""
     for stage in last.walk():
-        names = stage.files or (stage.inputs[0] if stage.code.reads_files else None)
+        names = stage.files or (
+            stage.inputs[0] if stage.inputs and stage.code.reads_files else None
+        )
         later = last.after(stage)
         if not unfinished or not names or any(map(on_disk, later)):
             continue

@@ -64,7 +64,9 @@ def weak_shuffle(probe: Probe) -> Iterator[Finding]:
     if shuffle is None or (size := shuffle.args["buffer_size"]) < 0:
         return
     later = probe.last.after(shuffle)
-    is_peek = any(s.kind == "take" and not s.batched and s.args["count"] < WINDOW for s in later)
+    is_peek = any(
+        0 <= s.args["count"] < WINDOW for s in later if s.kind == "take" and not s.batched
+    )
     if is_peek or shuffles_files(shuffle, probe.last) or size >= (probe.length(shuffle) or np.inf):
         return
     # Read labels as early as they exist, unless a later shuffle of blocks goes on mixing them.
