@@ -29,6 +29,15 @@ class Item:
     features: dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Roles:
+    """The names of the image and the label, and the first image's shape. None if absent."""
+
+    image: str | None
+    label: str | None
+    shape: tuple[int, ...] | None
+
+
 def plain(value: Any) -> Any:
     """A tensor as a NumPy array; a ragged one as nested lists, a sparse one made dense."""
     if hasattr(value, "dense_shape"):
@@ -124,7 +133,10 @@ def _is_batch(found: dict[str, Any], shape: Shape) -> bool:
     return True
 
 
-def _item(found: dict[str, Any], image: str | None, label: str | None, shape: Shape) -> Item:
+def _find(
+    found: dict[str, Any], image: str | None, label: str | None, shape: Shape
+) -> tuple[str | None, str | None, np.ndarray | None]:
+    """The names of the image and the label in one example, and the image's pixels."""
     for asked in image, label:
         if asked is not None and asked not in found:
             raise KitError(f"The elements have no feature {asked!r}. {suggest(asked, found)}")
@@ -133,13 +145,26 @@ def _item(found: dict[str, Any], image: str | None, label: str | None, shape: Sh
     sides = [[v for n, v in found.items() if n.endswith(side)] for side in ("height", "width")]
     if shape is None and all(len(s) == 1 and isinstance(label_of(s[0]), int) for s in sides):
         shape = [int(label_of(side[0])) for side in sides]
-    pixels = None
     for name in [image] if image else sorted(found, key=lambda n: not _IMAGE_NAME.search(n)):
         if name != label and (pixels := pixels_of(found[name], shape)) is not None:
-            image = name
-            break
+            return name, label, pixels
+    return None, label, None
+
+
+def _item(found: dict[str, Any], image: str | None, label: str | None, shape: Shape) -> Item:
+    image, label, pixels = _find(found, image, label, shape)
     others = {name: value for name, value in found.items() if name not in (image, label)}
     return Item(pixels, None if label is None else label_of(found[label]), others)
+
+
+def roles(dataset: Any, *, image: str | None = None, label: str | None = None) -> Roles:
+    """Which features of an unbatched dataset of dicts `kit.browse` takes for image and label.
+
+    >>> kit.roles(kit.load(kit.sample("val.tfrecords")))
+    Roles(image='image_raw', label='label', shape=(28, 28, 1))
+    """
+    image, label, pixels = _find(leaves(next(iter(dataset))), image or None, label or None, None)
+    return Roles(image, label, None if pixels is None else pixels.shape)
 
 
 def items(

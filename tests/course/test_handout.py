@@ -88,3 +88,9 @@ def test_a_class_handout_has_no_solutions_folder(tmp_path):
     written = handout(tmp_path).written
     assert len(written) == len(bundled())
     assert not any("SOLUTION" in path.read_text() for path in written)
+
+
+def test_a_lab_handed_out_alone_has_no_dead_link(tmp_path):
+    handout(tmp_path, ["lab1", "04"])
+    prose = read(tmp_path / "lab1_migration.ipynb").cells[0].source
+    assert "lessons [4](04_one_shot_and_initializable.ipynb) and 5." in prose

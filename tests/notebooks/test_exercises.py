@@ -2,6 +2,7 @@
 
 After its last cell come the answers in cases/NAME.toml and then the solutions, each followed by
 its check, so one kernel tests every check against a blank, wrong answers and the solution.
+The pipelines that a case lists as `sound` must also get no mistake from `kit.diagnose`.
 """
 
 import itertools
@@ -66,6 +67,9 @@ def test_checks_tell_blank_wrong_and_right_apart(path, tmp_path):
         trials.append((name, "right", solution, ""))
     notebook = student_version(path)
     assert "SOLUTION" not in nbformat.writes(notebook)
+    for name in case.get("sound", []):
+        verdict = f"found = kit.diagnose({name}).mistakes\nassert not found, found"
+        notebook.cells.append(nbformat.v4.new_code_cell(verdict))
     for name, _, code, _ in trials:
         notebook.cells += map(nbformat.v4.new_code_cell, [code, checks[name][0]])
     nbformat.write(notebook, tmp_path / "in.ipynb")

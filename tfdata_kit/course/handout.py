@@ -156,7 +156,8 @@ def _write(folder: Path, contents: dict[Path, NotebookNode | Path]) -> Handout:
 def handout(folder: Path, names: Sequence[str] = ()) -> Handout:
     """Write student versions of the named notebooks, or of the whole course. Overwrites nothing."""
     contents: dict[Path, NotebookNode | Path] = {}
-    for path in dict.fromkeys(map(find, names)) or bundled():
+    paths = list(dict.fromkeys(map(find, names))) or bundled()
+    for path in paths:
         name = Path(path.name) if names else path.relative_to(NOTEBOOKS)
         if name in contents:
             raise KitError(f"Two notebooks are called {name}. Rename one.")
@@ -165,7 +166,19 @@ def handout(folder: Path, names: Sequence[str] = ()) -> Handout:
             raise KitError(f"{folder / name} holds solutions. Hand out to another folder.")
         if path not in bundled():  # the bundled ones get their data from kit.sample
             contents |= {file: path.parent / file for file in _student_files(path, student)}
+        elif names:
+            _relink(student, {other.name for other in paths})
     return _write(folder, contents)
+
+
+def _relink(notebook: NotebookNode, beside: set[str]) -> None:
+    """Point links at the notebooks handed out beside this one, and make the others plain text."""
+    link = re.compile(r"\[([^]]+)\]\([\w./]*?(\w+\.ipynb)\)")
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = link.sub(
+                lambda m: f"[{m[1]}]({m[2]})" if m[2] in beside else m[1], cell.source
+            )
 
 
 def _has_solutions(path: Path) -> bool:

@@ -55,7 +55,7 @@ def submission(name: str, path: Path) -> Submission:
             nodes = syntax(re.sub(r"\A\s*%%(time|capture)\b.*", "", cell.source)).body
             kept = [Statement(number, n, ast.unparse(n)) for n in nodes if not check_call(n)]
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            message = f"Cell {number} is not valid Python: {error}"
+            message = f"Cell {number} is not valid Python: {error}".replace("<unknown>, ", "")
             found.problems.append(Problem("syntax error", message, cell.source))
         else:
             found.statements.extend(kept)

@@ -34,8 +34,8 @@ def _brief(value: Any) -> str:
 class Browser(View):
     """A paged sheet of images over a `Reader`, with a filter, a detail view and label counts."""
 
-    def __init__(self, reader: Reader, class_names: Mapping[Any, str]) -> None:
-        self.reader, self._names = reader, class_names
+    def __init__(self, reader: Reader, class_names: Mapping[Any, str], title: str) -> None:
+        self.reader, self._names, self._title = reader, class_names, title
         self.page = 0
         self.shown: list[int] = []
         self._label: Any = _ALL
@@ -64,7 +64,10 @@ class Browser(View):
         controls = w.HBox([self.previous, self.next, self.filter, self.index, self.more])
         page = w.GridBox([self.image, self._click_targets()])
         below = w.HBox([self.enlarged, self.detail, self.counts])
-        super().__init__(w.VBox([controls, self.status, self.notice, page, below]), self.picture)
+        heading = [w.HTML(f"<b>{html.escape(title)}</b>")] if title else []
+        super().__init__(
+            w.VBox([*heading, controls, self.status, self.notice, page, below]), self.picture
+        )
 
     def _click_targets(self) -> w.GridBox:
         """Clear buttons laid over the sheet, since an Image widget reports no clicks."""
@@ -101,7 +104,9 @@ class Browser(View):
         captions = [self._name(read[i].label) for i in self.shown]
         span = f"indices {self.shown[0]} to {self.shown[-1]}" if self.shown else "no examples"
         text = f"Browser, page {self.page + 1}, {span}. Labels: {' '.join(captions)}"
-        text = "\n".join(filter(None, [text.strip().removesuffix(" Labels:"), self._problem]))
+        text = "\n".join(
+            filter(None, [self._title or text.strip().removesuffix(" Labels:"), self._problem])
+        )
         self.picture = Picture.of(sheet([read[i] for i in self.shown], captions), text)
         self.image.value = self.picture.png
         extent = f"all {len(read):,}" if self.reader.finished else f"the first {len(read):,}"
@@ -178,13 +183,14 @@ def browse(
     image: str | None = None,
     label: str | int | None = None,
     shape: Shape = None,
+    title: str = "",
     **options: Any,
 ) -> Browser:
     """Page through the images of a dataset, or of any files that `kit.load` takes.
 
     The image and the label are found from names and shapes; `image` and `label` name them where
-    that picks the wrong ones. `shape` is that of a flat image that is not square. Other options go
-    to `kit.load`.
+    that picks the wrong ones. `shape` is that of a flat image that is not square. A `title` heads
+    the browser and replaces the list of labels in its text form. Other options go to `kit.load`.
 
     >>> import numpy as np, tensorflow as tf
     >>> pets = tf.data.Dataset.from_tensor_slices((np.zeros((3, 28, 28)), [1, 0, 1]))
@@ -209,4 +215,4 @@ def browse(
     def split(element: Any) -> list[Item]:
         return items(element, image=image, label=None if label is None else str(label), shape=shape)
 
-    return Browser(Reader(source, split), names)
+    return Browser(Reader(source, split), names, title)

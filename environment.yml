@@ -1,0 +1,12 @@
+# From this folder: conda env create -f environment.yml   (or: micromamba create -f environment.yml)
+# TensorFlow comes through pip, because conda-forge's build is too old for the course.
+name: tfdata-kit
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - pip:
+      - --constraint constraints.txt
+      - --editable .[beam,dev]

@@ -1,0 +1,55 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import tfdata_kit as kit
+from tfdata_kit.cli import main
+
+
+@pytest.mark.parametrize("words", [["--help"], ["inspect", str(kit.sample("val.tfrecords"))]])
+def test_quick_commands_load_no_tensorflow(words):
+    script = "import sys; sys.modules['tensorflow'] = None; from tfdata_kit.cli import main; "
+    run = subprocess.run(
+        [sys.executable, "-c", script + "sys.exit(main())", *words], capture_output=True
+    )
+    assert run.returncode == 0, run.stderr
+    assert run.stdout
+
+
+def test_convert_then_head_then_inspect(tmp_path, capsys):
+    table, out = tmp_path / "t.txt", str(tmp_path / "out")
+    table.write_text("007\ta+b\t\n008\t\t2.5\n")
+    layout = ["--delimiter", r"\t", "--no-header", "--columns", "id,tags,price"]
+    layout += ["--lists", "tags=+", "--defaults", "price=0"]
+    assert main(["convert", str(table), out, "--compression", "gzip", *layout]) == 0
+    capsys.readouterr()
+    assert main(["head", out]) == 0
+    assert [json.loads(line) for line in capsys.readouterr().out.splitlines()] == [
+        {"id": "007", "tags": ["a", "b"], "price": 0},
+        {"id": "008", "tags": [], "price": 2.5},
+    ]
+    assert main(["inspect", out, "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["compression"] == "GZIP"
+
+
+def test_damage_and_bad_input_exit_non_zero(tmp_path, capsys):
+    cut = tmp_path / "cut"
+    cut.write_bytes(kit.sample("val.tfrecords").read_bytes()[:2000])
+    assert main(["inspect", str(cut)]) == 1
+    assert "cut short" in capsys.readouterr().out
+    assert main(["head", str(tmp_path / "absent.csv")]) == 1
+    printed = capsys.readouterr()
+    assert printed.out == "" and printed.err.count("\n") == 1 and "absent.csv" in printed.err
+
+
+def test_lab_passes_flags_on(monkeypatch):
+    calls = []
+    monkeypatch.setattr("tfdata_kit.course.lab.lab", lambda *given: calls.append(given))
+    main(["lab", "--port", "9000"])
+    main(["lab", "mine", "--no-browser"])
+    assert [(folder.name, flags) for folder, flags in calls] == [
+        ("tfdata-course", ["--port", "9000"]),
+        ("mine", ["--no-browser"]),
+    ]

@@ -1,0 +1,47 @@
+"""The rules of the package's structure."""
+
+import ast
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+import tfdata_kit as kit
+
+PACKAGE = Path(kit.__file__).parent
+LAYERS = ["cli", "widgets", "course", "datasets", "pipelines", "sources", "records"]
+
+
+def depth(module):
+    part = (*module.split("."), "")[1]
+    return LAYERS.index(part) if part in LAYERS else len(LAYERS)
+
+
+def imports():
+    for path in PACKAGE.rglob("*.py"):
+        module = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from ((module, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                base = resolve_name(
+                    "." * node.level + (node.module or ""), module.rpartition(".")[0]
+                )
+                yield from ((module, f"{base}.{alias.name}") for alias in node.names)
+
+
+def test_imports_run_one_way():
+    own = [(module, name) for module, name in imports() if name.startswith("tfdata_kit.")]
+    assert own and [pair for pair in own if depth(pair[1]) < depth(pair[0])] == []
+
+
+def test_only_widgets_import_ipywidgets():
+    assert {m.split(".")[1] for m, name in imports() if name.startswith("ipywidgets")} == {
+        "widgets"
+    }
+
+
+@pytest.mark.parametrize("name", kit.__all__)
+def test_a_public_name_has_an_example_and_a_place_in_the_reference(name):
+    assert ">>>" in getattr(kit, name).__doc__
+    assert f"`{name}" in (PACKAGE.parent / "docs/reference.md").read_text(encoding="utf-8")
