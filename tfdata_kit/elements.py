@@ -168,15 +168,20 @@ def roles(dataset: Any, *, image: str | None = None, label: str | None = None) -
 
 
 def items(
-    element: Any, *, image: str | None = None, label: str | None = None, shape: Shape = None
+    element: Any,
+    *,
+    image: str | None = None,
+    label: str | None = None,
+    shape: Shape = None,
+    batched: bool | None = None,
 ) -> list[Item]:
     """The examples in one element: several if it is a batch.
 
     `image` and `label` name the features to use, and `shape` is that of a flat image that is not
-    square. Left out, they are found from names and shapes.
+    square. Left out, they and `batched` are found from names and shapes.
     """
     found = leaves(element)
-    if not _is_batch(found, shape):
+    if not (_is_batch(found, shape) if batched is None else batched):
         return [_item(found, image, label, shape)]
     rows = zip(*found.values(), strict=True)
     return [

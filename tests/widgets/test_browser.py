@@ -62,6 +62,12 @@ def test_files_are_browsed(name):
     assert browser.reader.items[5].label == LABELS[5]
 
 
+def test_a_record_that_is_one_list_is_not_taken_for_a_batch(tmp_path):
+    with tf.io.TFRecordWriter(str(tmp_path / "pairs")) as writer:
+        writer.write(kit.to_example({"pair": [1, 2]}).SerializeToString())
+    assert kit.browse(tmp_path / "pairs").shown == [0]
+
+
 def test_images_alone_and_of_several_sizes():
     assert len(kit.browse(DIGITS.map(lambda x, _: x[..., 0]).batch(7)).shown) == 48
     uneven = DIGITS.map(lambda x, y: (x[: 18 + y], y)).ragged_batch(4)

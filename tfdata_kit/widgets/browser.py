@@ -9,7 +9,7 @@ from typing import Any
 import ipywidgets as w
 import numpy as np
 
-from ..elements import Item, Shape, items
+from ..elements import Shape, items
 from ..errors import KitError
 from ..pictures import CELL_HEIGHT, CELL_WIDTH, COLUMNS, Picture, sheet, thumbnail
 from .reader import Reader
@@ -197,6 +197,7 @@ def browse(
     >>> kit.browse(pets, class_names=["cat", "dog"])
     Browser, page 1, indices 0 to 2. Labels: dog cat dog
     """
+    batched = None
     paths = source if isinstance(source, list) else [source]
     if paths and all(isinstance(path, str | os.PathLike) for path in paths):
         from ..datasets.load import load
@@ -204,6 +205,7 @@ def browse(
         given = {"label": label, "shape": shape}
         source = load(source, **options, **{k: v for k, v in given.items() if v is not None})
         label = label if label in source.element_spec else None
+        batched = bool(options.get("batch_size"))
     elif options:
         raise KitError(f"{', '.join(options)}: these options apply to files, not to a dataset.")
     elif isinstance(source, tuple | Mapping) or hasattr(source, "shape"):
@@ -211,8 +213,6 @@ def browse(
     if class_names is None:
         class_names = getattr(source, "class_names", None) or []
     names = class_names if isinstance(class_names, Mapping) else dict(enumerate(class_names))
-
-    def split(element: Any) -> list[Item]:
-        return items(element, image=image, label=None if label is None else str(label), shape=shape)
-
+    name = None if label is None else str(label)
+    split = partial(items, image=image, label=name, shape=shape, batched=batched)
     return Browser(Reader(source, split), names, title)

@@ -26,7 +26,7 @@ def general_advice(probe: Probe) -> Iterator[Finding]:
         yield advice("no-prefetch", last, evidence, "dataset = dataset.prefetch(tf.data.AUTOTUNE)")
     if vague := _unknown(last):
         stage = [s for s in last.trunk() if all(map(_unknown, [s, *last.after(s)]))][-1]
-        evidence = f"leaves the shape of {vague} unknown, and Keras cannot build a layer on that."
+        evidence = f"leaves the shape of {vague} unknown, and steps such as resize need to know it."
         fix = "value = tf.ensure_shape(value, shape)  # in the function, or in output_signature"
         yield advice("unknown-shape", stage, evidence, fix)
 
