@@ -120,6 +120,15 @@ def test_a_dataset_that_never_yields_is_given_up(monkeypatch):
     assert "gave nothing" in repr(kit.browse(time.sleep(1) for _ in range(1)))
 
 
+def test_an_open_browser_does_not_lock_a_cache_file(tmp_path):
+    cached = DIGITS.cache(str(tmp_path / "cache")).batch(10)
+    browser = kit.browse(cached)
+    assert list(tmp_path.iterdir()) == []
+    assert len(list(cached)) == 13
+    browser.next.click()
+    assert np.array_equal(drawn(browser, 0), IMAGES[48])
+
+
 def test_a_misspelt_feature_is_named():
     assert "Did you mean 'Photo'?" in repr(kit.browse(DIGITS.map(FORMS["colour"]), image="Foto"))
 

@@ -97,7 +97,8 @@ class Kernel:
     def _execute(self, code: str, channel: str, seconds: float) -> list[Any]:
         request = self._client.execute(code, store_history=False, allow_stdin=False)
         deadline, next_look = time.monotonic() + seconds, 0.0
-        replies, printed = [], 0
+        replies: list[Any] = []
+        printed = 0
         while True:
             if (now := time.monotonic()) > deadline:
                 raise Runaway("timeout", f"It was still running after {seconds:g} seconds.")

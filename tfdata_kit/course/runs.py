@@ -88,7 +88,9 @@ def _execute(source: Path, target: Path, parameters: dict[str, Any], timeout: fl
 def _rows(runs: list[Run], defaults: dict[str, Any]) -> list[list[Any]]:
     figures = list(dict.fromkeys(name for run in runs for name in run.figures))
     header = ["run", *defaults, "status", "reason", "seconds"]
-    rows = [header + [f"{name} (recorded)" if name in header else name for name in figures]]
+    rows: list[list[Any]] = [
+        header + [f"{name} (recorded)" if name in header else name for name in figures]
+    ]
     for run in runs:
         values = (defaults | run.parameters).values()
         recorded = [run.figures.get(name) for name in figures]

@@ -12,6 +12,7 @@ import tensorflow as tf
 from ..errors import KitError
 from ..patience import within
 from .fittings import cut_off, shuffled
+from .graph import has_cache_file, read
 from .stages import CACHES, EXPANDS, PASSES, Stage
 
 Dataset: TypeAlias = tf.data.Dataset
@@ -144,6 +145,16 @@ class Copier:
         deadline, zero = self._deadline, Dataset.from_tensors(tf.constant(0, tf.int64))
         ticks = Dataset.range(tf.int64.max).take_while(quietly(lambda _: tf.timestamp() < deadline))
         return ticks.flat_map(quietly(lambda tick: zero.repeat(tf.minimum(tick // 16, 255) + 1)))
+
+
+def without_cache_files(dataset: Dataset) -> Dataset:
+    """The dataset, or a copy if a reader that stops midway would leave its cache file locked."""
+    if not has_cache_file(dataset):
+        return dataset
+    last = read(dataset)
+    copier = Copier(Seeds().add(last), guarded=False)
+    copier._deadline.assign(math.inf)
+    return copier.copy(last)
 
 
 def on_disk(stage: Stage) -> bool:

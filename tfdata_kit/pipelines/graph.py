@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.data.ops import skip_op
+from tensorflow.python.data.ops import cache_op, skip_op
 from tensorflow.python.eager import context, execute
 from tensorflow.python.framework import op_def_registry
 
@@ -67,6 +67,17 @@ def read(dataset: Any) -> Stage:
         for earlier in stage.inputs:
             earlier.reader = stage
     return last
+
+
+def has_cache_file(dataset: Any) -> bool:
+    """Whether any stage is a `cache(filename)`. This is quick, as it makes no graph."""
+    waiting = [dataset] if isinstance(dataset, tf.data.Dataset) else []
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, cache_op.CacheDataset) and part._filename != "":
+            return True
+        waiting += part._inputs()
+    return False
 
 
 def _check_size(dataset: tf.data.Dataset) -> None:

@@ -197,12 +197,12 @@ def browse(
     >>> kit.browse(pets, class_names=["cat", "dog"])
     Browser, page 1, indices 0 to 2. Labels: dog cat dog
     """
-    batched = None
+    batched = elements = None
     paths = source if isinstance(source, list) else [source]
     if paths and all(isinstance(path, str | os.PathLike) for path in paths):
         from ..datasets.load import load
 
-        given = {"label": label, "shape": shape}
+        given: dict[str, Any] = {"label": label, "shape": shape}
         source = load(source, **options, **{k: v for k, v in given.items() if v is not None})
         label = label if label in source.element_spec else None
         batched = bool(options.get("batch_size"))
@@ -210,9 +210,13 @@ def browse(
         raise KitError(f"{', '.join(options)}: these options apply to files, not to a dataset.")
     elif isinstance(source, tuple | Mapping) or hasattr(source, "shape"):
         source = [source]  # one batch
+    elif hasattr(source, "element_spec"):
+        from ..pipelines.copies import without_cache_files
+
+        elements = without_cache_files(source)
     if class_names is None:
         class_names = getattr(source, "class_names", None) or []
     names = class_names if isinstance(class_names, Mapping) else dict(enumerate(class_names))
     name = None if label is None else str(label)
     split = partial(items, image=image, label=name, shape=shape, batched=batched)
-    return Browser(Reader(source, split), names, title)
+    return Browser(Reader(source if elements is None else elements, split), names, title)
