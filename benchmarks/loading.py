@@ -150,22 +150,21 @@ def timed_job(job: str, path: Path, rows: int) -> float:
 
 
 def growth(scratch: Path) -> Iterator[Row]:
-    figures: dict[str, list[tuple[float, float]]] = {}
     for times in 1, 10:
         (folder := scratch / f"times{times}").mkdir()
-        csv = repeated("train.csv", DIGITS * times, folder / "digits.csv")
-        log = repeated("clicks.txt", CLICKS * times, folder / "clicks.txt")
-        for work, job in {
-            "Digit CSV, shuffled": ("load", csv, DIGITS * times),
-            "CSV to TFRecord": ("convert", csv, DIGITS * times),
-            "Digit TFRecord, shuffled": ("load", csv.with_suffix(""), DIGITS * times),
-            "33-column table, shuffled": ("load", log, CLICKS * times),
-        }.items():
-            figures.setdefault(work, []).append(alone(*job))
-        shutil.rmtree(folder)
-    for work, (small, large) in figures.items():
-        yield Row(f"{work}: time at ten times the size", "itself", large[0] / small[0], 12, True)
-        yield Row(f"{work}: extra memory", "itself", large[1] - small[1], 300, True, " MB")
+        repeated("train.csv", DIGITS * times, folder / "digits.csv")
+        repeated("clicks.txt", CLICKS * times, folder / "clicks.txt")
+    for work, job, name, rows in [
+        ("Digit CSV, shuffled", "load", "digits.csv", DIGITS),
+        ("CSV to TFRecord", "convert", "digits.csv", DIGITS),
+        ("Digit TFRecord, shuffled", "load", "digits", DIGITS),
+        ("33-column table, shuffled", "load", "clicks.txt", CLICKS),
+    ]:
+        small, large = (alone(job, scratch / f"times{k}" / name, rows * k) for k in (1, 10))
+        usual = f"{rows:,} rows"
+        yield Row(f"{work}, ten times the rows: time", usual, large[0] / small[0], 12, True)
+        extra = large[1] - small[1]
+        yield Row(f"{work}, ten times the rows: extra memory", usual, extra, 300, True, " MB")
 
 
 def run(scratch: Path) -> Iterator[Row]:

@@ -11,7 +11,7 @@ from PIL import Image
 
 from ..errors import KitError
 from ..records.specs import DTYPES, Decoding, Field, Parser
-from ..sources.blocks import Column, Lists, Source
+from ..sources.blocks import Block, Column, Lists, Source
 from ..sources.options import Damage
 from .load import from_shards
 from .manifest import Schema
@@ -44,7 +44,8 @@ def encode(
         parser.features[column.name] = Field(stored, None if column.is_list else ())
         if wide:
             parser.decodings[column.name] = Decoding("pixels", "float64", ())
-    return Schema([column.name for column in source.columns], parser), _examples(source, formats)
+    blocks = (_examples(block, source.columns, formats) for block in source.blocks())
+    return Schema([column.name for column in source.columns], parser), blocks
 
 
 def _add_image(parser: Parser, column: Column, form: str, taken: list[str]) -> None:
@@ -90,28 +91,30 @@ def _image_bytes(pixels: np.ndarray, form: str) -> bytes:
     return file.getvalue()
 
 
-def _examples(source: Source, formats: dict[str, str]) -> Iterator[list[bytes]]:
-    """One Example is refilled for every row, which is several times faster than building each."""
+def _examples(block: Block, columns: list[Column], formats: dict[str, str]) -> list[bytes]:
+    """One Example is refilled for every row, which is several times faster than building each.
+
+    It lasts for one block only, because a message keeps the memory of all it has ever held.
+    """
     example = tf.train.Example()
     features = example.features.feature
     slots = []
-    for column in source.columns:
+    for column in columns:
         kind = "bytes_list" if column.is_image else _KINDS.get(column.dtype, "bytes_list")
         getattr(features[column.name], kind).SetInParent()  # an empty list keeps its kind
         slots.append(getattr(features[column.name], kind).value)
         if column.is_image and None not in column.shape:
             _set_details(features, column.name, column.shape, formats[column.name])
-    uneven = [c.name for c in source.columns if c.is_image and None in c.shape]
-    for block in source.blocks():
-        cells = [_cells(block[c.name], c, formats.get(c.name, "")) for c in source.columns]
-        records = []
-        for number, row in enumerate(zip(*cells, strict=True)):
-            for at, values in enumerate(row):
-                slots[at][:] = values
-            for name in uneven:
-                _set_details(features, name, block[name][number].shape, formats[name])
-            records.append(example.SerializeToString(deterministic=True))
-        yield records
+    uneven = [column.name for column in columns if column.is_image and None in column.shape]
+    cells = [_cells(block[c.name], c, formats.get(c.name, "")) for c in columns]
+    records = []
+    for number, row in enumerate(zip(*cells, strict=True)):
+        for at, values in enumerate(row):
+            slots[at][:] = values
+        for name in uneven:
+            _set_details(features, name, block[name][number].shape, formats[name])
+        records.append(example.SerializeToString(deterministic=True))
+    return records
 
 
 def _cells(values: Any, column: Column, form: str) -> Iterable[Any]:

@@ -13,7 +13,8 @@ from ..sources.options import Damage, Layout, is_count, require
 from .catalog import Catalog
 from .shards import Shards
 
-SHUFFLE_BYTES = 200 << 20  # of serialized records
+SHUFFLE_BYTES = 96 << 20  # of serialized records; all 70,000 MNIST digits fit
+RECORD_OVERHEAD = 300  # about what TensorFlow adds to each record that it holds
 MAX_STREAMS = 16  # places that are read at once while shuffling
 BLOCK_ROWS = 1024
 PREFETCH = 8  # batches
@@ -162,7 +163,8 @@ def _serialized(shards: Shards, shuffle: bool, seed: int | None) -> tf.data.Data
         return tf.data.Dataset.from_tensor_slices((names, compressions)).flat_map(
             tf.data.TFRecordDataset
         )
-    held = min(shards.records, SHUFFLE_BYTES * shards.records // shards.record_bytes + 1)
+    size = shards.record_bytes // shards.records + RECORD_OVERHEAD
+    held = min(shards.records, SHUFFLE_BYTES // size + 1)
     # What outgrows the buffer is read from many places at once, in case it is sorted by class.
     streams = 1 if held == shards.records else min(MAX_STREAMS, 4 * shards.records // held)
     step = math.ceil(shards.records / streams)

@@ -20,6 +20,9 @@ _LIST = rf"^({_ITEM}(,{_ITEM})*)?$"
 
 def numerals(cells: pl.Series, decimal: str | None = None) -> pl.Series:
     """Cells ready to cast: trimmed, null where missing, and with `decimal` as their point."""
+    plain = cells.cast(pl.Float64, strict=False)
+    if not (decimal or plain.has_nulls() or np.isnan(plain.to_numpy()).any()):
+        return cells
     cells = cells.str.strip_chars().str.replace("\N{MINUS SIGN}", "-", literal=True)
     if decimal:
         group = r"\." if decimal == "," else ","
