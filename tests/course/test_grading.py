@@ -52,7 +52,7 @@ with open({str(folder.parent / "seen.json")!r}, 'w') as file:
             "print('✓ =word: right')",
         ],
         "=visible<b>.ipynb": [SETUP, "def scale(x):\n    return 6", "word = '<script>x</script>'"],
-        "syntax.ipynb": [SETUP, "def scale(x)\n    return 1", "1 / 0\n" + WORD],
+        "syntax.ipynb": [SETUP, "def scale(x)\n    return 1", "1 / 0\nexit()\n" + WORD],
         "hang.ipynb": [SETUP, HANG, WORD],
         "dead.ipynb": [SETUP, SCALE, "word = os._exit(1)"],
         "flood.ipynb": [SETUP, "def scale(x):\n    while True:\n        print('x' * 9999)", WORD],

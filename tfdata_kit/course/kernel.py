@@ -45,6 +45,8 @@ def _environment(home: Path) -> dict[str, str]:
         **{name: os.environ[name] for name in ["SYSTEMROOT"] if name in os.environ},
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.defpath]),
         "PYTHONUSERBASE": site.getuserbase(),
+        "PIP_NO_INDEX": "1",  # a leftover `%pip install` must not change the instructor's packages
+        "PIP_DRY_RUN": "1",
         "PYTHONUTF8": "1",
         "TF_CPP_MIN_LOG_LEVEL": "3",
         "TF_ENABLE_ONEDNN_OPTS": "0",

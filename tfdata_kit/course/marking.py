@@ -109,7 +109,7 @@ class _Marker:
     def _explained(self, mark: Mark, problems: list[Problem]) -> Mark:
         """A missing answer whose cell was broken gets that as its reason."""
         for problem in problems:
-            defines = (rf"^(def |class )?{name}\b" for name in mark.check.uses)
+            defines = (rf"^((def|class) +{name}\b|{name} *[=,:])" for name in mark.check.uses)
             if mark.status != "right" and any(re.search(d, problem.source, re.M) for d in defines):
                 status = "wrong" if problem.kind == "error" else problem.kind
                 return Mark(mark.check, status, problem.message)

@@ -13,6 +13,8 @@ from IPython import get_ipython
 from IPython.display import display
 
 _student: dict[str, Any] = getattr(get_ipython(), "user_ns", {})
+# IPython's own two would end the kernel a moment later, and an innocent statement be blamed.
+_student.update(exit=sys.exit, quit=sys.exit)
 _instructor: dict[str, Any] = {"__name__": "__main__", "get_ipython": get_ipython}
 
 
