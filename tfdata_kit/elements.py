@@ -158,13 +158,22 @@ def _item(found: dict[str, Any], image: str | None, label: str | None, shape: Sh
 
 
 def roles(dataset: Any, *, image: str | None = None, label: str | None = None) -> Roles:
-    """Which features of an unbatched dataset of dicts `kit.browse` takes for image and label.
+    """Which features of an unbatched dataset of dicts are its image and its label.
+
+    A vector or matrix counts as an image only if it is named like one: it may be an embedding.
 
     >>> kit.roles(kit.load(kit.sample("val.tfrecords")))
     Roles(image='image_raw', label='label', shape=(28, 28, 1))
     """
-    image, label, pixels = _find(leaves(next(iter(dataset))), image or None, label or None, None)
-    return Roles(image, label, None if pixels is None else pixels.shape)
+    found = leaves(next(iter(dataset)))
+    name, label, pixels = _find(found, image or None, label or None, None)
+    if (
+        name is None
+        or pixels is None
+        or not (image or found[name].ndim == 3 or _IMAGE_NAME.search(name))
+    ):
+        return Roles(None, label, None)
+    return Roles(name, label, pixels.shape)
 
 
 def items(

@@ -129,6 +129,11 @@ def test_an_open_browser_does_not_lock_a_cache_file(tmp_path):
     assert np.array_equal(drawn(browser, 0), IMAGES[48])
 
 
+def test_an_embedding_has_no_role_unless_named_like_an_image():
+    assert kit.roles([{"embedding": np.zeros(64), "Label": 1}]).image is None
+    assert kit.roles([{"image_floats": np.zeros(64), "Label": 1}]).shape == (8, 8, 1)
+
+
 def test_a_misspelt_feature_is_named():
     assert "Did you mean 'Photo'?" in repr(kit.browse(DIGITS.map(FORMS["colour"]), image="Foto"))
 

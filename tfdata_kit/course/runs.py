@@ -87,7 +87,12 @@ def _execute(source: Path, target: Path, parameters: dict[str, Any], timeout: fl
 
 def _rows(runs: list[Run], defaults: dict[str, Any]) -> list[list[Any]]:
     figures = list(dict.fromkeys(name for run in runs for name in run.figures))
-    header = ["run", *defaults, "status", "reason", "seconds"]
+    own = ["run", "status", "reason", "run_seconds"]
+    header = [
+        own[0],
+        *(f"{name} (parameter)" if name in own else name for name in defaults),
+        *own[1:],
+    ]
     rows: list[list[Any]] = [
         header + [f"{name} (recorded)" if name in header else name for name in figures]
     ]
