@@ -103,12 +103,16 @@ def _rows(runs: list[Run], defaults: dict[str, Any]) -> list[list[Any]]:
     return rows
 
 
+def _tail(value: Any) -> str:
+    return text if len(text := str(value)) <= 30 else f"…{text[-29:]}"
+
+
 def _plot(path: Path, runs: list[Run], swept: list[str]) -> None:
     numbers = [{k: v for k, v in r.figures.items() if isinstance(v, int | float)} for r in runs]
     numbers = [n | {"seconds for the run": r.seconds} for n, r in zip(numbers, runs, strict=True)]
     panels = list(dict.fromkeys(name for figures in numbers for name in figures))[:_MOST_PANELS]
     labels = [
-        (", ".join(f"{k}={str(r.parameters[k])[-24:]}" for k in swept) or r.notebook.stem)
+        (", ".join(f"{k}={_tail(r.parameters[k])}" for k in swept) or r.notebook.stem)
         + ("" if r.status == "ok" else f" ({r.status})")
         for r in runs
     ]
