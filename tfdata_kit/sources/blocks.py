@@ -104,10 +104,20 @@ class Spool:
         dealt = np.concatenate([random.permutation(windows) for _ in range(0, count, windows)])
         for number in range(windows):
             pieces = np.flatnonzero(dealt[:count] == number).tolist()
-            window = _join([*map(self._read, pieces)])
+            window = self._window(pieces)
             for picked in _slices(random.permutation(len(window)), rows):
                 yield window.take(picked) if isinstance(window, np.ndarray) else window[picked]
             del window  # or two would be held while the next is read
+
+    def _window(self, pieces: list[int]) -> Frame:
+        """The pieces as one frame; if they are arrays of one type, without holding them twice."""
+        _, sizes, dtypes = zip(*(self._pieces[piece] for piece in pieces), strict=True)
+        if dtypes[0] is None or len(set(dtypes)) > 1:
+            return _join([*map(self._read, pieces)])
+        window = np.empty(sum(sizes), np.uint8)
+        for piece, part in zip(pieces, np.split(window, np.cumsum(sizes)[:-1]), strict=True):
+            part[:] = self._read(piece).view(np.uint8)
+        return window.view(dtypes[0])
 
     def _read(self, piece: int) -> Frame:
         offset, size, dtype = self._pieces[piece]
