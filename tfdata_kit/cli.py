@@ -95,6 +95,10 @@ def _number_or_text(text: str) -> int | float | str:
     return text
 
 
+def _one_or_several(text: str) -> str | list[str]:
+    return text.split(",") if "," in text else text
+
+
 def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"needs a whole number above 0, not {text!r}")
@@ -102,7 +106,7 @@ def _positive(text: str) -> int:
 
 
 def _add_layout(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--split", help="which split of a converted folder to read")
+    parser.add_argument("--split", type=_one_or_several, help="the split to read, or A,B to join")
     parser.add_argument("--on-damage", choices=["error", "skip"], help="default: error")
     group = parser.add_argument_group("layout", "What cannot be told from the file.")
     option = group.add_argument
@@ -110,8 +114,12 @@ def _add_layout(parser: argparse.ArgumentParser) -> None:
     option("--header", action=argparse.BooleanOptionalAction, help="whether a row holds names")
     option("--columns", type=lambda text: text.split(","), metavar="A,B,...", help="column names")
     option("--label", type=_number_or_text, help="the label column's name or position")
+    option("--no-label", dest="label", action="store_const", const=False, help="there is none")
+    option("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     option("--shape", type=_positive, nargs="+", metavar="N", help="height, width and channels")
     option("--images", metavar="COLUMN", help="a column of image paths or URLs to fetch")
+    option("--fetch-seconds", type=float, metavar="N", help="for each URL; default: 20")
+    option("--fetch-bytes", type=_positive, metavar="N", help="for each URL; default: 32 MiB")
     _pairs(group, "--types", str, "COLUMN=TYPE", "string, int64, float32 or float64")
     _pairs(group, "--lists", str, "COLUMN=SEPARATOR", "columns that hold lists")
     _pairs(group, "--defaults", _number_or_text, "COLUMN=VALUE", "values for empty cells")
