@@ -22,8 +22,8 @@ _SIDE_FILE = re.compile(
 def expand(source: Source) -> list[Path]:
     """The files of a source. Those of a folder or a glob come sorted and without side files.
 
-    >>> [path.name for path in expand(kit.sample("val.csv").parent / "*.tfrecords")]
-    ['train.tfrecords', 'val.tfrecords']
+    >>> [path.name for path in expand(kit.sample("val.csv").parent / "val.*")]
+    ['val.csv', 'val.tfrecords']
     """
     if isinstance(source, str | os.PathLike):
         try:

@@ -43,6 +43,7 @@ def test_equal_answers_are_right(got, want):
         (RAGGED.to_tensor(), RAGGED, "a RaggedTensor"),
         (RAGGED + 1, RAGGED, "the answer[0] to be [1]"),
         (tf.data.Dataset.range(2).repeat(), [0, 1], "a dataset"),
+        (np.float32(0.1), np.float32(0.2), "to be 0.2\nGot 0.1"),
         (float("nan"), 1.0, "Got nan"),
     ],
 )

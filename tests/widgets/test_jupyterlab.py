@@ -78,8 +78,8 @@ def test_a_learner_runs_a_lesson_and_browses(server, tmp_path):
             }}""")
 
         scroll_to_browser()
-        live = page.locator(".kit-live")
-        saved_picture = page.locator(".jp-OutputArea-child:has(.kit-live) + * img")
+        cell = page.locator(".jp-CodeCell", has_text="kit.browse(pipeline)")
+        live, saved_picture = cell.locator(".kit-live"), cell.locator(".jp-RenderedImage img")
         expect(saved_picture).to_be_attached()
         expect(saved_picture).to_be_hidden()
         sheet = live.locator("img").first
@@ -109,6 +109,5 @@ def test_a_learner_runs_a_lesson_and_browses(server, tmp_path):
             f"{NOTEBOOK}?.title.label == '{LESSON}' && {NOTEBOOK}.context.isReady"
         )
         scroll_to_browser()
-        cell = page.locator(".jp-CodeCell", has_text="kit.browse(pipeline)")
-        expect(cell.locator(".jp-RenderedImage img")).to_be_visible()
+        expect(saved_picture).to_be_visible()
         page.screenshot(path=tmp_path / "saved.png")

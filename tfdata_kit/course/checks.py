@@ -15,6 +15,11 @@ from .expect import Expect, Mismatch
 Status = Literal["right", "wrong", "not attempted"]
 _LOOKS = {"right": ("✓", "#2e7d32"), "wrong": ("✗", "#c62828"), "not attempted": ("○", "#9e9e9e")}
 
+# What TensorFlow and AutoGraph add to a message about their own workings.
+_NOISE = re.compile(
+    r"\{\{function_node \S+\}\} ?|\[\[.*?\]\]|\[Op:.*|\s*; NodeDef:.*|outer_factory\S+>\.(tf__)?"
+)
+
 
 @dataclass(frozen=True, repr=False)
 class Outcome:
@@ -41,7 +46,7 @@ def judge(name: str, function: Callable[[Expect], object]) -> Outcome:
         return Outcome(name, "wrong", str(mismatch), mismatch.picture)
     except (Exception, SystemExit) as error:
         # AutoGraph wraps an error in a mapped function; the last line is the original message.
-        text = re.sub(r"\{\{function_node \S+\}\} ?|\[\[.*?\]\]|\[Op:.*", "", str(error)).strip()
+        text = _NOISE.sub("", str(error)).strip()
         text = text.splitlines()[-1].strip() if text.startswith("in user code") else text
         text = text.removeprefix(f"{type(error).__name__}:").strip()
         if type(error).__name__ == "NotImplementedError" and text in ("", "your code here"):

@@ -34,6 +34,8 @@ def _brief(value: Any) -> str:
         value = plain(value)
     if isinstance(value, np.ndarray) and value.size > 24:
         return f"an array of shape {value.shape}"
+    if getattr(value, "dtype", None) == np.float32:
+        value = np.asarray(value).astype(str).astype(float)  # the shortest digits that mean it
     text = repr(value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
     return text if len(text) <= 200 else text[:200] + "…"
 

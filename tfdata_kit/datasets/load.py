@@ -78,14 +78,26 @@ def _from_blocks(
     rows = _whole_batches(source.block_rows, batch_size)
     step = 1 if uneven else batch_size if ragged and batch_size else rows
 
+    # Each tensor that crosses from Python has a fixed cost, so like arrays cross end to end.
+    specs = []
+    for column in columns:
+        specs.append(tf.TensorSpec([None, *column.shape[column.is_list :]], column.dtype))
+        specs += [tf.TensorSpec([None], tf.int64)] * column.is_list
+    alike = {spec: [n for n, other in enumerate(specs) if other == spec] for spec in specs}
+
     def generate(*epoch_seed: np.ndarray) -> Iterator[tuple[Any, ...]]:
         for block in source.blocks(rows, *map(int, epoch_seed)):
             for start in range(0, len(block[columns[0].name]), step):
-                yield tuple(_arrays(block, slice(start, start + step)))
+                arrays = list(_arrays(block, slice(start, start + step)))
+                joined = (np.concatenate([arrays[n] for n in group]) for group in alike.values())
+                yield np.array([len(array) for array in arrays], np.int64), *joined
 
     @_as_written
-    def assemble(*tensors: tf.Tensor) -> dict[str, Any]:
-        parts = iter(tensors)
+    def assemble(lengths: tf.Tensor, *joined: tf.Tensor) -> dict[str, Any]:
+        tensors = {}
+        for group, values in zip(alike.values(), joined, strict=True):
+            tensors.update(zip(group, tf.split(values, tf.gather(lengths, group)), strict=True))
+        parts = (tf.ensure_shape(tensors[n], spec.shape) for n, spec in enumerate(specs))
         return {
             column.name: tf.RaggedTensor.from_row_splits(next(parts), next(parts), validate=False)
             if column.is_list
@@ -93,23 +105,17 @@ def _from_blocks(
             for column in columns
         }
 
-    specs = []
-    for column in columns:
-        specs.append(tf.TensorSpec([None, *column.shape[column.is_list :]], column.dtype))
-        specs += [tf.TensorSpec([None], tf.int64)] * column.is_list
-
     @_as_written
     def epoch(*epoch_seed: tf.Tensor) -> tf.data.Dataset:
-        return tf.data.Dataset.from_generator(
-            generate, args=epoch_seed, output_signature=tuple(specs)
-        )
+        signature = tf.TensorSpec([len(specs)], tf.int64), *alike
+        return tf.data.Dataset.from_generator(generate, args=epoch_seed, output_signature=signature)
 
     if shuffle:  # seeded as Dataset.shuffle is: anew each epoch, and by tf.random.set_seed too
         blocks = tf.data.Dataset.random(seed, rerandomize_each_iteration=True).take(1)
         blocks = blocks.flat_map(epoch)
     else:
         blocks = epoch()
-    dataset = blocks.map(assemble).prefetch(2)
+    dataset = blocks.prefetch(2).map(assemble).prefetch(2)
     if uneven:
         dataset = dataset.unbatch().map(lambda row: row)  # which turns lists into plain tensors
         dataset = dataset.ragged_batch(batch_size) if batch_size else dataset
