@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from .. import paths
+from ..sources import blocks as spooling
 from ..sources.blocks import BLOCK_BYTES, Block, Lists, Source
 from ..sources.options import Damage, Layout, is_count, require
 from .catalog import Catalog
@@ -60,12 +61,40 @@ def load(
     damage.report()
     size = int(batch_size) if batch_size else None
     if isinstance(opened, Source):
-        dataset = _from_blocks(opened, size, shuffle, seed)
+        if shuffle and _fits_one_tensor(opened):
+            dataset = _from_memory(opened, size, seed)
+        else:
+            dataset = _from_blocks(opened, size, shuffle, seed)
+        length = math.ceil(opened.records / (size or 1))
+        dataset = dataset.apply(tf.data.experimental.assert_cardinality(length))
     else:
         dataset = from_shards(opened, size, shuffle, seed)
     dataset.records, dataset.skipped = opened.records, damage.skipped
     dataset.class_names = opened.class_names
     return dataset
+
+
+def _fits_one_tensor(source: Source) -> bool:
+    """Whether these are pixel rows that a shuffle would hold in memory all at once anyway."""
+    first = source.columns[0]
+    if source.from_image_files or not first.is_image:
+        return False
+    size = source.records * math.prod(first.shape) * np.dtype(first.dtype).itemsize  # type: ignore[arg-type]
+    return size <= spooling.SHUFFLE_BYTES
+
+
+def _from_memory(source: Source, batch_size: int | None, seed: int | None) -> tf.data.Dataset:
+    """Shuffled epochs of arrays that cross into TensorFlow once, so that Python has no part."""
+    (whole,) = source.blocks(source.records)
+    tensors, count = {name: tf.constant(values) for name, values in whole.items()}, source.records
+
+    @_as_written
+    def gather(rows: tf.Tensor) -> dict[str, tf.Tensor]:
+        return {name: tf.gather(values, rows) for name, values in tensors.items()}
+
+    size = _whole_batches(min(BLOCK_ROWS, source.block_rows), batch_size)
+    rows = tf.data.Dataset.range(count).shuffle(count, seed).batch(size)
+    return _cut(rows.map(gather), batch_size, ragged=False)
 
 
 def _from_blocks(
@@ -89,7 +118,8 @@ def _from_blocks(
         for block in source.blocks(rows, *map(int, epoch_seed)):
             for start in range(0, len(block[columns[0].name]), step):
                 arrays = list(_arrays(block, slice(start, start + step)))
-                joined = (np.concatenate([arrays[n] for n in group]) for group in alike.values())
+                groups = ([arrays[n] for n in group] for group in alike.values())
+                joined = (np.concatenate(group) if group[1:] else group[0] for group in groups)
                 yield np.array([len(array) for array in arrays], np.int64), *joined
 
     @_as_written
@@ -118,11 +148,8 @@ def _from_blocks(
     dataset = blocks.prefetch(2).map(assemble).prefetch(2)
     if uneven:
         dataset = dataset.unbatch().map(lambda row: row)  # which turns lists into plain tensors
-        dataset = dataset.ragged_batch(batch_size) if batch_size else dataset
-    else:
-        dataset = _cut(dataset, batch_size, ragged)
-    length = math.ceil(source.records / (batch_size or 1))
-    return dataset.apply(tf.data.experimental.assert_cardinality(length))
+        return dataset.ragged_batch(batch_size) if batch_size else dataset
+    return _cut(dataset, batch_size, ragged)
 
 
 def _arrays(block: Block, rows: slice) -> Iterator[np.ndarray]:

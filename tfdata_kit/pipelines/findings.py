@@ -85,7 +85,7 @@ class Diagnosis:
                 f'<div style="border-left: 4px solid {colour}; padding: 2px 10px; margin: 8px 0">'
                 f"<b>{finding.severity}: {finding.code}</b> (lesson {finding.lesson})<br>"
                 f'{html.escape(finding.message)}<pre style="margin: 6px 0; white-space: pre-wrap">'
-                f"{html.escape(finding.fix)}</pre></div>"
+                f"<b>Fix:</b> {html.escape(finding.fix)}</pre></div>"
             )
         parts += [f"<p>Note: {html.escape(note)}</p>" for note in self.notes]
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -22,7 +22,7 @@ from .sniff import GZIP_ERRORS, Sheet, open_text, require_utf8
 
 CHUNK_BYTES = 8 << 20
 GLANCE_BYTES = 1 << 20  # a chunk for those who may need only the first
-_AHEAD_BYTES = 1 << 16  # any more, and each step's scratch arrays cost fresh pages of memory
+_AHEAD_BYTES = 1 << 19  # small enough that a step's scratch arrays stay in cache
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,7 @@ def chunks_or_matrices(
     """Like `chunks`, but with `numbers`, rows that hold only 0 to 255 come already parsed."""
     texts: list[str] = []
     lines: list[int] = []
+    matrices: list[np.ndarray] = []
     held = 0
     with open_text(sheet.path) as file, progress(f"Reading {sheet.path.name}", None) as bar:
         for starts, rows in _rows(file, sheet, damage, numbers):
@@ -68,13 +69,18 @@ def chunks_or_matrices(
                 yield Chunk(sheet, "\n".join([*texts, ""]).encode(), lines)
                 bar.update(held)
                 texts, lines, held = [], [], 0
+            if matrices and (len(matrices) * _AHEAD_BYTES >= size or isinstance(rows, str)):
+                yield np.concatenate(matrices)
+                matrices = []
             if isinstance(rows, str):
                 texts.append(rows)
                 lines += starts
                 held += len(rows)
             else:
-                yield rows
+                matrices.append(rows)
                 bar.update(_AHEAD_BYTES)
+    if matrices:
+        yield np.concatenate(matrices)
     if texts and '"' not in texts[-1]:
         texts += filter(None, texts.pop().rsplit("\n", 1))  # so that the last row stands alone
     last = texts[-1].split(sheet.delimiter) if texts else []

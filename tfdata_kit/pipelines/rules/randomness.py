@@ -62,7 +62,7 @@ def _cached_order(probe: Probe, shuffle: Stage, cache: Stage) -> Iterator[Findin
         evidence += f" Uncached, {moved} of the first {len(passes[0])} elements would change."
     # Nobody asked list_files to shuffle, and a random subset is often meant to stay the same.
     implicit = shuffle.inputs[0].kind == "list_files" or shuffles_files(shuffle, cache)
-    subset = any(s.kind == "take" for s in between)
+    subset = any(s.kind == "take" and s.args["count"] >= 0 for s in between)  # -1 takes all
     fix = f"dataset = dataset.cache().shuffle(buffer_size){'.batch(batch_size)' * cache.batched}"
     yield (advice if implicit or subset else mistake)("frozen-randomness", cache, evidence, fix)
 
