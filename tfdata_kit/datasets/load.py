@@ -8,7 +8,6 @@ import numpy as np
 import tensorflow as tf
 
 from .. import paths
-from ..sources import blocks as spooling
 from ..sources.blocks import BLOCK_BYTES, Block, Lists, Source
 from ..sources.options import Damage, Layout, is_count, require
 from .catalog import Catalog
@@ -61,40 +60,12 @@ def load(
     damage.report()
     size = int(batch_size) if batch_size else None
     if isinstance(opened, Source):
-        if shuffle and _fits_one_tensor(opened):
-            dataset = _from_memory(opened, size, seed)
-        else:
-            dataset = _from_blocks(opened, size, shuffle, seed)
-        length = math.ceil(opened.records / (size or 1))
-        dataset = dataset.apply(tf.data.experimental.assert_cardinality(length))
+        dataset = _from_blocks(opened, size, shuffle, seed)
     else:
         dataset = from_shards(opened, size, shuffle, seed)
     dataset.records, dataset.skipped = opened.records, damage.skipped
     dataset.class_names = opened.class_names
     return dataset
-
-
-def _fits_one_tensor(source: Source) -> bool:
-    """Whether these are pixel rows that a shuffle would hold in memory all at once anyway."""
-    first = source.columns[0]
-    if source.from_image_files or not first.is_image:
-        return False
-    size = source.records * math.prod(first.shape) * np.dtype(first.dtype).itemsize  # type: ignore[arg-type]
-    return size <= spooling.SHUFFLE_BYTES
-
-
-def _from_memory(source: Source, batch_size: int | None, seed: int | None) -> tf.data.Dataset:
-    """Shuffled epochs of arrays that cross into TensorFlow once, so that Python has no part."""
-    (whole,) = source.blocks(source.records)
-    tensors, count = {name: tf.constant(values) for name, values in whole.items()}, source.records
-
-    @_as_written
-    def gather(rows: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {name: tf.gather(values, rows) for name, values in tensors.items()}
-
-    size = _whole_batches(min(BLOCK_ROWS, source.block_rows), batch_size)
-    rows = tf.data.Dataset.range(count).shuffle(count, seed).batch(size)
-    return _cut(rows.map(gather), batch_size, ragged=False)
 
 
 def _from_blocks(
@@ -124,7 +95,7 @@ def _from_blocks(
 
     @_as_written
     def assemble(lengths: tf.Tensor, *joined: tf.Tensor) -> dict[str, Any]:
-        tensors = {}
+        tensors: dict[int, tf.Tensor] = {}
         for group, values in zip(alike.values(), joined, strict=True):
             tensors.update(zip(group, tf.split(values, tf.gather(lengths, group)), strict=True))
         parts = (tf.ensure_shape(tensors[n], spec.shape) for n, spec in enumerate(specs))
@@ -148,8 +119,11 @@ def _from_blocks(
     dataset = blocks.prefetch(2).map(assemble).prefetch(2)
     if uneven:
         dataset = dataset.unbatch().map(lambda row: row)  # which turns lists into plain tensors
-        return dataset.ragged_batch(batch_size) if batch_size else dataset
-    return _cut(dataset, batch_size, ragged)
+        dataset = dataset.ragged_batch(batch_size) if batch_size else dataset
+    else:
+        dataset = _cut(dataset, batch_size, ragged)
+    length = math.ceil(source.records / (batch_size or 1))
+    return dataset.apply(tf.data.experimental.assert_cardinality(length))
 
 
 def _arrays(block: Block, rows: slice) -> Iterator[np.ndarray]:
