@@ -1,7 +1,6 @@
 """Set-up shared by the tests, the notebooks and the docstring examples."""
 
 import os
-import tempfile
 
 import pytest
 from hypothesis import settings
@@ -15,14 +14,6 @@ os.environ["TQDM_DISABLE"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
-
-
-def pytest_configure(config):
-    """nbval kills its kernels, which leaves the lessons' temporary folders for us to remove."""
-    tempfile.gettempdir()  # settles this process's own choice first
-    folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-    os.environ["TMPDIR"] = folder.name
-    config.add_cleanup(folder.cleanup)
 
 
 @pytest.fixture(autouse=True)

@@ -67,9 +67,11 @@ def test_checks_tell_blank_wrong_and_right_apart(path, tmp_path):
         trials.append((name, "right", solution, ""))
     notebook = student_version(path)
     assert "SOLUTION" not in nbformat.writes(notebook)
+    tidying = (n for n, cell in enumerate(notebook.cells) if cell.source.endswith(".cleanup()"))
+    while_files_last = next(tidying, len(notebook.cells))
     for name in case.get("sound", []):
         verdict = f"found = kit.diagnose({name}).mistakes\nassert not found, found"
-        notebook.cells.append(nbformat.v4.new_code_cell(verdict))
+        notebook.cells.insert(while_files_last, nbformat.v4.new_code_cell(verdict))
     for name, _, code, _ in trials:
         notebook.cells += map(nbformat.v4.new_code_cell, [code, checks[name][0]])
     nbformat.write(notebook, tmp_path / "in.ipynb")
