@@ -22,7 +22,7 @@ from .sniff import GZIP_ERRORS, Sheet, open_text, require_utf8
 
 CHUNK_BYTES = 8 << 20
 GLANCE_BYTES = 1 << 20  # a chunk for those who may need only the first
-_AHEAD_BYTES = 1 << 17  # much more, and each step's scratch arrays cost fresh pages of memory
+_AHEAD_BYTES = 1 << 16  # any more, and each step's scratch arrays cost fresh pages of memory
 
 
 @dataclass(frozen=True)
