@@ -94,3 +94,17 @@ def test_a_lab_handed_out_alone_has_no_dead_link(tmp_path):
     handout(tmp_path, ["lab1", "04"])
     prose = read(tmp_path / "lab1_migration.ipynb").cells[0].source
     assert "lessons [4](04_one_shot_and_initializable.ipynb) and 5." in prose
+
+
+def test_a_hidden_file_is_not_mistaken_for_a_public_one_of_like_name(tmp_path, write_notebook):
+    (tmp_path / "private").mkdir()
+    for name in "latest.csv", "test.csv", "private/latest.csv":
+        (tmp_path / name).write_text(name)
+    path = write_notebook(
+        tmp_path / "lab.ipynb",
+        "open('./latest.csv')",
+        "### BEGIN HIDDEN TESTS\n['test.csv', 'private/latest.csv']\n### END HIDDEN TESTS",
+    )
+    out = tmp_path / "out"
+    written = {p.relative_to(out).as_posix() for p in handout(out, [path]).written}
+    assert written == {"lab.ipynb", "latest.csv"}

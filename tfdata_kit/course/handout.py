@@ -122,6 +122,11 @@ def data_files(path: Path, notebook: NotebookNode) -> set[Path]:
     return files
 
 
+def _is_named(file: Path, text: str) -> bool:
+    """Whether `text` has this whole relative path, and not just a longer one that ends in it."""
+    return bool(re.search(rf"(?<![\w./-])(\./)?{re.escape(file.as_posix())}(?!\.?[\w-])", text))
+
+
 def _student_files(path: Path, student: NotebookNode) -> set[Path]:
     """The data that students are told of, less any file that only a hidden check names."""
     teacher = read(path)
@@ -133,7 +138,7 @@ def _student_files(path: Path, student: NotebookNode) -> set[Path]:
         for line in region.lines
         if region.kind == "hidden"
     )
-    told = {file for file in data_files(path, teacher) if file.name in text}
+    told = {file for file in data_files(path, teacher) if _is_named(file, text)}
     return told | {file for file in data_files(path, student) if file.name not in hidden}
 
 
