@@ -54,7 +54,7 @@ def clicks_of(dataset: tf.data.Dataset) -> list[int]:
     return [hash(repr([plain(batch[name]) for name in sorted(batch)])) for batch in dataset]
 
 
-def compare(work, values_of, sides, names, targets, rounds=3) -> Iterator[Row]:
+def compare(work, values_of, sides, names, targets, rounds=5) -> Iterator[Row]:
     """`sides` are the kit, the per-record recipe and the vectorised one; each gives a dataset."""
     ours, *theirs = (values_of(side()) for side in sides)
     assert ours and all(values == ours for values in theirs), f"{work}: the values differ"

@@ -70,6 +70,15 @@ def test_shuffling_mixes_a_sorted_file(sorted_sources, monkeypatch, name, fits_m
     assert shares.min() > 10
 
 
+@pytest.mark.parametrize("options", [{}, {"shuffle": True, "seed": 1}, {"label": False}])
+def test_rows_in_memory_come_as_streamed_ones_do(monkeypatch, rows, options):
+    quick = kit.load(kit.sample("val.csv"), batch_size=300, **options)
+    monkeypatch.setattr(loading, "_from_memory", loading._from_blocks)
+    streamed = kit.load(kit.sample("val.csv"), batch_size=300, **options)
+    assert list(quick.element_spec.items()) == list(streamed.element_spec.items())
+    assert (len(quick), rows(quick.repeat(2))) == (len(streamed), rows(streamed.repeat(2)))
+
+
 def test_repeats_and_seeds_differ(table):
     twice = ids(kit.load(table, shuffle=True, seed=0).repeat(2))
     assert twice[:40] != twice[40:]

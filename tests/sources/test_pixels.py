@@ -3,13 +3,9 @@ import gzip
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import tfdata_kit as kit
 from tfdata_kit import KitError
-from tfdata_kit.sources import bulk
-from tfdata_kit.sources.sniff import Sheet
 
 
 @pytest.fixture(scope="module")
@@ -150,26 +146,3 @@ def test_a_cut_gzip_file_keeps_its_whole_rows(read, write, digits):
     data = gzip.compress(pd.concat([digits] * 2).to_csv(index=False).encode())
     kept = read(write(data[:-8]), on_damage="skip")
     assert (kept["image"], kept.skipped) == (images(digits) * 2, 1)
-
-
-CELLS = st.integers(0, 255).map(str) | st.sampled_from(
-    ["", "256", "300", "999", "1000", "007", "-1"]
-)
-
-
-@given(st.lists(st.lists(CELLS, min_size=1, max_size=3), min_size=1, max_size=3))
-def test_the_shortcut_reads_rows_rightly_or_declines(rows):
-    text = "".join(",".join(row) + "\n" for row in rows)
-    found = bulk.small_numbers(text, Sheet(None, ",", False, 0, None, len(rows[0]), []))
-    plain = all(cell.isdigit() and int(cell) < 256 for row in rows for cell in row)
-    if plain and len(set(map(len, rows))) == 1:
-        assert found.tolist() == [[*map(int, row)] for row in rows]
-    else:
-        assert found is None
-
-
-def test_the_shortcut_knows_every_small_number():
-    sheet = Sheet(None, ",", False, 0, None, 2, [])
-    for number in range(1100):
-        found = bulk.small_numbers(f"9,{number}\n", sheet)
-        assert found is None if number > 255 else found.tolist() == [[9, number]]

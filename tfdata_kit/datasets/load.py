@@ -1,7 +1,8 @@
 """`load`: any source as a `tf.data.Dataset` of dicts."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -60,12 +61,57 @@ def load(
     damage.report()
     size = int(batch_size) if batch_size else None
     if isinstance(opened, Source):
-        dataset = _from_blocks(opened, size, shuffle, seed)
+        reader = _from_blocks if opened.spool.array() is None else _from_memory
+        length = tf.data.experimental.assert_cardinality(math.ceil(opened.records / (size or 1)))
+        dataset = reader(opened, size, shuffle, seed).apply(length)
     else:
         dataset = from_shards(opened, size, shuffle, seed)
     dataset.records, dataset.skipped = opened.records, damage.skipped
     dataset.class_names = opened.class_names
     return dataset
+
+
+def _epochs(epoch: Callable[..., tf.data.Dataset], seed: int | None) -> tf.data.Dataset:
+    """Seeded as `Dataset.shuffle` is: anew for each epoch, and by `tf.random.set_seed` too."""
+    return tf.data.Dataset.random(seed, rerandomize_each_iteration=True).take(1).flat_map(epoch)
+
+
+def _from_memory(
+    source: Source, batch_size: int | None, shuffle: bool, seed: int | None
+) -> tf.data.Dataset:
+    """Any block can be picked from one array, which spares a generator's set-up and copies."""
+    columns, count = source.columns, source.records
+    table: Any = source.spool.array()
+    rows = _whole_batches(source.block_rows // 4, batch_size)
+
+    @lru_cache(maxsize=8)
+    def order(epoch_seed: int) -> np.ndarray:
+        return np.random.default_rng(epoch_seed).permutation(count) if shuffle else np.arange(count)
+
+    def pick(epoch_seed: np.ndarray, start: np.ndarray) -> list[np.ndarray]:
+        picked = order(int(epoch_seed))[start : start + rows]
+        return [*map(_aligned, source.finish(table.take(picked)).values())]
+
+    @_as_written
+    def epoch(epoch_seed: tf.Tensor) -> tf.data.Dataset:
+        @_as_written
+        def block(start: tf.Tensor) -> dict[str, tf.Tensor]:
+            parts = tf.numpy_function(pick, [epoch_seed, start], [c.dtype for c in columns])
+            pairs = zip(columns, tf.nest.flatten(parts), strict=True)
+            return {c.name: tf.ensure_shape(part, [None, *c.shape]) for c, part in pairs}
+
+        return tf.data.Dataset.range(0, count, rows).map(block)
+
+    blocks = _epochs(epoch, seed) if shuffle else tf.data.Dataset.range(1).flat_map(epoch)
+    return _cut(blocks.prefetch(2), batch_size, ragged=False)
+
+
+def _aligned(array: np.ndarray) -> np.ndarray:
+    """A copy that starts on a multiple of 64 bytes, which TensorFlow need not copy again."""
+    memory = np.empty(array.nbytes + 64, np.uint8)
+    copy = np.ndarray(array.shape, array.dtype, memory, -memory.ctypes.data % 64)
+    copy[:] = array
+    return copy
 
 
 def _from_blocks(
@@ -111,19 +157,11 @@ def _from_blocks(
         signature = tf.TensorSpec([len(specs)], tf.int64), *alike
         return tf.data.Dataset.from_generator(generate, args=epoch_seed, output_signature=signature)
 
-    if shuffle:  # seeded as Dataset.shuffle is: anew each epoch, and by tf.random.set_seed too
-        blocks = tf.data.Dataset.random(seed, rerandomize_each_iteration=True).take(1)
-        blocks = blocks.flat_map(epoch)
-    else:
-        blocks = epoch()
-    dataset = blocks.prefetch(2).map(assemble).prefetch(2)
-    if uneven:
-        dataset = dataset.unbatch().map(lambda row: row)  # which turns lists into plain tensors
-        dataset = dataset.ragged_batch(batch_size) if batch_size else dataset
-    else:
-        dataset = _cut(dataset, batch_size, ragged)
-    length = math.ceil(source.records / (batch_size or 1))
-    return dataset.apply(tf.data.experimental.assert_cardinality(length))
+    dataset = (_epochs(epoch, seed) if shuffle else epoch()).prefetch(2).map(assemble).prefetch(2)
+    if not uneven:
+        return _cut(dataset, batch_size, ragged)
+    dataset = dataset.unbatch().map(lambda row: row)  # which turns lists into plain tensors
+    return dataset.ragged_batch(batch_size) if batch_size else dataset
 
 
 def _arrays(block: Block, rows: slice) -> Iterator[np.ndarray]:

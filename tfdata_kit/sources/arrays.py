@@ -61,9 +61,9 @@ class PixelRows:
         renumbered = np.argsort([self._classes[name] for name in names]).astype(np.int64)
 
         def finish(rows: np.ndarray) -> Block:
-            block = {"image": rows["image"].astype(dtype).reshape(-1, *shape)}
+            block = {"image": rows["image"].astype(dtype, copy=False).reshape(-1, *shape)}
             if kind != "no":
-                block["label"] = renumbered[rows["label"]] if names else rows["label"].copy()
+                block["label"] = renumbered[rows["label"]] if names else rows["label"]
             return block
 
         columns = [Column("image", dtype, shape), *[Column("label", "int64")] * (kind != "no")]

@@ -1,4 +1,4 @@
-"""What every source yields: blocks of named columns, parsed once and kept in a temporary file."""
+"""What every source yields: blocks of named columns, parsed once and kept for every epoch."""
 
 import math
 import tempfile
@@ -62,12 +62,13 @@ Frame = Any
 
 
 class Spool:
-    """Rows in a nameless temporary file, so that memory stays flat and an epoch parses nothing."""
+    """Parsed rows: as many in memory as a shuffle would hold anyway, and the rest in a file."""
 
     def __init__(self) -> None:
         self.rows = 0
         self.bytes = 0
         self._pieces: list[tuple[int, int, np.dtype | None]] = []
+        self._memory = np.empty(SHUFFLE_BYTES, np.uint8)  # which costs only as it is filled
         self._lock = threading.Lock()  # several iterators may read at once
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the spool)
         weakref.finalize(self, self._file.close)
@@ -78,7 +79,12 @@ class Spool:
         for piece in _slices(frame, math.ceil(len(frame) * PIECE_BYTES / (size + 1))):
             data = piece.write_ipc(None).getbuffer() if dtype is None else piece.view(np.uint8)
             self._pieces.append((self.bytes, len(data), dtype))
-            self.bytes += self._file.write(data)
+            start, self.bytes = self.bytes, self.bytes + len(data)
+            if self.bytes <= len(self._memory):
+                self._memory[start : self.bytes] = data
+            else:
+                self._file.seek(start)
+                self._file.write(data)
         self.rows += len(frame)
 
     def frames(self, rows: int, seed: int | None = None) -> Iterator[Frame]:
@@ -94,6 +100,13 @@ class Spool:
                 held = [joined[whole:]] if whole < len(joined) else []
         if held:
             yield _join(held)
+
+    def array(self) -> np.ndarray | None:
+        """All the rows, if they lie in memory as one record array."""
+        first, *others = {dtype for _, _, dtype in self._pieces}
+        if first is None or others or self.bytes > len(self._memory):
+            return None
+        return self._memory[: self.bytes].view(first)
 
     def _mixed(self, rows: int, seed: int) -> Iterator[Frame]:
         """A uniform shuffle of what fits in memory, drawn in pieces from all over the file."""
@@ -121,10 +134,12 @@ class Spool:
 
     def _read(self, piece: int) -> Frame:
         offset, size, dtype = self._pieces[piece]
-        with self._lock:
-            self._file.seek(offset)
-            data = self._file.read(size)
-        return pl.read_ipc(data) if dtype is None else np.frombuffer(data, dtype)
+        data: Any = self._memory[offset : offset + size]
+        if len(data) < size:
+            with self._lock:
+                self._file.seek(offset)
+                data = self._file.read(size)
+        return pl.read_ipc(bytes(data)) if dtype is None else np.frombuffer(data, dtype)
 
 
 def _slices(frame: Frame, rows: int) -> Iterator[Frame]:

@@ -1,48 +1,89 @@
-"""Shortcuts for stretches of delimited text with nothing odd in them. Each declines if unsure."""
+"""A shortcut through text that holds only the numbers 0 to 255, as nearly every pixel CSV does.
+
+A few passes over its bytes beat any general parser. They are made in Polars, whose comparisons give
+packed bits and whose allocator reuses its pages; NumPy takes twice as long or more.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import cycle
 
 import numpy as np
+import polars as pl
 
-from .sniff import Sheet, is_utf8
+from ..progress import progress
+from .sniff import GZIP_ERRORS, Sheet, open_bytes
 
-
-def clean_rows(text: str, sheet: Sheet, header: str | None) -> int:
-    """How many lines `text` has, if each is a row with the right number of cells; otherwise 0."""
-    odd = sheet.spaced or '"' in text or "\r" in text or (header and header in text)
-    if odd or not text.endswith("\n") or not is_utf8(text):
-        return 0
-    data = np.frombuffer(text.encode(), np.uint8)
-    breaks = np.flatnonzero(data == ord("\n"))
-    ends = np.flatnonzero((data == ord("\n")) | (data == ord(sheet.delimiter)))  # of the cells
-    firsts = np.append(data[0], data[breaks[:-1] + 1])
-    could_be_blank = (firsts <= ord(" ")) | (firsts == ord(sheet.delimiter))
-    even = np.array_equal(ends[sheet.width - 1 :: sheet.width], breaks)
-    return len(breaks) if even and not could_be_blank.any() else 0
+STRETCH_BYTES = 1 << 20
+LEAD = b"\n\n\n"  # so that even the first cell has three bytes before its end
+_THREADS, _BUFFERS = 2, 6
+_ZERO = pl.Series([0], dtype=pl.UInt8)
 
 
-def small_numbers(text: str, sheet: Sheet) -> np.ndarray | None:
-    """Whole rows of the numbers 0 to 255 as a matrix, or None if `text` holds anything else.
+def matrices(sheet: Sheet) -> Iterator[np.ndarray | None]:
+    """Each stretch of the file with a row for each line, or None if it needs a careful reader."""
 
-    Nearly every pixel CSV is like this, and a few passes over its bytes beat any general parser.
+    def parse(text: np.ndarray) -> np.ndarray | None:
+        matrix = small_numbers(text, sheet)
+        if matrix is None and b"\r\n" in (copy := text.tobytes()):
+            return small_numbers(np.frombuffer(copy.replace(b"\r\n", b"\n"), np.uint8), sheet)
+        return matrix
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        parsing: deque[Future[np.ndarray | None]] = deque()
+        for text in _stretches(sheet):
+            parsing.append(pool.submit(parse, text))
+            if len(parsing) == _BUFFERS:
+                yield parsing.popleft().result()
+        yield from map(Future.result, parsing)
+
+
+def _stretches(sheet: Sheet) -> Iterator[np.ndarray]:
+    """Whole lines from the first row of data on, after `LEAD`; no lines if it cannot go on.
+
+    A few buffers take turns, since fresh memory would cost as much as parsing does.
     """
-    if not text.isascii() or not text.endswith("\n") or "." in text or '"' in text:
+    buffers = np.empty((_BUFFERS, len(LEAD) + 2 * STRETCH_BYTES), np.uint8)
+    buffers[:, : len(LEAD)] = lead = np.frombuffer(LEAD, np.uint8)
+    try:
+        with open_bytes(sheet.path) as file, progress(f"Reading {sheet.path.name}", None) as bar:
+            above = b"".join(file.readline(STRETCH_BYTES) for _ in range(sheet.skip))
+            if not len(above.splitlines()) == above.count(b"\n") == sheet.skip:  # a bare CR
+                yield lead
+            for buffer in cycle(buffers):
+                if not (size := file.readinto(buffer[len(LEAD) :][:STRETCH_BYTES])):
+                    return
+                rest = np.frombuffer(file.readline(STRETCH_BYTES), np.uint8)
+                buffer[len(LEAD) + size :][: len(rest)] = rest
+                bar.update(size + len(rest))
+                yield buffer[: len(LEAD) + size + len(rest)]
+    except GZIP_ERRORS:
+        yield lead
+
+
+def small_numbers(text: np.ndarray, sheet: Sheet) -> np.ndarray | None:
+    """The lines after `LEAD` as a matrix, or None unless they are rows of the numbers 0 to 255."""
+    if len(text) == len(LEAD) or text[-1] != ord("\n"):
         return None
-    data = np.frombuffer(f"\n\n\n{text}".encode(), np.uint8)
-    digits = data - np.uint8(ord("0"))
-    is_digit = digits < 10
-    ends = np.flatnonzero(~is_digit[3:])  # of the cells
-    rows, odd = divmod(len(ends), sheet.width)
+    data = pl.Series(text)
+    is_break = data == ord("\n")
+    is_end = is_break | (data == ord(sheet.delimiter))
+    is_digit = ~is_end
+    digits = (data - ord("0")).zip_with(is_digit, _ZERO)
+    if digits.to_numpy().max() > 9:
+        return None
+    # The number that ends before each byte is made of the three bytes before that.
+    ends, pairs = is_end[3:], is_digit[:-1] & is_digit[1:]
+    ones, tens = digits[2:-1], digits[:-3].zip_with(pairs[1:-1], _ZERO) * 10 + digits[1:-2]
+    breaks = is_break[3:].filter(ends)  # for each cell, whether it ends its line
     if (
-        odd
-        or np.count_nonzero(data == ord(sheet.delimiter)) != len(ends) - rows
-        or (data[3:][ends[sheet.width - 1 :: sheet.width]] != ord("\n")).any()
-        or not (is_digit[2:-1] | is_digit[3:]).all()  # an empty cell
+        (is_end[2:-1] & ends).any()  # an empty cell
+        or (pairs[:-2] & pairs[2:]).any()  # four digits
+        or tens.to_numpy().max() > 25
+        or ((tens == 25) & (ones > 5)).any()
+        or len(breaks) != breaks.sum() * sheet.width
+        or not breaks[np.arange(sheet.width - 1, len(breaks), sheet.width)].all()
     ):
         return None
-    digits *= is_digit.view(np.uint8)
-    pairs = is_digit[:-1] & is_digit[1:]
-    hundreds = digits[:-3] * pairs[1:-1].view(np.uint8)
-    rest = digits[1:-2] * np.uint8(10) + digits[2:-1]
-    rest *= is_digit[2:-1].view(np.uint8)
-    if (pairs[:-2] & pairs[2:]).any() or (hundreds + (rest > 55).view(np.uint8)).max() > 2:
-        return None  # four digits, or more than 255
-    return (hundreds * np.uint8(100) + rest).take(ends).reshape(rows, sheet.width)
+    return (tens * 10 + ones).filter(ends).to_numpy().reshape(-1, sheet.width)

@@ -9,16 +9,15 @@ import io
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
 
 from ..errors import KitError, suggest
 from ..progress import progress
-from . import bulk
 from .options import Damage
-from .sniff import GZIP_ERRORS, Sheet, open_text, require_utf8
+from .sniff import GZIP_ERRORS, Sheet, is_utf8, open_text, require_utf8
 
 CHUNK_BYTES = 8 << 20
 GLANCE_BYTES = 1 << 20  # a chunk for those who may need only the first
@@ -52,35 +51,18 @@ class Chunk:
 
 def chunks(sheet: Sheet, damage: Damage, size: int = CHUNK_BYTES) -> Iterator[Chunk]:
     """The file's good rows, about `size` bytes at a time."""
-    return cast(Iterator[Chunk], chunks_or_matrices(sheet, damage, size, numbers=False))
-
-
-def chunks_or_matrices(
-    sheet: Sheet, damage: Damage, size: int, numbers: bool
-) -> Iterator[Chunk | np.ndarray]:
-    """Like `chunks`, but with `numbers`, rows that hold only 0 to 255 come already parsed."""
     texts: list[str] = []
     lines: list[int] = []
-    matrices: list[np.ndarray] = []
     held = 0
     with open_text(sheet.path) as file, progress(f"Reading {sheet.path.name}", None) as bar:
-        for starts, rows in _rows(file, sheet, damage, numbers):
-            if texts and (held >= size or not isinstance(rows, str)):
+        for starts, text in _rows(file, sheet, damage):
+            if held >= size:
                 yield Chunk(sheet, "\n".join([*texts, ""]).encode(), lines)
                 bar.update(held)
                 texts, lines, held = [], [], 0
-            if matrices and (len(matrices) * _AHEAD_BYTES >= size or isinstance(rows, str)):
-                yield np.concatenate(matrices)
-                matrices = []
-            if isinstance(rows, str):
-                texts.append(rows)
-                lines += starts
-                held += len(rows)
-            else:
-                matrices.append(rows)
-                bar.update(_AHEAD_BYTES)
-    if matrices:
-        yield np.concatenate(matrices)
+            texts.append(text)
+            lines += starts
+            held += len(text)
     if texts and '"' not in texts[-1]:
         texts += filter(None, texts.pop().rsplit("\n", 1))  # so that the last row stands alone
     last = texts[-1].split(sheet.delimiter) if texts else []
@@ -92,8 +74,8 @@ def chunks_or_matrices(
 
 
 def _rows(
-    file: IO[str], sheet: Sheet, damage: Damage, numbers: bool, in_bulk: bool = True
-) -> Iterator[tuple[Sequence[int], str | np.ndarray]]:
+    file: IO[str], sheet: Sheet, damage: Damage, in_bulk: bool = True
+) -> Iterator[tuple[Sequence[int], str]]:
     """Good rows, with the lines they start on. Blank rows and a repeated header are passed over."""
     delimiter, blank = sheet.delimiter, sheet.delimiter + " \t\r\n\x1a"
     names = sheet.header or []
@@ -105,12 +87,8 @@ def _rows(
             if in_bulk and not unread and number >= sheet.skip:
                 ahead = file.read(_AHEAD_BYTES) + file.readline()
                 plain = ahead.replace("\r\n", "\n") if "\r" in ahead else ahead
-                matrix = bulk.small_numbers(plain, sheet) if numbers else None
-                count = 0 if matrix is None else len(matrix)
-                count = count or bulk.clean_rows(plain, sheet, header)
-                if count:
-                    starts = range(number + 1, number + count + 1)
-                    yield starts, plain[:-1] if matrix is None else matrix
+                if count := _clean_rows(plain, sheet, header):
+                    yield range(number + 1, number + count + 1), plain[:-1]
                     number += count
                     continue
                 unread.extend(io.StringIO(ahead, newline=""))
@@ -145,9 +123,23 @@ def _rows(
     except GZIP_ERRORS as error:
         if in_bulk:  # it read past good lines that it never gave, so go back for them
             with open_text(sheet.path) as again:
-                yield from _rows(again, replace(sheet, skip=number), damage, numbers, False)
+                yield from _rows(again, replace(sheet, skip=number), damage, in_bulk=False)
         else:
             damage.found(f"{sheet.path}: the gzip data breaks off after line {number} ({error}).")
+
+
+def _clean_rows(text: str, sheet: Sheet, header: str | None) -> int:
+    """How many lines `text` has, if each is a row with the right number of cells; otherwise 0."""
+    odd = sheet.spaced or '"' in text or "\r" in text or (header and header in text)
+    if odd or not text.endswith("\n") or not is_utf8(text):
+        return 0
+    data = np.frombuffer(text.encode(), np.uint8)
+    breaks = np.flatnonzero(data == ord("\n"))
+    ends = np.flatnonzero((data == ord("\n")) | (data == ord(sheet.delimiter)))  # of the cells
+    firsts = np.append(data[0], data[breaks[:-1] + 1])
+    could_be_blank = (firsts <= ord(" ")) | (firsts == ord(sheet.delimiter))
+    even = np.array_equal(ends[sheet.width - 1 :: sheet.width], breaks)
+    return len(breaks) if even and not could_be_blank.any() else 0
 
 
 def _cells(taken: list[str], unread: deque[str], file: IO[str], sheet: Sheet) -> list[str]:

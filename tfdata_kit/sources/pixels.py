@@ -2,23 +2,26 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ..errors import KitError
+from . import bulk
 from .arrays import PixelRows, image_shape, narrow, unfit
 from .blocks import Source
 from .cells import integers, numerals
-from .delimited import CHUNK_BYTES, GLANCE_BYTES, Chunk, chunks, chunks_or_matrices, order, position
+from .delimited import CHUNK_BYTES, GLANCE_BYTES, Chunk, chunks, order, position
 from .options import Damage, Layout
 from .sniff import Sheet, is_number
 
 FEWEST_UNNAMED_PIXELS = 64  # a narrower table of numbers is far likelier to be just a table
 _PIXEL_STEM = re.compile(r"(pixel|pix|px)s?\W*_*(#_*)+|#x#")
+_DIGITS = re.compile(r"\d+")
 _LABEL_NAMES = ("label", "labels", "class", "target")
 _INDEX_NAME = re.compile(r"|unnamed: \d+|index|idx|row|x|(image|img|row)?[_ ]?id")
 
@@ -47,7 +50,7 @@ def plan(sheets: list[Sheet], layout: Layout) -> Plan | None:
         label = position(layout.label, (sheet.header or names)[: len(columns)], "label", sheet)
         columns.remove(label)
 
-    stems = {i: re.sub(r"\d+", "#", names[i]) for i in columns}
+    stems = {i: _DIGITS.sub("#", names[i]) for i in columns}
     stem = Counter(stems.values()).most_common(1)[0][0] if columns else ""
     series = [i for i in columns if stems[i] == stem]
     named = bool(_PIXEL_STEM.fullmatch(stem)) and 2 * len(series) > len(columns)
@@ -59,7 +62,7 @@ def plan(sheets: list[Sheet], layout: Layout) -> Plan | None:
     if "#" not in stem and sheet.header:  # shape= was given, and the pixels have names of their own
         series = [i for i in columns if not _INDEX_NAME.fullmatch(names[i])]
         series = [i for i in series if names[i] not in _LABEL_NAMES]
-    others = [i for i in columns if i not in series and not _INDEX_NAME.fullmatch(names[i])]
+    others = [i for i in sorted({*columns} - {*series}) if not _INDEX_NAME.fullmatch(names[i])]
 
     spare = next((n for n in range(3) if image_shape(len(series) - n, layout.shape)), None)
     if spare is None or (spare and (named or others)):
@@ -83,7 +86,7 @@ def plan(sheets: list[Sheet], layout: Layout) -> Plan | None:
     if spare:
         series, label = _unnamed_label(sheets, series, spare, label, layout)
     elif stem.count("#") == 1:  # a tool may have sorted them as pixel0, pixel1, pixel10
-        series.sort(key=lambda i: int(re.sub(r"\D", "", names[i]) or 0))
+        series.sort(key=lambda i: int("".join(_DIGITS.findall(names[i])) or 0))
     return Plan(series, image_shape(len(series), layout.shape) or (), label)
 
 
@@ -148,22 +151,38 @@ def read_pixels(
         limit = None  # a class's number depends on all the names
     rows = PixelRows()
     for sheet in sheets:
-        places = order(sheet, sheets[0])
-        pixels = [places[i] for i in found.pixels]
-        label = None if found.label is None else places[found.label]
         size = GLANCE_BYTES if limit else CHUNK_BYTES
-        picked = _as_slice(pixels)
-        for chunk in chunks_or_matrices(sheet, damage, size, numbers=not named_classes):
-            if isinstance(chunk, Chunk):
-                values, classes = _checked(chunk, pixels, label, named_classes, layout, damage)
-            else:
-                values = chunk[:, picked]
-                classes = None if label is None else chunk[:, label]
+        places = order(sheet, sheets[0])
+        for values, classes in _images(sheet, found, places, named_classes, layout, damage, size):
             if len(values):
                 rows.add(sheet.path, found.shape, values, classes)
             if limit and rows.spool.rows >= limit:
                 return rows.source(sheet.path, damage)
     return rows.source(sheets[0].path, damage)
+
+
+def _images(
+    sheet: Sheet,
+    found: Plan,
+    places: list[int],
+    named_classes: bool,
+    layout: Layout,
+    damage: Damage,
+    size: int,
+) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+    """A file's pixels and labels: by the shortcut as far as that goes, and then with care."""
+    pixels = [places[i] for i in found.pixels]
+    label = None if found.label is None else places[found.label]
+    picked, done = _as_slice(pixels), sheet.skip
+    for matrix in [None] if named_classes else bulk.matrices(sheet):
+        if matrix is None:
+            break
+        yield matrix[:, picked], None if label is None else matrix[:, label]
+        done += len(matrix)
+    else:
+        return
+    for chunk in chunks(replace(sheet, skip=done), damage, size):
+        yield _checked(chunk, pixels, label, named_classes, layout, damage)
 
 
 def _as_slice(columns: list[int]) -> slice | list[int]:

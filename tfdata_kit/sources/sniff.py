@@ -71,10 +71,11 @@ def sniff(path: Path, layout: Layout, first: Sheet | None = None) -> Sheet:
     with open_text(path) as file, suppress(*GZIP_ERRORS):  # reading the rows reports those
         lines.extend(islice(file, SAMPLE_LINES))
     delimiter = layout.delimiter or _delimiter(lines)
-    filled = [cell for _, row in _rows(lines, delimiter)[-1:] for cell in row[1:] if cell]
+    rows = _rows(lines, delimiter)
+    filled = [cell for _, row in rows[-1:] for cell in row[1:] if cell]
     spaced = bool(filled) and all(cell[0] == " " for cell in filled)
-    spaced = spaced and all(row[1][:1] in " " for _, row in _rows(lines, delimiter) if row[1:])
-    rows = _rows(lines, delimiter, spaced)
+    if spaced := spaced and all(row[1][:1] in " " for _, row in rows if row[1:]):
+        rows = _rows(lines, delimiter, spaced)
     if not rows:
         raise KitError(f"{path} has no rows that can be read.")
     width = _usual_width(rows)
@@ -133,7 +134,7 @@ def _usual_width(rows: list[tuple[tuple[int, int], Row]]) -> int:
 def _delimiter(lines: list[str]) -> str:
     """The separator that gives most rows the same width. Commas also occur inside cells."""
     scores = {}
-    for delimiter in ",|;\t ":
+    for delimiter in filter("".join(lines).__contains__, ",|;\t "):
         rows = _rows(lines, delimiter)
         width = _usual_width(rows) if rows else 0
         fitting = sum(len(row) == width for _, row in rows)
@@ -194,15 +195,19 @@ def _is_header(top: Row, body: list[Row], layout: Layout) -> bool | None:
         return None if numbered else False
     if not body:
         return not numbers
-    cells = [
+    cells = (
         [cell for cell in column if cell.strip().casefold() not in MISSING]
         for column in zip(*body[: 2 + 5000 // len(top)], strict=True)  # wide rows need few
-    ]
-    columns = list(zip(top, cells, strict=False))
-    over_numbers = [name for name, below in columns if 2 * sum(map(is_number, below)) > len(below)]
-    named = [name for name in over_numbers if name in words and _NAME.fullmatch(name)]
+    )
+    columns, named = [], []
+    for name, below in zip(top, cells, strict=False):
+        columns.append((name, below))
+        if name in words and 2 * sum(map(is_number, below)) > len(below):
+            if not numbers:
+                return True
+            named += [name] * bool(_NAME.fullmatch(name))
     if not numbers:
-        return any(name in words for name in over_numbers) or _names_text(columns, layout)
+        return _names_text(columns, layout)
     if not named or len(set(numbers)) < len(numbers):
         return False
     return True if run and len(numbers) > 1 or len(named) > len(numbers) else None
