@@ -1,6 +1,7 @@
 """The rules of the package's structure."""
 
 import ast
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -33,6 +34,14 @@ def imports():
 def test_imports_run_one_way():
     own = [(module, name) for module, name in imports() if name.startswith("tfdata_kit.")]
     assert own and [pair for pair in own if depth(pair[1]) < depth(pair[0])] == []
+
+
+def test_no_modules_import_each_other():
+    needs = {module: set() for module, _ in imports()}
+    for module, name in imports():
+        needs[module] |= {name, name.rpartition(".")[0]} & needs.keys()
+    assert "tfdata_kit.records.report" in needs["tfdata_kit.records.survey"]
+    TopologicalSorter(needs).prepare()  # which raises at a cycle
 
 
 def test_only_widgets_import_ipywidgets():

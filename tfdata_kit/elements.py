@@ -3,7 +3,7 @@
 import io
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,18 +55,27 @@ def plain(value: Any) -> Any:
     return np.asarray(value, dtype=object) if array.dtype.kind == "S" else array
 
 
-def leaves(element: Any, name: str = "") -> dict[str, Any]:
-    """An element's tensors as plain values, named by key, or by position in a tuple."""
+def named(element: Any, name: str = "") -> dict[str, Any]:
+    """The parts of an element, or of its spec, by key or by position in a tuple."""
     if isinstance(element, Mapping):
-        parts = [(str(key), part) for key, part in element.items()]
+        parts = list(element.items())
     elif isinstance(element, tuple):
-        parts = list(zip(getattr(element, "_fields", map(str, range(len(element)))), element))  # noqa: B905
+        parts = list(zip(getattr(element, "_fields", range(len(element))), element, strict=True))
     else:
-        return {name or "0": plain(element)}
+        return {name or "0": element}
     found: dict[str, Any] = {}
     for key, part in parts:
-        found |= leaves(part, f"{name}.{key}" if name else key)
+        found |= named(part, f"{name}.{key}" if name else str(key))
     return found
+
+
+def leaves(element: Any) -> dict[str, Any]:
+    return {name: plain(part) for name, part in named(element).items()}
+
+
+def label_names(names: Collection[str]) -> list[str]:
+    """The names that could be a label's, likeliest first."""
+    return [n for form in _LABEL_NAMES for n in names if re.fullmatch(form, n, re.IGNORECASE)]
 
 
 def pixels_of(value: Any, shape: Shape = None) -> np.ndarray | None:
@@ -140,8 +149,7 @@ def _find(
     for asked in image, label:
         if asked is not None and asked not in found:
             raise KitError(f"The elements have no feature {asked!r}. {suggest(asked, found)}")
-    named = (n for form in _LABEL_NAMES for n in found if re.fullmatch(form, n, re.IGNORECASE))
-    label = label or next((n for n in named if pixels_of(found[n]) is None), None)
+    label = label or next((n for n in label_names(found) if pixels_of(found[n]) is None), None)
     sides = [[v for n, v in found.items() if n.endswith(side)] for side in ("height", "width")]
     if shape is None and all(len(s) == 1 and isinstance(label_of(s[0]), int) for s in sides):
         shape = [int(label_of(side[0])) for side in sides]

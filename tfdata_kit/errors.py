@@ -1,7 +1,15 @@
-"""The one exception that bad input raises."""
+"""The one exception that bad input raises, and the phrases that messages share."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
+
+# What TensorFlow and AutoGraph add to a message about their own workings.
+_NOISE = re.compile(
+    r"\{\{(function_)?node .*?\}\} ?|\[\[.*?\]\]|\[Op:.*|\s*; NodeDef:.*|outer_factory\S+>\.(tf__)?"
+    r"|Error in user-defined function passed to .*?iterator: \S+ ?"
+)
 
 
 class KitError(Exception):
@@ -13,10 +21,34 @@ class KitError(Exception):
     """
 
 
+def require(holds: bool, option: str, value: object, expected: str) -> None:
+    if not holds:
+        raise KitError(f"Expected {option} to be {expected}, but got {value!r}.")
+
+
+def is_count(value: Any) -> bool:
+    return hasattr(value, "__index__") and not isinstance(value, bool) and value > 0
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun: "1 file", "2,000 batches"."""
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
+
+
+def without_noise(message: str) -> str:
+    """One of TensorFlow's error messages, less the names of its own nodes and functions."""
+    return _NOISE.sub("", message).strip()
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or lists them when none is near."""
+    """A sentence that offers the nearest known name, or lists them when none is near.
+
+    Letter case does not count, and "label" is near "image/label".
+    """
     names = sorted(known)
-    if nearest := get_close_matches(name, names, n=1):
-        return f"Did you mean {nearest[0]!r}?"
+    lowered = {one.lower(): one for one in names}
+    longer = sorted((one for one in lowered if name.lower() in one), key=len)
+    if near := get_close_matches(name.lower(), lowered, n=1) or (name and longer):
+        return f"Did you mean {lowered[near[0]]!r}?"
     listed = ", ".join(map(repr, names[:30])) + (", ..." if len(names) > 30 else "")
     return f"The choices are {listed}." if names else "There are none."

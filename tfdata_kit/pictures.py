@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from .elements import Item, items, label_of
-from .errors import KitError
+from .errors import KitError, counted
 
 THUMB = 56
 CELL_WIDTH, CELL_HEIGHT = 64, 78
@@ -31,6 +31,12 @@ class Picture:
     def of(cls, image: Image.Image, text: str) -> "Picture":
         buffer = io.BytesIO()
         image.save(buffer, "PNG", compress_level=3)
+        return cls(buffer.getvalue(), text)
+
+    @classmethod
+    def of_figure(cls, figure: Any, text: str) -> "Picture":
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format="png", bbox_inches="tight")
         return cls(buffer.getvalue(), text)
 
     def __repr__(self) -> str:
@@ -127,7 +133,7 @@ def show(images: Any, labels: Any = None) -> Picture:
     for title, found in groups.items():
         captions = ["" if item.label is None else str(item.label) for item in found]
         sheets.append(sheet(found, captions, max(1, min(len(found), COLUMNS))))
-        count = f"{len(found)} image{'s' * (len(found) != 1)}"
+        count = counted(len(found), "image")
         lines.append(": ".join(filter(None, [title, count, " ".join(captions).strip()])))
     size = margin + max(s.width for s in sheets), sum(s.height for s in sheets)
     page, y = Image.new("RGB", size, "white"), 0

@@ -5,8 +5,8 @@ from typing import Any
 from tqdm import tqdm
 
 
-def progress(description: str, total: float | None, unit: str = "B") -> "tqdm[Any]":
+def progress(
+    description: str, total: float | None, unit: str = "B", over: Any = None
+) -> "tqdm[Any]":
     """A bar on standard error that appears only once the work has taken three seconds."""
-    return tqdm(
-        desc=description, total=total, unit=unit, unit_scale=unit == "B", delay=3, leave=False
-    )
+    return tqdm(over, description, total, unit=unit, unit_scale=unit == "B", delay=3, leave=False)

@@ -75,6 +75,17 @@ def test_handing_out_over_the_original_is_refused(tmp_path, write_notebook):
         handout(tmp_path, [path])
 
 
+@pytest.mark.parametrize(
+    "secret", ["<!-- BEGIN SOLUTION -->", "# begin hidden_tests", "=== BEGIN MARK SCHEME ==="]
+)
+def test_a_folder_with_any_kind_of_solution_is_no_handout(tmp_path, write_notebook, secret):
+    path = write_notebook(tmp_path / "lab.ipynb", SOLVED)
+    (tmp_path / "out").mkdir()
+    write_notebook(tmp_path / "out/lab.ipynb", secret)
+    with pytest.raises(KitError, match="holds solutions"):
+        handout(tmp_path / "out", [path])
+
+
 def test_the_course_is_completed_but_never_overwritten(tmp_path):
     assert len(copy_course(tmp_path).written) == 2 * len(bundled())
     assert "BEGIN SOLUTION" in (tmp_path / "solutions/02_csv.ipynb").read_text()

@@ -9,7 +9,6 @@ import tensorflow as tf
 
 import tfdata_kit as kit
 from tfdata_kit import KitError
-from tfdata_kit.datasets import writer
 
 SPLITS = {"train": 0.8, "val": 0.1, "test": 0.1}
 
@@ -169,19 +168,21 @@ def test_another_programs_manifest_is_kept(table, out):
         kit.convert(table, out, overwrite=True)
 
 
-def test_a_failed_run_changes_nothing(table, out, tmp_path, monkeypatch):
+def test_a_failed_run_changes_nothing(table, out, tmp_path):
     kit.convert(table, out)
-    before, calls = contents(out), iter(range(100))
-
-    def fills_up(records):
-        if next(calls) % 2:
-            raise OSError(28, "No space left on device")
-        return b"".join(records)
-
-    monkeypatch.setattr(writer, "framed", fills_up)
-    for folder in out, tmp_path / "new":
-        with pytest.raises(KitError, match="No space left"):
-            kit.convert(table, folder, shards=2, overwrite=True)
+    before = contents(out)
+    script = (
+        "import resource, sys, tfdata_kit as kit\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))\n"  # as if the disk were full
+        "for folder, packing in zip(sys.argv[1:], ['', 'GZIP']):\n"
+        "    try:\n"
+        "        kit.convert(kit.sample('val.csv'), folder, compression=packing, overwrite=True)\n"
+        "    except kit.KitError as error:\n"
+        "        print(error)"
+    )
+    folders = [out, tmp_path / "new"]
+    said = subprocess.check_output([sys.executable, "-c", script, *folders], text=True)
+    assert said.splitlines() == [f"{f} could not be written: File too large." for f in folders]
     assert contents(out) == before
     assert not (tmp_path / "new").exists()
 

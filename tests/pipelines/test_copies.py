@@ -144,7 +144,7 @@ def test_little_of_an_endless_generator_is_traced():
 def test_bad_input_is_refused(call, monkeypatch):
     with pytest.raises(kit.KitError, match="got list"):
         call([1, 2])
-    with pytest.raises(kit.KitError, match="seconds must be"):
+    with pytest.raises(kit.KitError, match="seconds to be a positive number, but got 0"):
         call(D.range(3), seconds=0)
     with tf.Graph().as_default(), pytest.raises(kit.KitError, match="part of a graph"):
         call(D.range(3))

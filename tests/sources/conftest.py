@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from tfdata_kit.datasets.catalog import Catalog
-from tfdata_kit.sources.options import Damage, Layout
+from tfdata_kit.sources.options import Layout, OnDamage
 
 
 class Read(dict):
     """A source's columns as plain lists, with its types, classes and count of skipped rows."""
 
     def __init__(self, source, split=None, on_damage="error", **layout):
-        damage = Damage(on_damage)
+        damage = OnDamage(on_damage)
         opened = Catalog.of(source).rows(split, Layout.of(layout), damage)
         self.types = {column.name: (column.dtype, column.shape) for column in opened.columns}
         self.class_names, self.skipped = opened.class_names, damage.skipped

@@ -82,7 +82,7 @@ def test_usual_files_take_the_shortcut_all_the_way(write, monkeypatch, content):
     ids=["no last break", "blank end", "CR", "one CR", "BOM", "blank line", "second header"],
 )
 def test_the_careful_reader_takes_over_at_the_right_row(read, write, short_stretches, content):
-    found = read(write(content))
+    found = read(write(content), label=0)
     assert found["label"] == TABLE[:, 0].tolist()
     assert np.reshape(found["image"], (-1, 64)).tolist() == TABLE[:, 1:].tolist()
 

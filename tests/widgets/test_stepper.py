@@ -51,5 +51,5 @@ def test_an_empty_dataset_has_nothing_to_step_through():
 
 
 def test_too_many_records_are_refused():
-    with pytest.raises(kit.KitError, match="records must be a whole number from 1 to 100"):
+    with pytest.raises(kit.KitError, match="records to be 1 to 100"):
         kit.trace(tf.data.Dataset.range(3), records=5000)

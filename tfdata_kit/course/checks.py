@@ -1,7 +1,5 @@
 """Run an exercise's check and say how it went."""
 
-import html
-import re
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,16 +7,13 @@ from typing import Literal
 
 from IPython.display import display
 
+from ..errors import without_noise
+from ..markup import tag
 from ..pictures import Picture
 from .expect import Expect, Mismatch
 
 Status = Literal["right", "wrong", "not attempted"]
 _LOOKS = {"right": ("✓", "#2e7d32"), "wrong": ("✗", "#c62828"), "not attempted": ("○", "#9e9e9e")}
-
-# What TensorFlow and AutoGraph add to a message about their own workings.
-_NOISE = re.compile(
-    r"\{\{function_node \S+\}\} ?|\[\[.*?\]\]|\[Op:.*|\s*; NodeDef:.*|outer_factory\S+>\.(tf__)?"
-)
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,7 +30,7 @@ class Outcome:
 
     def _repr_html_(self) -> str:
         style = f"border-left: 4px solid {_LOOKS[self.status][1]}; padding: 4px 10px"
-        return f'<pre style="{style}; white-space: pre-wrap">{html.escape(repr(self))}</pre>'
+        return tag("pre", self, f"{style}; white-space: pre-wrap")
 
 
 def judge(name: str, function: Callable[[Expect], object]) -> Outcome:
@@ -46,7 +41,7 @@ def judge(name: str, function: Callable[[Expect], object]) -> Outcome:
         return Outcome(name, "wrong", str(mismatch), mismatch.picture)
     except (Exception, SystemExit) as error:
         # AutoGraph wraps an error in a mapped function; the last line is the original message.
-        text = _NOISE.sub("", str(error)).strip()
+        text = without_noise(str(error))
         text = text.splitlines()[-1].strip() if text.startswith("in user code") else text
         text = text.removeprefix(f"{type(error).__name__}:").strip()
         if type(error).__name__ == "NotImplementedError" and text in ("", "your code here"):

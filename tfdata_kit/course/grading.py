@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..errors import KitError
+from ..markup import tag
 from ..progress import progress
 from . import reports
 from .handout import data_files
@@ -58,15 +59,15 @@ def _write_feedback(folder: Path, title: str, grades: list[Grade]) -> None:
     folder.mkdir(exist_ok=True)
     taken: set[str] = set()
     for grade in grades:
-        parts = [reports.tag("p", f"{grade.name}: {grade.score:g} of {_most(grade):g} points")]
+        parts = [tag("p", f"{grade.name}: {grade.score:g} of {_most(grade):g} points")]
         for m in grade.marks:
             heading = f"{m.check.task}: {m.status} ({m.points:g} of {m.check.points:g})"
-            parts += [reports.tag("h3", heading), reports.tag("pre", m.message)]
+            parts += [tag("h3", heading), tag("pre", m.message)]
             if m.picture:
                 parts.append(reports.image(base64.b64decode(m.picture), "Expected, and yours"))
         if grade.problems:
-            parts.append(reports.tag("h2", "Problems in the notebook"))
-            parts += [reports.tag("pre", problem.message) for problem in grade.problems[:20]]
+            parts.append(tag("h2", "Problems in the notebook"))
+            parts += [tag("pre", problem.message) for problem in grade.problems[:20]]
         stem = re.sub(r"[^\w-]+", "_", grade.name.removesuffix(".ipynb"))[:60]
         while stem.casefold() in taken:
             stem += "_"

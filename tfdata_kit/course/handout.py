@@ -14,7 +14,16 @@ from nbformat import NotebookNode
 
 from ..errors import KitError
 from ..samples import NOTEBOOKS
-from .notebooks import bundled, find, read, regions, syntax
+from .notebooks import (
+    bundled,
+    find,
+    has_solutions,
+    is_parameters,
+    is_solution,
+    read,
+    regions,
+    syntax,
+)
 
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 
@@ -45,7 +54,7 @@ def _in_function(lines: list[str], indent: str) -> bool:
 def _blanked(cell: NotebookNode, where: str) -> str:
     parts = regions(cell.source, where)
     is_code = cell.cell_type == "code"
-    if len(parts) == 1 and cell.get("metadata", {}).get("nbgrader", {}).get("solution"):
+    if len(parts) == 1 and is_solution(cell):
         return "# your code here" if is_code else "*Your answer here.*"
     lines: list[str] = []
     for part in parts:
@@ -72,7 +81,7 @@ def student_version(path: Path) -> NotebookNode:
     for number, cell in enumerate(read(path).cells, 1):
         if source := _blanked(cell, f"{path.name}, cell {number}"):
             new = getattr(nbformat.v4, f"new_{cell.cell_type}_cell")(source, id=f"cell-{number}")
-            if "parameters" in cell.get("metadata", {}).get("tags", []):
+            if is_parameters(cell):
                 new.metadata.tags = ["parameters"]
             attached = cell.get("attachments", {}).items()
             if used := {name: data for name, data in attached if f"attachment:{name}" in source}:
@@ -167,7 +176,7 @@ def handout(folder: Path, names: Sequence[str] = ()) -> Handout:
         if name in contents:
             raise KitError(f"Two notebooks are called {name}. Rename one.")
         contents[name] = student = student_version(path)
-        if (folder / name).exists() and _has_solutions(folder / name):
+        if (folder / name).exists() and has_solutions(folder / name):
             raise KitError(f"{folder / name} holds solutions. Hand out to another folder.")
         if path not in bundled():  # the bundled ones get their data from kit.sample
             contents |= {file: path.parent / file for file in _student_files(path, student)}
@@ -184,10 +193,6 @@ def _relink(notebook: NotebookNode, beside: set[str]) -> None:
             cell.source = link.sub(
                 lambda m: f"[{m[1]}]({m[2]})" if m[2] in beside else m[1], cell.source
             )
-
-
-def _has_solutions(path: Path) -> bool:
-    return re.search(rb"# *BEGIN (SOLUTION|HIDDEN)", path.read_bytes()) is not None
 
 
 def copy_course(folder: Path) -> Handout:

@@ -13,9 +13,8 @@ from ..errors import KitError, suggest
 from ..samples import NOTEBOOKS
 
 MOST_BYTES = 100 * 2**20
-_MARKER = re.compile(
-    r"(\s*)(?:#+|<!--|=+)\s*(BEGIN|END)[\s_]+(SOLUTION|HIDDEN[\s_]+TESTS?|MARK SCHEME)\b.*", re.I
-)
+_MARK = r"(?:#+|<!--|=+)\s*(BEGIN|END)[\s_]+(SOLUTION|HIDDEN[\s_]+TESTS?|MARK SCHEME)\b"
+_MARKER = re.compile(rf"(\s*){_MARK}.*", re.I)
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,21 @@ def read(path: Path) -> NotebookNode:
 def syntax(source: str) -> ast.Module:
     """A cell's syntax tree, with IPython's magics turned into calls."""
     return ast.parse(TransformerManager().transform_cell(source))
+
+
+def is_parameters(cell: NotebookNode) -> bool:
+    return "parameters" in cell.get("metadata", {}).get("tags", [])
+
+
+def is_solution(cell: NotebookNode) -> bool:
+    """Whether nbgrader's metadata makes this an answer cell: all of it, if it has no markers."""
+    return bool(cell.get("metadata", {}).get("nbgrader", {}).get("solution"))
+
+
+def has_solutions(path: Path) -> bool:
+    """Whether a file has a marker or an answer cell. It need not be a sound notebook."""
+    text = path.read_text(encoding="utf-8", errors="replace")
+    return bool(re.search(rf'"solution": *true|(?<![#=]){_MARK}', text, re.I))
 
 
 def regions(source: str, where: str) -> list[Region]:

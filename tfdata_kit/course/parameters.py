@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import KitError, suggest
-from .notebooks import read, syntax
+from .notebooks import is_parameters, read, syntax
 
 MOST_RUNS = 500
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -34,7 +34,7 @@ def _type_of(value: Any) -> str:
 def declared(path: Path) -> dict[str, Parameter]:
     """The parameters of a notebook."""
     found = {}
-    tagged = [c for c in read(path).cells if "parameters" in c.get("metadata", {}).get("tags", [])]
+    tagged = list(filter(is_parameters, read(path).cells))
     try:
         nodes = syntax(tagged[0].source).body if tagged else []
     except SyntaxError as error:

@@ -6,6 +6,8 @@ import html
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from .. import markup
+
 _PAGE = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy"
@@ -42,15 +44,9 @@ def write_sheet(path: Path, rows: Iterable[Sequence[object]]) -> None:
         csv.writer(file).writerows(map(cell, row) for row in rows)
 
 
-def tag(name: str, text: object) -> str:
-    """An HTML element that holds `text`."""
-    return f"<{name}>{html.escape(_shown(text))}</{name}>"
-
-
 def table(rows: Sequence[Sequence[object]]) -> str:
-    """An HTML table whose first row is its header."""
-    cells = ("".join(tag("td" if n else "th", x) for x in row) for n, row in enumerate(rows))
-    return "<table>" + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>"
+    """The rows of a sheet as HTML."""
+    return markup.table([[*map(_shown, row)] for row in rows])
 
 
 def image(png: bytes, description: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from IPython.core.inputtransformer2 import TransformerManager
 
 from ..errors import KitError
-from .notebooks import read, regions
+from .notebooks import is_solution, read, regions
 
 SHEET_COLUMNS = ("submission", "score", "max_score", "status")
 
@@ -80,7 +80,7 @@ def rubric(path: Path) -> list[Step]:
             continue
         where = f"{path.name}, cell {number}"
         parts = regions(TransformerManager().transform_cell(cell.source), where)
-        whole = len(parts) == 1 and cell.get("metadata", {}).get("nbgrader", {}).get("solution")
+        whole = len(parts) == 1 and is_solution(cell)
         lines = [(line, whole or part.kind == "solution") for part in parts for line in part.lines]
         try:
             tree = ast.parse("\n".join(line for line, _ in lines))

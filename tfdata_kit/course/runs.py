@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 from nbconvert import HTMLExporter
 
 from ..errors import KitError
+from ..markup import tag
 from ..progress import progress
 from ..samples import NOTEBOOKS
 from . import reports
@@ -145,7 +146,7 @@ def _section(run: Run, show_code: bool, is_open: bool) -> str:
     exporter.log.setLevel("ERROR")
     body, _ = exporter.from_notebook_node(notebook)
     given = ", ".join(f"{name}={value}" for name, value in run.parameters.items())
-    summary = reports.tag("summary", f"{run.notebook.stem} ({run.status}) {given}")
+    summary = tag("summary", f"{run.notebook.stem} ({run.status}) {given}")
     return f"<details{' open' * is_open}>{summary}{body}</details>"
 
 

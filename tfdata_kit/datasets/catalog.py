@@ -8,8 +8,8 @@ from .. import paths
 from ..errors import KitError
 from ..sources import find
 from ..sources.arrays import class_order
-from ..sources.blocks import Source
-from ..sources.options import Damage, Layout
+from ..sources.blocks import Rows
+from ..sources.options import Layout, OnDamage
 from . import manifest as manifests
 from .manifest import Manifest, ShardEntry
 from .shards import Shards, from_manifest, from_survey
@@ -59,8 +59,8 @@ class Catalog:
         return [listed[item.path.name] for item in self.select(split)]
 
     def open(
-        self, split: find.Split, layout: Layout, damage: Damage, verify: bool = True
-    ) -> Source | Shards:
+        self, split: find.Split, layout: Layout, damage: OnDamage, verify: bool = True
+    ) -> Rows | Shards:
         """Read and check the whole of a split."""
         if self.kind(split) != "TFRecord":
             return self.rows(split, layout, damage)
@@ -76,8 +76,8 @@ class Catalog:
         layout.allow("TFRecord files", "label", "shape")
 
     def rows(
-        self, split: find.Split, layout: Layout, damage: Damage, limit: int | None = None
-    ) -> Source:
+        self, split: find.Split, layout: Layout, damage: OnDamage, limit: int | None = None
+    ) -> Rows:
         # Classes are numbered over all the splits, in case one lacks a class.
         classes = class_order(i.part for items in self.items.values() for i in items if i.part)
         return find.read(self.kind(split), self.select(split), classes, layout, damage, limit)

@@ -5,23 +5,24 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from itertools import chain, compress
+from contextlib import ExitStack, suppress
+from itertools import chain, zip_longest
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 from .. import paths
-from ..errors import KitError
+from ..errors import KitError, counted, is_count, require
 from ..progress import progress
-from ..sources.options import Damage, Layout, is_count, require
+from ..sources.options import Layout, OnDamage
 from . import manifest as manifests
 from .catalog import Catalog
 from .encode import encode
 from .manifest import Manifest, ShardEntry
-from .writer import ShardWriter
+from .writer import SplitWriter, staged
 
 _STAGING = ".tfdata-kit-partial-"
 
@@ -63,7 +64,7 @@ def convert(
     require(hasattr(seed, "__index__") and 0 <= seed < 2**32, "seed", seed, "from 0 to 2**32 - 1")
     if splits is not None:
         _check_shares(splits)
-    options, damage, catalog = Layout.of(layout), Damage(on_damage), Catalog.of(source)
+    options, damage, catalog = Layout.of(layout), OnDamage(on_damage), Catalog.of(source)
 
     kept = splits is None and split is None and "" not in catalog.items
     parts: list[Any] = sorted(catalog.items, key=lambda name: name != "train") if kept else [split]
@@ -88,7 +89,7 @@ def convert(
         if count < shards:
             raise KitError(
                 f"The split {name!r} would have {count:,} of the {sum(counts):,} records, too few "
-                f"for {shards} shard{'s' * (shards > 1)}. Lower shards= or raise its share."
+                f"for {counted(shards, 'shard')}. Lower shards= or raise its share."
             )
     dealt = np.repeat(np.arange(len(names), dtype=np.uint16), counts)
     if splits:
@@ -100,13 +101,17 @@ def convert(
         for stale in folder.glob(f"{_STAGING}*"):  # left by a run that was killed
             shutil.rmtree(stale)
         with tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder) as staging:
-            entries = _write(chain(*streams), dealt, Path(staging), files, compression)
+            records = chain.from_iterable(chain(*streams))
+            entries = _write(records, dealt, Path(staging), files, compression)
             written = dict(zip(names, entries, strict=True))
             details = opened[0].class_names, compression, int(seed), damage.skipped
             manifest = Manifest(folder.absolute(), written, schemas[0], *details)
             _publish(manifest, Path(staging), _replaceable(folder, new, overwrite))
     except OSError as error:
         raise KitError(f"{folder} could not be written: {error.strerror or error}.") from None
+    except tf.errors.OpError as error:
+        reason = error.message.rpartition("; ")[2]  # after the name of a file that is now gone
+        raise KitError(f"{folder} could not be written: {reason}.") from None
     finally:
         if made:
             with suppress(OSError):
@@ -151,48 +156,32 @@ def _replaceable(folder: Path, new: set[str], overwrite: bool) -> set[str]:
 
 
 def _write(
-    blocks: Iterator[list[bytes]],
-    dealt: np.ndarray,
-    staging: Path,
-    files: list[list[str]],
-    compression: str,
+    records: Iterator[bytes], dealt: np.ndarray, staging: Path, files: list[list[str]], packing: str
 ) -> list[list[ShardEntry]]:
     """Send each record to the split that it was dealt to."""
-    shares, writers = [], []
-    for names, count in zip(files, np.bincount(dealt).tolist(), strict=True):
-        shares.append([count // len(names) + (i < count % len(names)) for i in range(len(names))])
-        hidden = [staging / f".{name}" for name in names]  # so that no glob takes one for a shard
-        writers.append(ShardWriter(hidden, shares[-1], compression))
-    done = 0
-    with progress("Writing records", len(dealt), "") as bar:
-        for records in blocks:
-            owners = dealt[done : done + len(records)]
-            for split, writer in enumerate(writers):
-                writer.write(list(compress(records, (owners == split).tolist())))
-            done += len(records)
-            bar.update(len(records))
-    if done != len(dealt):
-        raise KitError(
-            f"The source changed while it was read: {len(dealt):,} records, now {done:,}."
-        )
-    return [
-        [
-            ShardEntry(name, count, (staging / f".{name}").stat().st_size, size)
-            for name, count, size in zip(names, counts, writer.record_bytes, strict=True)
-        ]
-        for names, counts, writer in zip(files, shares, writers, strict=True)
+    writers = [
+        SplitWriter(staging, names, count, packing)
+        for names, count in zip(files, np.bincount(dealt).tolist(), strict=True)
     ]
+    with ExitStack() as stack, progress("Writing records", len(dealt), "", dealt) as owners:
+        for writer in writers:
+            stack.callback(writer.close)
+        for owner, record in zip_longest(owners, records):
+            if owner is None or record is None:
+                raise KitError("The source changed while it was read. Convert it again.")
+            writers[owner].write(record)
+    return [writer.entries for writer in writers]
 
 
 def _publish(manifest: Manifest, staging: Path, old: set[str]) -> None:
     """Move whole shards into place. Until the last step, the folder says that it is unfinished."""
     folder, new = manifest.folder, {path.name for path in manifest.files()}
     for name in new if old else ():  # so that a power cut cannot lose both the old and the new
-        with open(staging / f".{name}", "ab") as file:
+        with open(staged(staging, name), "ab") as file:
             os.fsync(file.fileno())
     manifests.mark_unfinished(folder, old | new)
     for name in new:
-        (staging / f".{name}").replace(folder / name)
+        staged(staging, name).replace(folder / name)
     for name in old - new:
         (folder / name).unlink(missing_ok=True)
     manifest.write()

@@ -9,23 +9,20 @@ import numpy as np
 import tensorflow as tf
 from PIL import Image
 
-from ..errors import KitError
-from ..records.specs import DTYPES, Decoding, Field, Parser
-from ..sources.blocks import Block, Column, Lists, Source
-from ..sources.options import Damage
-from .load import from_shards
+from ..errors import KitError, counted
+from ..records.specs import KIND_OF, Decoding, Field, Parser
+from ..sources.blocks import Block, Column, Lists, Rows
+from ..sources.options import OnDamage
 from .manifest import Schema
+from .parsing import from_shards
 from .shards import Shards, sound_records
 
 JPEG_QUALITY = 95
 _SCALAR = Field("string", ())
-_KINDS = {dtype: kind for kind, dtype in DTYPES.items()}
 _SPACES = {1: b"grayscale", 3: b"RGB", 4: b"RGBA"}
 
 
-def encode(
-    source: Source | Shards, image_format: str | None
-) -> tuple[Schema, Iterator[list[bytes]]]:
+def encode(source: Rows | Shards, image_format: str | None) -> tuple[Schema, Iterator[list[bytes]]]:
     if isinstance(source, Shards):
         return _copy(source, image_format)
     images = [column for column in source.columns if column.is_image]
@@ -54,8 +51,8 @@ def _add_image(parser: Parser, column: Column, form: str, taken: list[str]) -> N
     fits = {"raw": True, "png": channels in _SPACES, "jpeg": channels in (1, 3)}[form]
     if form != "raw" and not (fits and column.dtype == "uint8"):
         raise KitError(
-            f"{form.upper()} cannot hold {name!r}, which is {column.dtype} with {channels} "
-            f"channel{'s' * (channels != 1)}. Pass image_format='raw'."
+            f"{form.upper()} cannot hold {name!r}, which is {column.dtype} with "
+            f"{counted(channels or 1, 'channel')}. Pass image_format='raw'."
         )
     if clash := set(taken) & set(_details(name, (1, 1, 1), form)):
         raise KitError(f"{clash.pop()!r} is needed for the image {name!r}. Rename that column.")
@@ -100,7 +97,7 @@ def _examples(block: Block, columns: list[Column], formats: dict[str, str]) -> l
     features = example.features.feature
     slots = []
     for column in columns:
-        kind = "bytes_list" if column.is_image else _KINDS.get(column.dtype, "bytes_list")
+        kind = "bytes_list" if column.is_image else KIND_OF.get(column.dtype, "bytes_list")
         getattr(features[column.name], kind).SetInParent()  # an empty list keeps its kind
         slots.append(getattr(features[column.name], kind).value)
         if column.is_image and None not in column.shape:
@@ -131,7 +128,7 @@ def _cells(values: Any, column: Column, form: str) -> Iterable[Any]:
 
 def _copy(shards: Shards, form: str | None) -> tuple[Schema, Iterator[list[bytes]]]:
     """Records are copied byte for byte, unless their images are to be stored another way."""
-    blocks = (block for shard in shards.files for block in sound_records(shard, Damage()))
+    blocks = (block for shard in shards.files for block in sound_records(shard, OnDamage()))
     if form is None:
         return shards.schema, blocks
     old = shards.schema.parser

@@ -13,16 +13,17 @@ import numpy as np
 from PIL import Image
 
 from .. import paths
-from ..errors import KitError
+from ..errors import KitError, is_count, require
 from ..records import framing
 from ..records.columns import KINDS, MESSAGES, Column
 from ..records.columns import split as take_apart
+from ..records.facts import Shard
 from ..records.specs import Decoding, Field
-from ..records.survey import Shard, inspect
+from ..records.survey import inspect
 from ..sources.blocks import Lists
 from ..sources.find import Split
 from ..sources.images import FAILURES
-from ..sources.options import Damage, Layout, is_count, require
+from ..sources.options import Layout, OnDamage
 from .catalog import Catalog
 from .manifest import Schema
 from .shards import schema_of, size_fault, sound_records
@@ -48,7 +49,7 @@ def head(
     [(5, 28), (8, 28)]
     """
     require(is_count(n), "n", n, "1 or more")
-    options, damage, catalog = Layout.of(layout), Damage(on_damage), Catalog.of(source)
+    options, damage, catalog = Layout.of(layout), OnDamage(on_damage), Catalog.of(source)
     if catalog.kind(split) == "TFRecord":
         rows = _records(catalog, split, options, damage, n)
     else:
@@ -59,7 +60,7 @@ def head(
 
 
 def _rows(
-    catalog: Catalog, split: Split, layout: Layout, damage: Damage, n: int
+    catalog: Catalog, split: Split, layout: Layout, damage: OnDamage, n: int
 ) -> Iterator[dict[str, Any]]:
     source = catalog.rows(split, layout, damage, n)
     for block in source.blocks(min(n, source.block_rows)):
@@ -72,7 +73,7 @@ def _rows(
 
 
 def _records(
-    catalog: Catalog, split: Split, layout: Layout, damage: Damage, n: int
+    catalog: Catalog, split: Split, layout: Layout, damage: OnDamage, n: int
 ) -> Iterator[dict[str, Any]]:
     catalog.check_options(layout)
     files = [item.path for item in catalog.select(split)]

@@ -1,6 +1,5 @@
 """manifest.json: what `convert` wrote, and how to read it back. docs/manifest.md has the format."""
 
-import html
 import json
 import os
 import re
@@ -8,7 +7,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import KitError
+from ..errors import KitError, counted
+from ..markup import tag
 from ..records.specs import Decoding, Field, Parser
 
 NAME = "manifest.json"
@@ -123,8 +123,7 @@ class Manifest:
         skipped = f"; {self.skipped:,} damaged skipped" if self.skipped else ""
         lines = [f"{self.records:,} records{packed}{skipped}"]
         for name, shards in self.splits.items():
-            files = f"{len(shards)} shard{'s' * (len(shards) > 1)}"
-            lines.append(f"  {name}: {self.counts[name]:,} in {files}")
+            lines.append(f"  {name}: {self.counts[name]:,} in {counted(len(shards), 'shard')}")
         columns = [f"{name} {self.schema.describe(name)}" for name in self.schema.columns]
         for title, names in ("columns", columns), ("classes", self.class_names):
             if names:
@@ -133,7 +132,7 @@ class Manifest:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(repr(self))}</pre>"
+        return tag("pre", self)
 
     def write(self) -> None:
         splits = {

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from PIL import Image
@@ -15,12 +16,12 @@ from ..errors import KitError, suggest
 from ..progress import progress
 from ..records import framing
 from ..records.columns import split
+from ..records.facts import Shard
 from ..records.specs import Decoding, Parser
-from ..records.survey import Shard, Survey, inspect
+from ..records.survey import Survey, inspect
 from ..sources.images import FAILURES
-from ..sources.options import Damage, Layout
+from ..sources.options import Layout, OnDamage
 from .manifest import Manifest, Schema, ShardEntry
-from .writer import framed
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Shards:
 
 
 def from_manifest(
-    manifest: Manifest, entries: list[ShardEntry], damage: Damage, verify: bool
+    manifest: Manifest, entries: list[ShardEntry], damage: OnDamage, verify: bool
 ) -> Shards:
     """Converted shards, checked against the sizes and counts that their manifest gives."""
     files = []
@@ -77,7 +78,7 @@ def _record_fault(shard: Shard) -> str:
     return f"{shard.path} has {count:,} records, but the manifest says {shard.records:,}."
 
 
-def from_survey(paths: list[Path], layout: Layout, damage: Damage, verify: bool) -> Shards:
+def from_survey(paths: list[Path], layout: Layout, damage: OnDamage, verify: bool) -> Shards:
     """Any files of Examples or SequenceExamples, through the spec that `inspect` infers."""
     survey = inspect(paths)
     if survey.damage and damage.on_damage == "error":
@@ -156,12 +157,12 @@ def _record_bytes(shard: Shard) -> int:
     """The size before compression, judged for a compressed file from its first records."""
     if not shard.compression:
         return shard.path.stat().st_size
-    first = next(sound_records(shard, Damage("skip")))
+    first = next(sound_records(shard, OnDamage("skip")))
     return sum(map(len, first)) * shard.records // len(first)
 
 
 def sound_records(
-    shard: Shard, damage: Damage, pictured: list[str] | None = None
+    shard: Shard, damage: OnDamage, pictured: list[str] | None = None
 ) -> Iterator[list[bytes]]:
     """Records whose checksums hold; with `pictured`, Examples whose images decode too."""
     for block in framing.read(shard.path, shard.compression):
@@ -170,8 +171,8 @@ def sound_records(
             continue
         faults = {} if pictured is None else _faults(block.records, pictured)
         for row, fault in sorted(faults.items()):
-            offset = block.offset + 16 * row + sum(map(len, block.records[:row]))
-            damage.found(f"{shard.path}, record {block.record + row} at offset {offset}: {fault}.")
+            number, offset = block.place(row)
+            damage.found(f"{shard.path}, record {number} at offset {offset}: {fault}.")
         if len(faults) < len(block.records):
             yield [record for row, record in enumerate(block.records) if row not in faults]
 
@@ -196,11 +197,13 @@ def _faults(records: list[bytes], pictured: list[str]) -> dict[int, str]:
 
 def _salvage(shard: Shard, pictured: list[str]) -> Shard:
     """A temporary copy without the damage, since TensorFlow's reader cannot get past any."""
+    import tensorflow as tf  # only here, so that `head` need not wait for it
+
     folder = tempfile.mkdtemp(prefix="tfdata-kit-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     path, count = Path(folder, shard.path.name), 0
-    with open(path, "wb") as file:
-        for records in sound_records(shard, Damage("skip"), pictured):
-            count += len(records)
-            file.write(framed(records))
+    with tf.io.TFRecordWriter(str(path)) as writer:
+        for record in chain.from_iterable(sound_records(shard, OnDamage("skip"), pictured)):
+            writer.write(record)
+            count += 1
     return Shard(path, "", count)

@@ -1,58 +1,41 @@
-"""TFRecord files written a block at a time, which is several times faster than record by record."""
+"""The shards of one split, filled evenly one after another."""
 
-import struct
-import zlib
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from google_crc32c import value as crc32c
+import tensorflow as tf
 
-_WINDOW_BITS = {"GZIP": 31, "ZLIB": 15}
-
-
-class ShardWriter:
-    """Fills files with so many records each, one file after another."""
-
-    def __init__(self, paths: Sequence[Path], counts: Iterable[int], compression: str) -> None:
-        self.record_bytes = [0] * len(paths)
-        self._paths, self._room, self._compression = paths, list(counts), compression
-        self._at = 0
-        self._packer: Any = None
-
-    def write(self, records: list[bytes]) -> None:
-        while records:
-            room = self._room[self._at]
-            taken, records = records[:room], records[room:]
-            data = framed(taken)
-            if self._compression:
-                bits = _WINDOW_BITS[self._compression]
-                self._packer = self._packer or zlib.compressobj(wbits=bits)
-                data = self._packer.compress(data)
-                data += self._packer.flush() if len(taken) == room else b""
-            with open(self._paths[self._at], "ab") as file:
-                file.write(data)
-            self.record_bytes[self._at] += sum(map(len, taken))
-            self._room[self._at] -= len(taken)
-            if len(taken) == room:
-                self._at, self._packer = self._at + 1, None
+from .manifest import ShardEntry
 
 
-def framed(records: list[bytes]) -> bytes:
-    """Each record between its header and its checksum."""
-    headers = map(_header, map(len, records))
-    return b"".join(chain.from_iterable(zip(headers, records, _checksums(records), strict=True)))
+def staged(folder: Path, name: str) -> Path:
+    """Where a shard is written: hidden, so that no glob takes it for a whole one."""
+    return folder.absolute() / f".{name}"
 
 
-@lru_cache(maxsize=4096)
-def _header(length: int) -> bytes:
-    packed = struct.pack("<Q", length)
-    return packed + _checksums([packed])[0]
+class SplitWriter:
+    """Takes `count` records. `entries` describes the shards that are finished."""
 
+    def __init__(self, folder: Path, names: list[str], count: int, compression: str) -> None:
+        self.entries: list[ShardEntry] = []
+        self._folder, self._names, self._compression = folder, names, compression
+        self._shares = [count // len(names) + (i < count % len(names)) for i in range(len(names))]
+        self._file: Any = None
+        self._records = self._bytes = 0
 
-def _checksums(parts: list[bytes]) -> list[bytes]:
-    crc = np.fromiter(map(crc32c, parts), np.uint32, len(parts))
-    return ((crc >> 15 | crc << 17) + np.uint32(0xA282EAD8)).astype("<u4").view("V4").tolist()
+    def write(self, record: bytes) -> None:
+        name, share = self._names[len(self.entries)], self._shares[len(self.entries)]
+        if self._file is None:
+            self._file = tf.io.TFRecordWriter(str(staged(self._folder, name)), self._compression)
+        self._file.write(record)
+        self._records, self._bytes = self._records + 1, self._bytes + len(record)
+        if self._records == share:
+            self.close()
+            size = staged(self._folder, name).stat().st_size
+            self.entries.append(ShardEntry(name, share, size, self._bytes))
+            self._records = self._bytes = 0
+
+    def close(self) -> None:
+        file, self._file = self._file, None
+        if file is not None:
+            file.close()

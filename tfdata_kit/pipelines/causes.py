@@ -4,10 +4,9 @@ import re
 
 import tensorflow as tf
 
+from ..errors import without_noise
+
 EXISTING_FILES = "files = tf.io.gfile.glob(pattern)  # lists only files that exist"
-_NOISE = re.compile(
-    r"\{\{.*?\}\} ?|\[\[.*?\]\]|\[Op:.*|Error in user-defined function passed to .*?iterator: \S+ ?"
-)
 # What TensorFlow says, what that means, and what to do.
 _CAUSES = [
     (
@@ -73,7 +72,7 @@ _CAUSES = [
 
 def cause(error: tf.errors.OpError) -> tuple[str, str]:
     """An error in plain words followed by TensorFlow's own, and the fix."""
-    said = " ".join(_NOISE.sub("", error.message.split("Traceback (most")[0]).split())[:400]
+    said = " ".join(without_noise(error.message.split("Traceback (most")[0]).split())[:400]
     for pattern, meaning, fix in _CAUSES:
         if re.search(pattern, said):
             return f"{meaning} TensorFlow says: {said}", fix

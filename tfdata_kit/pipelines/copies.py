@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import tensorflow as tf
 
-from ..errors import KitError
+from ..errors import require
 from ..patience import within
 from .fittings import cut_off, shuffled
 from .graph import has_cache_file, read
@@ -169,5 +169,5 @@ def hazard(last: Stage) -> str:
 
 
 def check_seconds(seconds: float, name: str = "seconds") -> None:
-    if not isinstance(seconds, int | float) or not 0 < seconds < 1e6:
-        raise KitError(f"{name} must be a positive number, not {seconds!r}.")
+    fits = isinstance(seconds, int | float) and 0 < seconds < 1e6
+    require(fits, name, seconds, "a positive number")

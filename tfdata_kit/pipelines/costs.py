@@ -1,11 +1,11 @@
 """What `profile` returns: figures to read, a table to print and a chart to show."""
 
-import io
 import textwrap
 from dataclasses import dataclass
 from typing import Any
 
-from .stages import counted
+from ..errors import counted
+from ..pictures import Picture
 
 BLUE, RED, GREEN, GREY = "#5b8dbe", "#c6463c", "#2e7d32", "#555555"
 
@@ -127,7 +127,7 @@ def _parallel(stage: StageCost) -> str:
 def _bars(names: list[str], height: float = 0.36) -> Any:
     from matplotlib.figure import Figure  # slow to import, and only a notebook needs it
 
-    axes = Figure(figsize=(6, 0.3 + height * len(names)), dpi=96).subplots()
+    axes = Figure(figsize=(6, 0.3 + height * len(names)), dpi=96, facecolor="white").subplots()
     wrapped = [textwrap.fill(name, 46, max_lines=2) for name in names]
     axes.set_yticks(range(len(names)), wrapped, fontsize=9, parse_math=False)
     axes.set_ylim(len(names) - 0.5, -0.5)
@@ -137,6 +137,4 @@ def _bars(names: list[str], height: float = 0.36) -> Any:
 
 def _bundle(axes: Any, caption: list[str], text: str) -> dict[str, Any]:
     axes.set_xlabel("\n".join(caption), loc="left", fontsize=9, color=GREY)
-    buffer = io.BytesIO()
-    axes.figure.savefig(buffer, format="png", bbox_inches="tight", facecolor="white")
-    return {"text/plain": text, "image/png": buffer.getvalue()}
+    return {"text/plain": text, "image/png": Picture.of_figure(axes.figure, text).png}

@@ -1,9 +1,8 @@
 """Name the mistakes in a pipeline that raise no error, and the cause of those that do."""
 
-from numbers import Integral
 from typing import Any
 
-from ..errors import KitError
+from ..errors import is_count, require
 from .copies import check_seconds
 from .findings import LESSONS, Diagnosis
 from .graph import read
@@ -49,8 +48,7 @@ def diagnose(
     No mistakes found.
     """
     check_seconds(seconds)
-    if steps is not None and (not isinstance(steps, Integral) or steps < 1):
-        raise KitError(f"steps must be a positive whole number, not {steps!r}.")
+    require(steps is None or is_count(steps), "steps", steps, "1 or more")
     held_out = None if validation is None else read(validation)
     probe = Probe(read(dataset), held_out, steps and int(steps), seconds)
     findings = list(dict.fromkeys(finding for rule in RULES for finding in rule(probe)))

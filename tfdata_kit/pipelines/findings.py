@@ -4,7 +4,9 @@ import html
 import textwrap
 from dataclasses import dataclass
 
-from .stages import Stage, counted
+from ..errors import counted
+from ..markup import output, tag
+from .stages import Stage
 
 _ORDER, _SPEED, _BREAKS = "11_order_matters", "12_fast_pipelines", "13_when_things_break"
 LESSONS = {
@@ -87,5 +89,4 @@ class Diagnosis:
                 f'{html.escape(finding.message)}<pre style="margin: 6px 0; white-space: pre-wrap">'
                 f"<b>Fix:</b> {html.escape(finding.fix)}</pre></div>"
             )
-        parts += [f"<p>Note: {html.escape(note)}</p>" for note in self.notes]
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+        return output([*parts, *(tag("p", f"Note: {note}") for note in self.notes)])

@@ -1,26 +1,10 @@
 """Pick an element apart inside a mapped function: its tensors, its label, its fingerprint."""
 
-import re
-from collections.abc import Mapping
 from typing import Any
 
 import tensorflow as tf
 
-_LABEL = re.compile(r"(.*[/_.])?(labels?|class|target|digit|y)", re.IGNORECASE)
-
-
-def named(element: Any, name: str = "") -> dict[str, Any]:
-    """The parts of an element, or of its spec, by key or by position."""
-    if isinstance(element, Mapping):
-        parts = list(element.items())
-    elif isinstance(element, tuple):
-        parts = list(zip(getattr(element, "_fields", range(len(element))), element, strict=True))
-    else:
-        return {name or "0": element}
-    found: dict[str, Any] = {}
-    for key, part in parts:
-        found |= named(part, f"{name}.{key}" if name else str(key))
-    return found
+from ..elements import label_names, named
 
 
 def label_name(spec: Any) -> str | None:
@@ -28,9 +12,7 @@ def label_name(spec: Any) -> str | None:
     names = [name for name, part in named(spec).items() if isinstance(part, tf.TensorSpec)]
     if "1" in names and len(spec) <= 3:
         return "1"
-    return min(
-        filter(_LABEL.fullmatch, names), key=lambda n: ("label" not in n, len(n)), default=None
-    )
+    return next((name for name in label_names(names) if name != "1"), None)
 
 
 def dense(element: Any) -> dict[str, tf.Tensor]:

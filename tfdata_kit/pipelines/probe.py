@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from ..elements import named
 from .copies import Copier, Dataset, Edit, Reading, Seeds, hazard, on_disk
 from .fittings import light_map
-from .parts import fingerprints, named
+from .parts import fingerprints
 from .stages import CACHES, Stage
 
 MOST_RECORDS = 200_000  # in one read

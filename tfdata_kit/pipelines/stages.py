@@ -6,6 +6,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from ..errors import counted
+
 BATCHES = {"batch", "padded_batch", "ragged_batch", "map_and_batch", "dense_to_sparse_batch"}
 CACHES = {"cache", "snapshot"}
 SHUFFLES = {"shuffle", "shuffle_and_repeat", "global_shuffle"}
@@ -164,11 +166,6 @@ class Stage:
         if self.kind == "cache" and args.get("filename"):
             shown.append("to a file")
         return f"{self.kind}({', '.join(shown)})"
-
-
-def counted(count: int, noun: str) -> str:
-    """A count with its noun: "1 file", "2,000 batches"."""
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
 
 
 def describe(spec: Any) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..elements import items, label_of, plain
-from ..errors import KitError
+from ..errors import is_count, require
 from .copies import check_seconds, hazard
 from .flow import PART_BATCH, WHOLE_BATCH, Cell, Event, Flow
 from .graph import read
@@ -95,10 +95,7 @@ def follow(dataset: Any, records: int, epochs: int, seconds: float) -> Trace:
     """Read a copy of `dataset` and choose what to show of it."""
     check_seconds(seconds)
     for name, value in ("records", records), ("epochs", epochs):
-        if not isinstance(value, int) or not 1 <= value <= MOST_RECORDS:
-            raise KitError(
-                f"{name} must be a whole number from 1 to {MOST_RECORDS}, not {value!r}."
-            )
+        require(is_count(value) and value <= MOST_RECORDS, name, value, f"1 to {MOST_RECORDS}")
     last = read(dataset)
     flow = Flow(last, MOST_BUFFERED)
     if reason := hazard(last):

@@ -1,15 +1,12 @@
 """A survey written out as plain TensorFlow. Names and paths appear only as string literals."""
 
 from itertools import groupby
-from typing import TYPE_CHECKING
 
+from .facts import Facts
 from .specs import Decoding, Field, Parser
 
-if TYPE_CHECKING:
-    from .survey import Survey
 
-
-def write(survey: "Survey") -> str:
+def write(survey: Facts) -> str:
     """A script that defines `dataset`."""
     parts = ["import tensorflow as tf", _reader(survey)]
     if survey.parser is None:
@@ -36,7 +33,7 @@ def _dict(variable: str, fields: dict[str, Field]) -> str:
     return "\n".join([f"{variable} = {{", *entries, "}"])
 
 
-def _reader(survey: "Survey") -> str:
+def _reader(survey: Facts) -> str:
     good = {damage.file: damage.good_before for damage in reversed(survey.damage)}
     lines: list[str] = []
     # Neighbours with one compression share a reader. A damaged file has its own.
@@ -82,23 +79,23 @@ def _function(parser: Parser) -> str:
 
 
 def _decode(decoding: Decoding, data: str) -> str:
-    dtype = f"tf.{decoding.dtype}"
+    dtype, static = f"tf.{decoding.dtype}", list(decoding.shape)
     if decoding.method == "pixels":
         sizes = [f"example[{s!r}]" if isinstance(s, str) else str(s) for s in decoding.sizes]
-        shape = f"[{', '.join(sizes)}]" if sizes else str(decoding.static_shape)
+        shape = f"[{', '.join(sizes)}]" if sizes else str(static)
         if len(sizes) == 1 < len(decoding.shape):  # one feature holds the whole shape
             shape = sizes[0]
         return f"tf.reshape(tf.io.decode_raw({data}, {dtype}), {shape})"
     if decoding.method == "tensor":
-        return f"tf.ensure_shape(tf.io.parse_tensor({data}, {dtype}), {decoding.static_shape})"
+        return f"tf.ensure_shape(tf.io.parse_tensor({data}, {dtype}), {static})"
     options = f"channels={decoding.channels}, dtype={dtype}, expand_animations=False"
-    return f"tf.ensure_shape(tf.io.decode_image({data}, {options}), {decoding.static_shape})"
+    return f"tf.ensure_shape(tf.io.decode_image({data}, {options}), {static})"
 
 
 def _decode_each(decoding: Decoding, values: str) -> list[str]:
     """Lines that decode a vector of strings into `values`."""
     one, signature = _decode(decoding, "data"), f"tf.{decoding.dtype}"
-    shape, rank = decoding.static_shape, decoding.ragged_rank
+    shape, rank = list(decoding.shape), decoding.ragged_rank
     if rank:
         one = f"tf.RaggedTensor.from_tensor({one}, ragged_rank={rank})"
     if None in shape:

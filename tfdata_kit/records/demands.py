@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from ..errors import counted, without_noise
 from .columns import KINDS, Column
-from .specs import DTYPES
+from .specs import DTYPES, KIND_OF
 
-_KIND_OF = {dtype: kind for kind, dtype in DTYPES.items()}
 _ENTRIES = (
     tf.io.FixedLenFeature,
     tf.io.FixedLenSequenceFeature,
@@ -36,7 +36,7 @@ def invalid(entry: Any, in_list: bool, in_context: bool) -> str | None:
     if not isinstance(entry, _ENTRIES):
         return f"its entry is a {type(entry).__name__}, not a tf.io feature such as FixedLenFeature"
     try:
-        if (dtype := tf.as_dtype(entry.dtype).name) not in _KIND_OF:
+        if (dtype := tf.as_dtype(entry.dtype).name) not in KIND_OF:
             return f"records hold only tf.string, tf.float32 and tf.int64; tf.{dtype} needs a cast"
         nothing, spec = tf.constant([], tf.string), {"entry": entry}
         if in_context and isinstance(entry, tf.io.SparseFeature | tf.io.FixedLenSequenceFeature):
@@ -46,7 +46,7 @@ def invalid(entry: Any, in_list: bool, in_context: bool) -> str | None:
         else:
             tf.io.parse_example(nothing, spec)
     except (TypeError, ValueError, tf.errors.InvalidArgumentError) as error:
-        reason = str(error).rpartition("}} ")[2].partition(" [Op:")[0].strip().rstrip(".")
+        reason = without_noise(str(error)).rstrip(".")
         if reason.startswith("Input to reshape"):
             fixed = isinstance(entry, tf.io.FixedLenFeature)
             needs = f"fill the shape {entry.shape}" if fixed else "be one value, the padding"
@@ -57,7 +57,7 @@ def invalid(entry: Any, in_list: bool, in_context: bool) -> str | None:
 
 def keys_read(name: str, entry: Any) -> dict[str, str]:
     """The stored keys that an entry reads, each with the kind it expects."""
-    kind = _KIND_OF[tf.as_dtype(entry.dtype).name]
+    kind = KIND_OF[tf.as_dtype(entry.dtype).name]
     if isinstance(entry, tf.io.SparseFeature):
         return dict.fromkeys(_listed(entry.index_key), "int64_list") | {entry.value_key: kind}
     if isinstance(entry, tf.io.RaggedFeature):
@@ -125,7 +125,7 @@ def _wrong_length(name: str, entry: Any, column: Column, in_list: bool) -> Itera
     wrong &= ~_other_kind(column, keys_read(name, entry)[name])  # those are reported already
     if wrong.any():
         length = lengths[wrong][0]
-        message = f"has {length} value{'' if length == 1 else 's'}{' in a step' if in_list else ''}"
+        message = f"has {counted(length, 'value')}{' in a step' if in_list else ''}"
         message += f", but shape {shape} needs {needs}"
         if not length and entry.default_value is not None:
             message += " (a default replaces an absent feature, not an empty one)"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -123,7 +122,7 @@ def _unknown_keys(survey: Survey, name: str, entry: Any, in_list: bool) -> Itera
     unknown = [key for key in keys if key not in here]
     for key in unknown:
         message = f"{key!r} is in no record."
-        fix = _nearest(key, [*here, *there])
+        fix = suggest(str(key), [*here, *there])
         if key in there:
             message = f"{key!r} is {'a plain feature, not ' if in_list else ''}a feature list."
             fix = f"Move it to the {'context' if in_list else 'sequence'} spec."
@@ -133,14 +132,6 @@ def _unknown_keys(survey: Survey, name: str, entry: Any, in_list: bool) -> Itera
             result = "the default" if type(entry).__name__ == "FixedLenFeature" else "no values"
             message += f" Parsing raises no error, and always gives {result}."
         yield Mismatch(key, "unknown key", message, fix, survey.files[0].path, 0, survey.records)
-
-
-def _nearest(key: str, names: list[str]) -> str:
-    """Like `suggest`, but blind to letter case, and aware that "label" may be "image/label"."""
-    lowered = {name.lower(): name for name in names}
-    near = get_close_matches(str(key).lower(), lowered, n=1)
-    near = near or sorted((name for name in lowered if str(key).lower() in name), key=len)
-    return f"Did you mean {lowered[near[0]]!r}?" if near else suggest(str(key), names)
 
 
 def _check_records(survey: Survey, entries: Entries) -> list[Mismatch]:

@@ -29,6 +29,7 @@ _OTHER_FORMATS = {
     b"\x93NUMPY": "a NumPy array",
     b"PAR1": "a Parquet file",
     b"\x89HDF": "an HDF5 file",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook",
     b"\x1f\x8b\x08": "gzip data that is compressed twice",
 }
 
@@ -40,6 +41,10 @@ class Block:
     records: list[bytes]
     record: int
     offset: int
+
+    def place(self, row: int) -> tuple[int, int]:
+        """The number and the offset of one of them."""
+        return self.record + row, self.offset + 16 * row + sum(map(len, self.records[:row]))
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,7 @@ def sniff(path: Path) -> str | None:
     compression, head = _head(path)
     if _is_header(head, 0):
         return compression
-    if _other_format(head):
+    if other_format(head):
         return None
     # The first header may be the damaged part: cut, or wrong with something sound behind it.
     small_length = not any(head[4:8]) and any(head[:4]) and 0 in head[:4]
@@ -92,8 +97,8 @@ def compression_of(path: Path) -> str:
     compression, head = _head(path)
     if not head:
         raise KitError(f"{path} is empty or cut short: its {compression} stream holds no records.")
-    what = _other_format(head) or "binary data with no record header in its first 4 MiB"
-    if not _other_format(head) and 0 not in head[:4096]:
+    what = other_format(head) or "binary data with no record header in its first 4 MiB"
+    if not other_format(head) and 0 not in head[:4096]:
         delimited = any(mark in head[:4096] for mark in b",;|\t")
         what = "a CSV or other delimited text (kit.load reads those)" if delimited else "text"
         what = "JSON text" if head.lstrip().startswith((b"{", b"[")) else what
@@ -263,7 +268,8 @@ def _head(path: Path) -> tuple[str, bytes]:
     return "", head
 
 
-def _other_format(head: bytes) -> str | None:
+def other_format(head: bytes) -> str | None:
+    """What a file that begins so is, if that is known and is no TFRecord."""
     if head[257:262] == b"ustar":
         return "a tar archive"
     return next((name for magic, name in _OTHER_FORMATS.items() if head.startswith(magic)), None)

@@ -3,21 +3,21 @@
 import json
 import os
 from dataclasses import asdict
-from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from .. import markup
+from ..errors import counted
+from . import code
+from .facts import Facts
 from .framing import Damage
 from .specs import Decoding
 from .summary import MAX_COUNTED_BYTES, MAX_DISTINCT, Range, Summary
 
-if TYPE_CHECKING:
-    from .survey import Survey
-
 _MAX_ROWS, MAX_DAMAGE = 60, 10
 
 
-def as_dict(survey: "Survey") -> dict[str, Any]:
+def as_dict(survey: Facts) -> dict[str, Any]:
     found = {
         "records": survey.records,
         "complete": survey.complete,
@@ -27,12 +27,12 @@ def as_dict(survey: "Survey") -> dict[str, Any]:
         "features": {name: asdict(one) for name, one in survey.features.items()},
         "feature_lists": {name: asdict(one) for name, one in survey.feature_lists.items()},
         "damage": [asdict(damage) | {"message": str(damage)} for damage in survey.damage],
-        "code": survey.code,
+        "code": code.write(survey),
     }
     return json.loads(json.dumps(found, default=str, allow_nan=False))
 
 
-def as_text(survey: "Survey") -> str:
+def as_text(survey: Facts) -> str:
     parts = [_title(survey)]
     for rows in _tables(survey):
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -43,42 +43,34 @@ def as_text(survey: "Survey") -> str:
     return "\n\n".join(parts)
 
 
-def as_html(survey: "Survey") -> str:
-    def line(tag: str, cells: list[str]) -> str:
-        shown = (f'<{tag} style="text-align:left">{escape(cell)}</{tag}>' for cell in cells)
-        return f"<tr>{''.join(shown)}</tr>"
-
-    parts = [f"<p><b>{escape(_title(survey))}</b></p>"]
-    for heading, *rows in _tables(survey):
-        body = "".join(line("td", row) for row in rows)
-        parts.append(f"<table><thead>{line('th', heading)}</thead><tbody>{body}</tbody></table>")
-    parts += [f"<p>{escape(note)}</p>" for note in _notes(survey)]
-    # The classes keep MathJax from typesetting text between two dollar signs.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+def as_html(survey: Facts) -> str:
+    tables = [markup.table(rows, "text-align:left") for rows in _tables(survey)]
+    notes = [markup.tag("p", note) for note in _notes(survey)]
+    return markup.output([f"<p>{markup.tag('b', _title(survey))}</p>", *tables, *notes])
 
 
-def short_name(survey: "Survey", path: Path) -> str:
+def short_name(survey: Facts, path: Path) -> str:
     """A file's path from the folder that holds all the files of the survey."""
     paths = [shard.path for shard in survey.files] + [damage.file for damage in survey.damage]
     folder = os.path.commonpath({os.path.dirname(os.path.abspath(one)) for one in paths})
     return _printable(os.path.relpath(path, folder))
 
 
-def damage_line(survey: "Survey", damage: Damage) -> str:
+def damage_line(survey: Facts, damage: Damage) -> str:
     return str(damage).replace(str(damage.file), short_name(survey, damage.file), 1)
 
 
-def _title(survey: "Survey") -> str:
+def _title(survey: Facts) -> str:
     files = survey.files
     name = short_name(survey, files[0].path) if len(files) == 1 else f"{len(files):,} files"
     noun = "record" if survey.payload == "other" else survey.payload
-    count = f"{survey.records:,} {noun}{'' if survey.records == 1 else 's'}"
+    count = counted(survey.records, noun)
     compression = f"{survey.compression} compression" if survey.compression else "uncompressed"
     state = "DAMAGED" if survey.damage else "checksums verified"
     return f"{name}: {'' if survey.complete else 'the first '}{count}, {compression}, {state}"
 
 
-def _tables(survey: "Survey") -> list[list[list[str]]]:
+def _tables(survey: Facts) -> list[list[list[str]]]:
     tables, parser = [], survey.parser
     for heading, group in ("feature", survey.features), ("feature list", survey.feature_lists):
         is_list = heading == "feature list"
@@ -133,7 +125,7 @@ def _bytes(one: Summary, size: str, decoding: Decoding | None) -> str:
     return f"{name}, {one.dtype}, {' x '.join(map(_span, one.shape)) or 'scalar'}"
 
 
-def _notes(survey: "Survey") -> list[str]:
+def _notes(survey: Facts) -> list[str]:
     notes = []
     if survey.payload == "other" and survey.records:
         notes.append("These are not Examples or SequenceExamples, so no parse spec applies.")

@@ -7,6 +7,7 @@ from typing import Any
 from .summary import Summary
 
 DTYPES = {"bytes_list": "string", "float_list": "float32", "int64_list": "int64"}
+KIND_OF = {dtype: kind for kind, dtype in DTYPES.items()}
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,6 @@ class Decoding:
     sizes: tuple[int | str, ...] = ()
 
     @property
-    def static_shape(self) -> list[int | None]:
-        return list(self.shape)
-
-    @property
     def channels(self) -> int:
         """What to ask `tf.io.decode_image` for. It takes no 2, and 0 means "as stored"."""
         return {1: 1, 3: 3, 4: 4}.get(self.shape[2] or 0, 0)
@@ -60,7 +57,7 @@ class Decoding:
         """Decode a string tensor, dense or ragged. Values of different sizes come out ragged."""
         import tensorflow as tf
 
-        dtype, shape, rank = tf.as_dtype(self.dtype), self.static_shape, self.ragged_rank
+        dtype, shape, rank = tf.as_dtype(self.dtype), list(self.shape), self.ragged_rank
         if isinstance(data, tf.RaggedTensor):
             rows = data.with_row_splits_dtype(tf.int64)  # as map_fn's ragged results have
             return rows.with_flat_values(self.apply(data.flat_values, siblings))

@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import KitError
+from ..errors import KitError, is_count, require
 from ..paths import Source, expand
 from ..progress import progress
 from . import code, report
 from .columns import Columns, split
+from .facts import Facts, Shard
 from .framing import Block, Damage, compression_of, read
 from .pixels import PixelEvidence
 from .specs import Parser, decoding_for, field_for
@@ -19,45 +20,9 @@ from .summary import Summary, Tally
 MAX_FEATURES = 20_000
 
 
-@dataclass(frozen=True)
-class Shard:
-    """One TFRecord file and the number of good records in it."""
-
-    path: Path
-    compression: str
-    records: int
-
-
 @dataclass(frozen=True, repr=False)
-class Survey:
+class Survey(Facts):
     """What `inspect` found. Print it, display it, or take `.spec` or `.code` from it."""
-
-    files: list[Shard]
-    payload: str  # "Example", "SequenceExample" or "other"
-    features: dict[str, Summary]
-    feature_lists: dict[str, Summary]
-    damage: list[Damage]
-    parser: Parser | None  # None when there is nothing to parse
-    first_record: bytes  # its first 60 bytes
-    complete: bool  # False when `max_records` ended the pass
-
-    @property
-    def records(self) -> int:
-        """The number of good records."""
-        return sum(shard.records for shard in self.files)
-
-    @property
-    def compression(self) -> str:
-        """One of "", "GZIP" and "ZLIB", or "mixed" when the files differ."""
-        found = {shard.compression for shard in self.files}
-        return found.pop() if len(found) == 1 else "mixed"
-
-    @property
-    def spec(self) -> Any:
-        """A parse spec; for SequenceExamples the pair of specs; None for any other payload."""
-        if self.parser is None:
-            return None if self.payload == "other" else {}
-        return self.parser.spec
 
     @property
     def code(self) -> str:
@@ -88,8 +53,7 @@ def inspect(source: Source, *, max_records: int | None = None) -> Survey:
     >>> survey.spec["label"]
     FixedLenFeature(shape=[], dtype=tf.int64, default_value=None)
     """
-    if max_records is not None and max_records < 1:
-        raise KitError(f"max_records must be at least 1, not {max_records}.")
+    require(max_records is None or is_count(max_records), "max_records", max_records, "1 or more")
     files, refused = [], []
     for path in expand(source):
         try:
@@ -107,23 +71,48 @@ def inspect(source: Source, *, max_records: int | None = None) -> Survey:
     return surveyor.survey(refused)
 
 
+@dataclass
+class _File:
+    """One file's counts. Strays, which are no Examples, are damage only among Examples."""
+
+    path: Path
+    compression: str
+    records: int = 0
+    strays: int = 0
+    first_stray: Damage | None = None
+    damage: list[Damage] = field(default_factory=list)
+
+    def count(self, block: Block, records: int, strays: list[int]) -> None:
+        if strays and not self.first_stray:
+            place, before = block.place(strays[0]), self.records + strays[0]
+            self.first_stray = Damage(self.path, *place, "not an Example", "", before)
+        self.records, self.strays = self.records + records, self.strays + len(strays)
+
+    def shard(self, of_examples: bool) -> Shard:
+        return Shard(self.path, self.compression, self.records - self.strays * of_examples)
+
+    def faults(self, of_examples: bool) -> list[Damage]:
+        found = [replace(one, good_after=self.records - one.good_before) for one in self.damage]
+        if of_examples and (one := self.first_stray):
+            detail = f"its checksums hold; the file has {self.strays:,} like it"
+            after = self.records - self.strays - one.good_before
+            found.append(replace(one, detail=detail, good_after=after))
+        return sorted(found, key=lambda one: one.offset)
+
+
 class _Surveyor:
     def __init__(self, max_records: int | None) -> None:
         self.left, self.complete, self.first_record = max_records, True, b""
         self.features: dict[str, Tally] = defaultdict(Tally)
         self.lists: dict[str, Tally] = defaultdict(Tally)
         self.pixels = PixelEvidence()
-        self.shards: list[Shard] = []
-        self.damage: list[list[Damage]] = []  # by shard
-        self.strays: list[list[Damage]] = []  # by shard: the first, if any
-        self.stray_counts: list[int] = []
+        self.files: list[_File] = []
 
     def add_file(self, path: Path, compression: str, blocks: Iterator[Block | Damage]) -> None:
-        records, stray_count, damage = 0, 0, []
-        strays: list[Damage] = []
+        self.files.append(file := _File(path, compression))
         for block in blocks:
             if isinstance(block, Damage):
-                damage.append(block)
+                file.damage.append(block)
                 continue
             taken = block.records[: self.left]
             if taken:
@@ -132,20 +121,12 @@ class _Surveyor:
                 self._add_columns(path, columns)
                 if examples := len(taken) - len(columns.strays):
                     self.pixels.add(columns.features, examples)
-                if columns.strays and not strays:
-                    row = columns.strays[0]
-                    place = block.record + row, block.offset + 16 * row + sum(map(len, taken[:row]))
-                    strays.append(Damage(path, *place, "not an Example", "", records + row))
-                records, stray_count = records + len(taken), stray_count + len(columns.strays)
+                file.count(block, len(taken), columns.strays)
             if self.left is not None:
                 self.left -= len(taken)
             if len(taken) < len(block.records):
                 self.complete = False
                 break
-        self.shards.append(Shard(path, compression, records))
-        self.damage.append([replace(one, good_after=records - one.good_before) for one in damage])
-        self.strays.append(strays)
-        self.stray_counts.append(stray_count)
 
     def _add_columns(self, path: Path, columns: Columns) -> None:
         for tallies, found in (
@@ -161,28 +142,17 @@ class _Surveyor:
                 tallies[name].add(column)
 
     def survey(self, refused: list[Damage]) -> Survey:
-        strays = sum(self.stray_counts)
-        examples = sum(shard.records for shard in self.shards) - strays
-        if examples < strays or not examples or (strays and not (self.features or self.lists)):
-            damage = [one for found in self.damage for one in found] + refused
-            return Survey(
-                self.shards, "other", {}, {}, damage, None, self.first_record, self.complete
-            )
-        shards, damage = [], []
-        for shard, found, first, count in zip(
-            self.shards, self.damage, self.strays, self.stray_counts, strict=True
-        ):
-            shards.append(replace(shard, records=shard.records - count))
-            for one in first:
-                detail = f"its checksums hold; the file has {count:,} like it"
-                after = shard.records - count - one.good_before
-                found = [*found, replace(one, detail=detail, good_after=after)]
-            damage += sorted(found, key=lambda one: one.offset)
+        strays = sum(file.strays for file in self.files)
+        examples = sum(file.records for file in self.files) - strays
+        other = examples < strays or not examples or (strays and not (self.features or self.lists))
+        shards = [file.shard(not other) for file in self.files]
+        damage = [one for file in self.files for one in file.faults(not other)] + refused
+        if other:
+            return Survey(shards, "other", {}, {}, damage, None, self.first_record, self.complete)
         features = {name: self.features[name].summary() for name in sorted(self.features)}
         lists = {name: self.lists[name].summary() for name in sorted(self.lists)}
         payload = "SequenceExample" if lists else "Example"
         parser = self._parser(features, lists, examples)
-        damage += refused
         return Survey(
             shards, payload, features, lists, damage, parser, self.first_record, self.complete
         )
@@ -191,7 +161,7 @@ class _Surveyor:
         self, features: dict[str, Summary], lists: dict[str, Summary], records: int
     ) -> Parser | None:
         context, steps = (
-            {name: field for name, one in group.items() if (field := field_for(name, one, records))}
+            {name: entry for name, one in group.items() if (entry := field_for(name, one, records))}
             for group in (features, lists)
         )
         parser = Parser(context, steps if lists else None)

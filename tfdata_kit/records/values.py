@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import KitError
 
-FLOAT_TOLERANCE = 0.001
+TOLERANCE = 0.001  # how far float32 may move a value
 NUMPY_DTYPES = {"bytes_list": object, "float_list": np.float32, "int64_list": np.int64}
 _KIND_OF_DTYPE = {"b": "int64_list", "i": "int64_list", "u": "int64_list", "f": "float_list"}
 _KIND_OF_DTYPE |= {"S": "bytes_list", "U": "bytes_list", "T": "bytes_list"}
@@ -106,7 +106,7 @@ def _check_floats(name: str, flat: list[Any]) -> None:
         narrowed = np.array(bounded, np.float32).tolist()
     for value, stored in zip(flat, narrowed, strict=True):
         # Python compares an int with a float exactly, where their difference would be rounded.
-        if value != stored and (isinstance(value, int) or abs(value - stored) > FLOAT_TOLERANCE):
+        if value != stored and (isinstance(value, int) or abs(value - stored) > TOLERANCE):
             raise PrecisionError(
                 f"{name!r} holds {value!r}, which float32 would turn into {stored!r}. To keep it "
                 "exactly, store bytes: tf.io.serialize_tensor(tf.constant(values, tf.float64)), "

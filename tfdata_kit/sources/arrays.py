@@ -1,26 +1,17 @@
-"""Images that come as arrays of numbers: IDX and NPZ files, and what pixel CSVs share with them."""
+"""Images that come as arrays of numbers: what IDX, NPZ and pixel CSV files share."""
 
-import io
 import math
-import re
-import struct
-import zipfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
 from ..errors import KitError
-from .blocks import BLOCK_BYTES, Block, Column, Source, Spool
-from .cells import TOLERANCE
-from .options import Damage, Layout
-from .sniff import GZIP_ERRORS, open_bytes
-
-IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
-_IMAGE_KEY = re.compile(r"(?<![a-z])(x|images?|imgs|data|arr_0)(?![a-z])", re.IGNORECASE)
-_LABEL_KEY = re.compile(r"(?<![a-z])(y|labels?|targets?|arr_1)(?![a-z])", re.IGNORECASE)
+from ..records.values import TOLERANCE
+from .blocks import BLOCK_BYTES, Block, Column, Rows, Spool
+from .options import Layout, OnDamage
 
 
 class PixelRows:
@@ -53,7 +44,7 @@ class PixelRows:
     def _number(self, name: str) -> int:
         return self._classes.setdefault(name, len(self._classes))
 
-    def source(self, path: Path, damage: Damage) -> Source:
+    def source(self, path: Path, damage: OnDamage) -> Rows:
         if not self._form:
             raise damage.nothing_left(path)
         _, shape, kind = self._form
@@ -67,7 +58,7 @@ class PixelRows:
             return block
 
         columns = [Column("image", dtype, shape), *[Column("label", "int64")] * (kind != "no")]
-        return Source(columns, self.spool, finish, names or None)
+        return Rows(columns, self.spool, finish, names or None)
 
 
 def class_order(names: Iterable[str]) -> list[str]:
@@ -96,116 +87,7 @@ def narrow(values: np.ndarray) -> np.ndarray:
     return small if np.array_equal(small, values) else values.astype(np.float32)
 
 
-def read_idx(paths: list[Path], layout: Layout, damage: Damage, limit: int | None) -> Source:
-    """Image files, each with the file of labels that lies beside it or is listed with it."""
-    shapes = {}
-    for path in paths:
-        with _opened(path) as file:
-            shapes[path] = _idx_header(file, path)[0]
-    images = [path for path in paths if len(shapes[path]) > 1]
-    spare = [path for path in paths if len(shapes[path]) == 1]
-    if not images:
-        raise KitError(f"{paths[0]} holds only labels. Give the file of images, or their folder.")
-    partners = {path: _labels_beside(path) for path in images}
-    if len(images) == len(spare) == 1:
-        partners = {images[0]: spare[0]}
-    if stray := set(spare) - set(partners.values()):
-        raise KitError(f"Cannot tell which images {min(stray)} labels. List just the two files.")
-    rows = PixelRows()
-    for path, partner in partners.items():
-        labels = _idx_labels(partner) if partner and layout.label is not False else None
-        with _opened(path) as file:
-            _stream(rows, file, path, *_idx_header(file, path), labels, layout, damage, limit)
-    return rows.source(images[0], damage)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[IO[bytes]]:
-    try:
-        with open_bytes(path) as file:
-            yield file
-    except GZIP_ERRORS as error:
-        raise KitError(f"{path} is damaged gzip data ({error}). Fetch it again.") from None
-
-
-def _idx_header(file: IO[bytes], path: Path) -> tuple[tuple[int, ...], np.dtype]:
-    try:
-        _, code, rank = struct.unpack(">HBB", file.read(4))
-        return struct.unpack(f">{rank}I", file.read(4 * rank)), np.dtype(IDX_TYPES[code])
-    except (struct.error, KeyError):
-        raise KitError(f"{path} does not start with a whole IDX header. Fetch it again.") from None
-
-
-def _labels_beside(path: Path) -> Path | None:
-    name = re.sub(r"idx\d", "idx1", path.name.replace("images", "labels")).removesuffix(".gz")
-    found = [path.with_name(name + suffix) for suffix in ("", ".gz")]
-    return next((other for other in found if other != path and other.is_file()), None)
-
-
-def _idx_labels(path: Path) -> np.ndarray:
-    with _opened(path) as file:
-        shape, dtype = _idx_header(file, path)
-        data = _read(file, math.prod(shape) * dtype.itemsize + 1)  # on to the gzip checksum
-    if (count := len(data) // dtype.itemsize) < math.prod(shape):
-        raise KitError(f"{path} ends after {count:,} of its {shape[0]:,} labels. Fetch it again.")
-    return np.frombuffer(data, dtype, math.prod(shape)).reshape(shape)
-
-
-def npz_pairs(path: Path) -> dict[str, tuple[str, str | None]]:
-    """The keys of images and labels, by what is left of their names: "train" for x_train."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            keys = [name[:-4] for name in archive.namelist() if name.endswith(".npy")]
-    except zipfile.BadZipFile:
-        raise KitError(f"{path} is a zip or NPZ file that is cut short. Fetch it again.") from None
-    if not keys:
-        raise KitError(f"{path} is a zip file or a workbook, not NPZ. Unpack it, or save as CSV.")
-    images, labels = (
-        {kind.sub("", key).strip("_-").lower(): key for key in keys if kind.search(key)}
-        for kind in (_IMAGE_KEY, _LABEL_KEY)
-    )
-    images = {rest: key for rest, key in images.items() if key not in labels.values()}
-    if len(keys) == 1:
-        return {"": (keys[0], None)}
-    if not images:
-        raise KitError(
-            f"{path} holds the arrays {', '.join(keys)}. Name them as Keras does, x_train and "
-            "y_train, or images and labels."
-        )
-    return {rest: (key, labels.get(rest)) for rest, key in images.items()}
-
-
-def read_npz(
-    parts: list[tuple[Path, str, str | None]], layout: Layout, damage: Damage, limit: int | None
-) -> Source:
-    """Each part is a file, its key of images and its key of labels. Nothing is ever unpickled."""
-    rows = PixelRows()
-    for path, image_key, label_key in parts:
-        try:
-            with zipfile.ZipFile(path) as archive, archive.open(f"{image_key}.npy") as file:
-                labels = None
-                if label_key and layout.label is not False:
-                    labels = np.lib.format.read_array(archive.open(f"{label_key}.npy"))
-                old = np.lib.format.read_magic(file) == (1, 0)
-                formats = np.lib.format
-                header = formats.read_array_header_1_0 if old else formats.read_array_header_2_0
-                shape, by_column, dtype = header(file)
-                if dtype.kind not in "buif":
-                    raise ValueError(f"{image_key} holds {dtype}, not numbers")
-                stream = file
-                if by_column:
-                    whole = np.frombuffer(file.read(), dtype).reshape(shape, order="F")
-                    stream = io.BytesIO(whole.tobytes())
-                _stream(rows, stream, path, shape, dtype, labels, layout, damage, limit)
-        except (ValueError, zipfile.BadZipFile, *GZIP_ERRORS) as error:
-            raise KitError(
-                f"{path} cannot be read ({error}). Save plain arrays with numpy.savez; pickled "
-                "objects are never loaded, since they can run code."
-            ) from None
-    return rows.source(parts[0][0], damage)
-
-
-def _stream(
+def add_images(
     rows: PixelRows,
     file: IO[bytes],
     path: Path,
@@ -213,7 +95,7 @@ def _stream(
     dtype: np.dtype,
     labels: np.ndarray | None,
     layout: Layout,
-    damage: Damage,
+    damage: OnDamage,
     limit: int | None,
 ) -> None:
     """Add the images that follow in `file`, a few megabytes at a time."""
@@ -229,7 +111,7 @@ def _stream(
     step = max(1, BLOCK_BYTES // (size * dtype.itemsize))
     for start in range(0, count, step):
         wanted = min(step, count - start)
-        data = _read(file, wanted * size * dtype.itemsize)
+        data = read_up_to(file, wanted * size * dtype.itemsize)
         whole = len(data) // (size * dtype.itemsize)
         pixels = np.frombuffer(data, dtype, whole * size).reshape(whole, size)
         good = np.ones(whole, bool) if dtype == np.uint8 else ~unfit(pixels).any(axis=1)
@@ -248,7 +130,7 @@ def _stream(
         raise KitError(f"{path} goes on after the {dims[0]:,} images that its header declares.")
 
 
-def _read(file: IO[bytes], size: int) -> bytes:
+def read_up_to(file: IO[bytes], size: int) -> bytes:
     """Up to `size` bytes, including all that precede a break in compressed data."""
     parts = []
     with suppress(EOFError):

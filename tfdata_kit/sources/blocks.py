@@ -156,7 +156,7 @@ def _join(frames: list[Frame]) -> Frame:
 
 
 @dataclass(frozen=True)
-class Source:
+class Rows:
     """Checked rows with their final types. `finish` turns spooled rows into a block."""
 
     columns: list[Column]

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from ..records.values import TOLERANCE
 from .sniff import MISSING
-
-TOLERANCE = 0.001  # how far float32 may move a value
 
 # Digits that are a name, not an amount: 01234, or a telephone number.
 _CODE = r"^[+-]?0\d|^\+\d{7,}$"

@@ -14,9 +14,9 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
-from ..errors import KitError, suggest
+from ..errors import KitError, counted, suggest
 from ..progress import progress
-from .options import Damage
+from .options import OnDamage
 from .sniff import GZIP_ERRORS, Sheet, is_utf8, open_text, require_utf8
 
 CHUNK_BYTES = 8 << 20
@@ -49,7 +49,7 @@ class Chunk:
         return f"{self.sheet.path}, line {self.lines[row]}, column {column + 1}{named}"
 
 
-def chunks(sheet: Sheet, damage: Damage, size: int = CHUNK_BYTES) -> Iterator[Chunk]:
+def chunks(sheet: Sheet, damage: OnDamage, size: int = CHUNK_BYTES) -> Iterator[Chunk]:
     """The file's good rows, about `size` bytes at a time."""
     texts: list[str] = []
     lines: list[int] = []
@@ -74,7 +74,7 @@ def chunks(sheet: Sheet, damage: Damage, size: int = CHUNK_BYTES) -> Iterator[Ch
 
 
 def _rows(
-    file: IO[str], sheet: Sheet, damage: Damage, in_bulk: bool = True
+    file: IO[str], sheet: Sheet, damage: OnDamage, in_bulk: bool = True
 ) -> Iterator[tuple[Sequence[int], str]]:
     """Good rows, with the lines they start on. Blank rows and a repeated header are passed over."""
     delimiter, blank = sheet.delimiter, sheet.delimiter + " \t\r\n\x1a"
@@ -118,7 +118,7 @@ def _rows(
             if width == sheet.width:
                 yield (line,), text
             else:
-                expected = f"{sheet.width} cell{'s' * (sheet.width > 1)} split by {delimiter!r}"
+                expected = f"{counted(sheet.width, 'cell')} split by {delimiter!r}"
                 damage.found(f"{sheet.path}, line {line}: expected {expected}, but found {width}.")
     except GZIP_ERRORS as error:
         if in_bulk:  # it read past good lines that it never gave, so go back for them

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from .. import paths
 from ..errors import KitError, suggest
 from ..records import framing
-from . import arrays, images, pixels
-from .blocks import Source
-from .options import Damage, Layout
+from . import idx, images, npz, pixels
+from .blocks import Rows
+from .options import Layout, OnDamage
 from .sniff import GZIP_ERRORS, open_bytes, sniff
 from .tables import read_table
 
@@ -24,7 +24,6 @@ _ALIASES |= dict.fromkeys(["valid", "validation", "dev", "eval"], "val")
 _WORDS = "|".join({*_ALIASES, *_ALIASES.values()})
 _SPLIT_IN_NAME = re.compile(rf"(?<![a-z])({_WORDS})(?![a-z])")
 _SPLIT_FOLDER = re.compile(rf"(split.|seg.)?({_WORDS})(.?(set|data|images|\d+))?")
-_NOT_READ = {b"PAR1": "Parquet", b"\x89HDF": "HDF5", b"\xd0\xcf\x11\xe0": "an Excel workbook"}
 
 
 class Item(NamedTuple):
@@ -50,7 +49,7 @@ def locate(source: paths.Source) -> dict[str, list[Item]]:
         loose = [Item(item.path, item.path.parent.name) for item in loose]
     for item in loose:
         zipped = item.part is None and not _is_image(item.path) and kind(item.path) == "NPZ"
-        for pair in arrays.npz_pairs(item.path) if zipped else [item.part]:
+        for pair in npz.npz_pairs(item.path) if zipped else [item.part]:
             found[_ALIASES.get(pair, pair) if zipped and pair else ""].append(Item(item.path, pair))
     return dict(found)
 
@@ -97,7 +96,7 @@ def _in_folder(folder: Path) -> dict[str, list[Item]]:
 def _pairs(path: Path) -> list[str | None]:
     with suppress(KitError):  # it matters only if this split is read
         if kind(path) == "NPZ":
-            return [*arrays.npz_pairs(path)]
+            return [*npz.npz_pairs(path)]
     return [None]
 
 
@@ -150,14 +149,17 @@ def kind(path: Path) -> str:
         return "text"
     if framing.sniff(path) is not None and head[:3] != b"\0\0\x08":
         return "TFRecord"
-    if head[:2] == b"\0\0" and head[3:] and head[2] in arrays.IDX_TYPES and 0 < head[3] < 5:
+    if head[:2] == b"\0\0" and head[3:] and head[2] in idx.IDX_TYPES and 0 < head[3] < 5:
         return "IDX"
     if head and 0 not in head:
         return "text"
     if head.startswith(b"\x93NUMPY"):
         raise KitError(f"{path} is one NumPy array. Save it with numpy.savez(file, x=..., y=...).")
-    what = _NOT_READ.get(head[:4], "binary data" if head else "gzip data that is empty or broken")
-    raise KitError(f"{path} is {what}. The kit reads CSV, images, IDX, NPZ and TFRecord files.")
+    unknown = "binary data" if head else "gzip data that is empty or broken"
+    raise KitError(
+        f"{path} is {framing.other_format(head) or unknown}. The kit reads CSV, IDX, NPZ and "
+        "TFRecord files, and images whose names end in .png, .jpg or the like."
+    )
 
 
 def kind_of_all(items: list[Item]) -> str:
@@ -182,9 +184,9 @@ def read(
     items: list[Item],
     class_names: list[str],
     layout: Layout,
-    damage: Damage,
+    damage: OnDamage,
     limit: int | None,
-) -> Source:
+) -> Rows:
     """Read files of the kind `found`: every row, or with `limit` at least that many."""
     files = [item.path for item in items]
     if found == "text":
@@ -198,9 +200,9 @@ def read(
     what = "image files" if found == "images" else f"{found} files"
     layout.allow(what, "shape", *["label"] * (layout.label in (False, "label")))
     if found == "IDX":
-        return arrays.read_idx(files, layout, damage, limit)
+        return idx.read_idx(files, layout, damage, limit)
     if found == "NPZ":
-        parts = [(path, *arrays.npz_pairs(path)[part or ""]) for path, part in items]
-        return arrays.read_npz(parts, layout, damage, limit)
+        parts = [(path, *npz.npz_pairs(path)[part or ""]) for path, part in items]
+        return npz.read_npz(parts, layout, damage, limit)
     labelled = layout.label is not False and all(item.part for item in items)
     return images.read_folders(items, class_names if labelled else None, layout, damage, limit)

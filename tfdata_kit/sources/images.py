@@ -20,8 +20,8 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from ..errors import KitError
 from ..progress import progress
-from .blocks import Block, Column, Source, Spool
-from .options import Damage, Layout
+from .blocks import Block, Column, Rows, Spool
+from .options import Layout, OnDamage
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".gif", ".bmp", ".webp", ".tif", ".tiff", ".pgm"}
 SUFFIXES |= {".ppm", ".heic", ".heif", ".avif"}  # the last three are reported, not passed over
@@ -50,7 +50,7 @@ class _Seen:
 class Images:
     """Checks that images decode and learns their common shape; later, decodes them to it."""
 
-    def __init__(self, layout: Layout, damage: Damage) -> None:
+    def __init__(self, layout: Layout, damage: OnDamage) -> None:
         self._layout, self._damage = layout, damage
         self._sizes: set[tuple[int, int]] = set()
         self._channels, self._deep = 1, False
@@ -151,9 +151,9 @@ def read_folders(
     files: Sequence[tuple[Path, str | None]],
     class_names: list[str] | None,
     layout: Layout,
-    damage: Damage,
+    damage: OnDamage,
     limit: int | None,
-) -> Source:
+) -> Rows:
     """Image files, each with the name of its class, or None throughout if there are no classes."""
     images, spool = Images(layout, damage), Spool()
     paths = [str(path) for path, _ in files]
@@ -169,7 +169,7 @@ def read_folders(
         return block | {"label": frame["label"].to_numpy()} if class_names else block
 
     columns = [images.column("image"), *[Column("label", "int64")] * bool(class_names)]
-    return Source(columns, spool, finish, class_names, from_image_files=True)
+    return Rows(columns, spool, finish, class_names, from_image_files=True)
 
 
 def _is_url(name: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from ..errors import KitError, suggest
+from ..errors import KitError, counted, is_count, require, suggest
 
 TYPES = ("string", "int64", "float32", "float64")
 
@@ -63,7 +63,7 @@ class Layout:
 
 
 @dataclass
-class Damage:
+class OnDamage:
     """Stops at the first damaged row, or counts those left out."""
 
     on_damage: str = "error"
@@ -83,18 +83,9 @@ class Damage:
 
     def report(self) -> None:
         if self.examples:
-            count = f"Skipped {self.skipped:,} damaged record{'s' * (self.skipped != 1)}:"
+            count = f"Skipped {counted(self.skipped, 'damaged record')}:"
             more = ["..."] * (self.skipped > len(self.examples) == 3)
             warnings.warn("\n  ".join([count, *self.examples, *more]), stacklevel=3)
 
     def nothing_left(self, where: object) -> KitError:
         return KitError(" ".join([f"{where} has no rows that can be read.", *self.examples[:1]]))
-
-
-def is_count(value: Any) -> bool:
-    return hasattr(value, "__index__") and not isinstance(value, bool) and value > 0
-
-
-def require(holds: bool, option: str, value: object, expected: str) -> None:
-    if not holds:
-        raise KitError(f"Expected {option} to be {expected}, but got {value!r}.")

@@ -13,10 +13,10 @@ import polars as pl
 from ..errors import KitError
 from . import bulk
 from .arrays import PixelRows, image_shape, narrow, unfit
-from .blocks import Source
+from .blocks import Rows
 from .cells import integers, numerals
 from .delimited import CHUNK_BYTES, GLANCE_BYTES, Chunk, chunks, order, position
-from .options import Damage, Layout
+from .options import Layout, OnDamage
 from .sniff import Sheet, is_number
 
 FEWEST_UNNAMED_PIXELS = 64  # a narrower table of numbers is far likelier to be just a table
@@ -108,7 +108,7 @@ def _unnamed_label(
             return columns, label
     edges = [str(i) for i in (columns[0], columns[1], columns[-1], columns[-2])]
     seen = []
-    for chunk in (c for each in sheets for c in chunks(each, Damage("skip"), GLANCE_BYTES // 4)):
+    for chunk in (c for each in sheets for c in chunks(each, OnDamage("skip"), GLANCE_BYTES // 4)):
         cells = chunk.parse()
         texts = [numerals(cells[edge], layout.decimal) for edge in edges]
         seen.append(np.stack([t.cast(pl.Float64, strict=False).to_numpy() for t in texts]))
@@ -143,8 +143,8 @@ def _oddness(column: np.ndarray, neighbour: np.ndarray) -> float:
 
 
 def read_pixels(
-    sheets: list[Sheet], found: Plan, layout: Layout, damage: Damage, limit: int | None
-) -> Source:
+    sheets: list[Sheet], found: Plan, layout: Layout, damage: OnDamage, limit: int | None
+) -> Rows:
     labels = [row[found.label] for row in sheets[0].sample] if found.label is not None else []
     named_classes = 2 * sum(map(is_number, labels)) < len(labels)
     if named_classes:
@@ -167,7 +167,7 @@ def _images(
     places: list[int],
     named_classes: bool,
     layout: Layout,
-    damage: Damage,
+    damage: OnDamage,
     size: int,
 ) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
     """A file's pixels and labels: by the shortcut as far as that goes, and then with care."""
@@ -197,7 +197,7 @@ def _checked(
     label: int | None,
     named_classes: bool,
     layout: Layout,
-    damage: Damage,
+    damage: OnDamage,
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The pixels and labels of the rows that are sound."""
     frame, values = _parse(chunk, pixels, layout.decimal)
@@ -233,7 +233,7 @@ def _parse(chunk: Chunk, pixels: list[int], decimal: str | None) -> tuple[pl.Dat
     return frame, cells.cast(pl.Float64, strict=False).to_numpy().reshape(len(names), -1).T.copy()
 
 
-def _report(chunk: Chunk, faults: dict[Any, int], label: int | None, damage: Damage) -> None:
+def _report(chunk: Chunk, faults: dict[Any, int], label: int | None, damage: OnDamage) -> None:
     cells = chunk.parse()
     for row, column in sorted(faults.items()):
         cell = cells[int(row), column]

@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from ..errors import KitError
-from .blocks import Block, Column, Lists, Source, Spool
+from .blocks import Block, Column, Lists, Rows, Spool
 from .cells import Profile, integers, numerals, split
 from .delimited import CHUNK_BYTES, GLANCE_BYTES, Chunk, chunks, order, position
 from .images import Images
-from .options import Damage, Layout
+from .options import Layout, OnDamage
 from .sniff import Sheet
 
 _POLARS = {"int64": pl.Int64, "float32": pl.Float32, "float64": pl.Float64}
@@ -111,7 +111,7 @@ class _Field:
         return values.drop_nulls(), values.is_not_null().to_numpy().astype(np.int64)
 
 
-def read_table(sheets: list[Sheet], layout: Layout, damage: Damage, limit: int | None) -> Source:
+def read_table(sheets: list[Sheet], layout: Layout, damage: OnDamage, limit: int | None) -> Rows:
     """Read every row, or with `limit` just enough to have that many."""
     first = sheets[0]
     names = column_names(first, layout)
@@ -158,7 +158,7 @@ def read_table(sheets: list[Sheet], layout: Layout, damage: Damage, limit: int |
             for i, column in columns.items()
         }
 
-    return Source(list(columns.values()), spool, finish, from_image_files=pictured is not None)
+    return Rows(list(columns.values()), spool, finish, from_image_files=pictured is not None)
 
 
 def column_names(sheet: Sheet, layout: Layout) -> list[str]:
@@ -204,7 +204,11 @@ def _fields(sheet: Sheet, names: list[str], layout: Layout) -> dict[int, _Field]
 
 
 def _fitting(
-    frame: pl.DataFrame, fields: dict[int, _Field], chunk: Chunk, places: list[int], damage: Damage
+    frame: pl.DataFrame,
+    fields: dict[int, _Field],
+    chunk: Chunk,
+    places: list[int],
+    damage: OnDamage,
 ) -> np.ndarray:
     """The rows whose cells all fit the types that the user gave."""
     faults: dict[int, int] = {}

@@ -1,6 +1,5 @@
 """The image browser."""
 
-import html
 import os
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -11,6 +10,7 @@ import numpy as np
 
 from ..elements import Shape, items
 from ..errors import KitError
+from ..markup import table, tag
 from ..pictures import CELL_HEIGHT, CELL_WIDTH, COLUMNS, Picture, sheet, thumbnail
 from .reader import Reader
 from .view import View, describe, guarded
@@ -21,9 +21,7 @@ _MOST_COUNTED = 40
 
 
 def _table(rows: Sequence[Sequence[object]]) -> str:
-    cell = '<td style="padding: 0 10px 0 0; line-height: 1.5; overflow-wrap: anywhere">{}</td>'
-    lines = ("".join(cell.format(html.escape(str(x))) for x in row) for row in rows)
-    return "<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
+    return table(rows, "padding: 0 10px 0 0; line-height: 1.5; overflow-wrap: anywhere", False)
 
 
 def _brief(value: Any) -> str:
@@ -64,7 +62,7 @@ class Browser(View):
         controls = w.HBox([self.previous, self.next, self.filter, self.index, self.more])
         page = w.GridBox([self.image, self._click_targets()])
         below = w.HBox([self.enlarged, self.detail, self.counts])
-        heading = [w.HTML(f"<b>{html.escape(title)}</b>")] if title else []
+        heading = [w.HTML(tag("b", title))] if title else []
         super().__init__(
             w.VBox([*heading, controls, self.status, self.notice, page, below]), self.picture
         )

@@ -1,6 +1,5 @@
 """A slider over a drawing."""
 
-import io
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -41,10 +40,8 @@ def slider(draw: Callable[..., Any], **choices: Sequence[Any]) -> View:
             return Picture(drawn.png, f"{text}: {drawn.text}")
         import matplotlib.pyplot as plt
 
-        buffer = io.BytesIO()
-        drawn.savefig(buffer, format="png", bbox_inches="tight")
-        plt.close(drawn)
-        return Picture(buffer.getvalue(), text)
+        plt.close(drawn)  # or the notebook would show it too
+        return Picture.of_figure(drawn, text)
 
     first = picture()
     image, notice = w.Image(value=first.png, layout={"align_self": "flex-start"}), w.HTML()

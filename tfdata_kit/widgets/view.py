@@ -1,12 +1,12 @@
 """Show a live widget, and leave a picture of it in the saved notebook."""
 
-import html
 from collections.abc import Callable
 
 import ipywidgets as w
 from IPython.display import display
 
 from ..errors import KitError
+from ..markup import tag
 from ..pictures import Picture
 
 _WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
@@ -48,6 +48,6 @@ def guarded(action: Callable[[], object], notice: w.HTML) -> Callable[..., None]
             action()
         except Exception as error:
             style = "color: #c62828; white-space: pre-wrap; line-height: 1.4"
-            notice.value = f'<div style="{style}">{html.escape(describe(error))}</div>'
+            notice.value = tag("div", describe(error), style)
 
     return callback

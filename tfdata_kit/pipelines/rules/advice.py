@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import tensorflow as tf
 
+from ...elements import named
 from ..findings import Finding, advice
-from ..parts import named
 from ..probe import Probe
 from ..stages import CACHES, Stage
 

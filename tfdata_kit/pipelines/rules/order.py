@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
+from ...elements import named
 from ..copies import Dataset
 from ..findings import Finding, advice, mistake
-from ..parts import label_name, named
+from ..parts import label_name
 from ..probe import MOST_RECORDS, Probe
 from ..stages import CACHES, EXPANDS, SHUFFLES, Stage
 

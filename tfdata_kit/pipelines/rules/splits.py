@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
+from ...elements import named
 from ..findings import Finding, advice, mistake
-from ..parts import named
 from ..probe import Probe
 from ..stages import BATCHES, CACHES, PASSES, SHUFFLES, Stage
 from .order import shuffles_files

@@ -1,0 +1,77 @@
+"""Checked TFRecord files as a dataset."""
+
+import math
+from typing import Any
+
+import tensorflow as tf
+
+from ..sources.blocks import BLOCK_BYTES
+from .batching import as_written, cut, whole_batches
+from .shards import Shards
+
+SHUFFLE_BYTES = 96 << 20  # of serialized records; all 70,000 MNIST digits fit
+RECORD_OVERHEAD = 300  # about what TensorFlow adds to each record that it holds
+MAX_STREAMS = 16  # places that are read at once while shuffling
+BLOCK_ROWS = 1024
+
+
+def from_shards(
+    shards: Shards, batch_size: int | None, shuffle: bool, seed: int | None
+) -> tf.data.Dataset:
+    """TensorFlow ops alone, so that it can be checkpointed or sent to a tf.data service."""
+    parser = shards.schema.parser
+
+    @as_written
+    def parse(serialized: tf.Tensor) -> dict[str, Any]:
+        parsed = parser.parse(serialized)
+        return {
+            name: parsed[name].with_row_splits_dtype(tf.int64)
+            if isinstance(parsed[name], tf.RaggedTensor)
+            else parsed[name]
+            for name in shards.schema.columns
+        }
+
+    records = _serialized(shards, shuffle, seed)
+    shapes: list[Any] = [decoding.shape for decoding in parser.decodings.values()]
+    if any(None in shape for shape in shapes):
+        dataset = records.map(parse, num_parallel_calls=tf.data.AUTOTUNE)
+        return dataset.ragged_batch(batch_size) if batch_size else dataset
+    fields = [*parser.features.values(), *(parser.feature_lists or {}).values()]
+    ragged = any(field.shape is None for field in fields)
+    row_bytes = max(shards.record_bytes // shards.records, sum(map(math.prod, shapes)), 1)
+    rows = whole_batches(min(BLOCK_ROWS, BLOCK_BYTES // row_bytes), batch_size)
+    blocks = records.batch(batch_size if ragged and batch_size else rows)
+    return cut(blocks.map(parse, num_parallel_calls=2), batch_size, ragged)
+
+
+def _serialized(shards: Shards, shuffle: bool, seed: int | None) -> tf.data.Dataset:
+    files = [(str(one.path.absolute()), one.compression, one.records) for one in shards.files]
+    if not shuffle:
+        names, compressions, _ = map(list, zip(*files, strict=True))
+        if len(set(compressions)) == 1:
+            return tf.data.TFRecordDataset(names, compressions[0])
+        return tf.data.Dataset.from_tensor_slices((names, compressions)).flat_map(
+            tf.data.TFRecordDataset
+        )
+    size = shards.record_bytes // shards.records + RECORD_OVERHEAD
+    held = min(shards.records, SHUFFLE_BYTES // size + 1)
+    # What outgrows the buffer is read from many places at once, in case it is sorted by class.
+    streams = 1 if held == shards.records else min(MAX_STREAMS, 4 * shards.records // held)
+    step = math.ceil(shards.records / streams)
+    stretches = [
+        (name, compression, start, min(step, count - start))
+        for name, compression, count in files
+        for start in range(0, count, step)
+    ]
+
+    @as_written
+    def read(name: Any, compression: Any, start: Any, count: Any) -> tf.data.Dataset:
+        records = tf.data.TFRecordDataset(name, compression)
+        if len(stretches) == len(files):
+            return records
+        return records.skip(tf.cast(start, tf.int64)).take(tf.cast(count, tf.int64))
+
+    places = tf.data.Dataset.from_tensor_slices(tuple(map(list, zip(*stretches, strict=True))))
+    cycle = 1 if streams == 1 else min(len(stretches), 4 * MAX_STREAMS)
+    places = places.shuffle(len(stretches), seed) if cycle > 1 else places
+    return places.interleave(read, cycle).shuffle(held, seed)

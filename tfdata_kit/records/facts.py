@@ -1,0 +1,50 @@
+"""What a pass over TFRecord files found, as plain data."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .framing import Damage
+from .specs import Parser
+from .summary import Summary
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One TFRecord file and the number of good records in it."""
+
+    path: Path
+    compression: str
+    records: int
+
+
+@dataclass(frozen=True, repr=False)
+class Facts:
+    """The files, their features and damage, and how to parse them."""
+
+    files: list[Shard]
+    payload: str  # "Example", "SequenceExample" or "other"
+    features: dict[str, Summary]
+    feature_lists: dict[str, Summary]
+    damage: list[Damage]
+    parser: Parser | None  # None when there is nothing to parse
+    first_record: bytes  # its first 60 bytes
+    complete: bool  # False when `max_records` ended the pass
+
+    @property
+    def records(self) -> int:
+        """The number of good records."""
+        return sum(shard.records for shard in self.files)
+
+    @property
+    def compression(self) -> str:
+        """One of "", "GZIP" and "ZLIB", or "mixed" when the files differ."""
+        found = {shard.compression for shard in self.files}
+        return found.pop() if len(found) == 1 else "mixed"
+
+    @property
+    def spec(self) -> Any:
+        """A parse spec; for SequenceExamples the pair of specs; None for any other payload."""
+        if self.parser is None:
+            return None if self.payload == "other" else {}
+        return self.parser.spec
