@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -141,6 +142,8 @@ def _counts(records: int, splits: Mapping[str, float]) -> list[int]:
 
 def _replaceable(folder: Path, new: set[str], overwrite: bool) -> set[str]:
     """The shards of an earlier conversion, which may go. Anything else in the way is refused."""
+    if re.match(r"[a-z][a-z0-9]+:/", folder.as_posix()):  # what Path makes of gs://bucket
+        raise KitError(f"{folder.parts[0]}//... is a URL. Convert locally, and copy the folder.")
     if folder.exists() and not folder.is_dir():
         raise KitError(f"{folder} is a file. Give a folder to write into.")
     old = manifests.owned(folder)

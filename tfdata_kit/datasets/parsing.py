@@ -45,7 +45,7 @@ def from_shards(
 
 
 def _serialized(shards: Shards, shuffle: bool, seed: int | None) -> tf.data.Dataset:
-    files = [(str(one.path.absolute()), one.compression, one.records) for one in shards.files]
+    files = [(bytes(one.path.absolute()), one.compression, one.records) for one in shards.files]
     if not shuffle:
         names, compressions, _ = map(list, zip(*files, strict=True))
         if len(set(compressions)) == 1:

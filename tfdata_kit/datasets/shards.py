@@ -202,7 +202,7 @@ def _salvage(shard: Shard, pictured: list[str]) -> Shard:
     folder = tempfile.mkdtemp(prefix="tfdata-kit-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     path, count = Path(folder, shard.path.name), 0
-    with tf.io.TFRecordWriter(str(path)) as writer:
+    with tf.io.TFRecordWriter(bytes(path)) as writer:
         for record in chain.from_iterable(sound_records(shard, OnDamage("skip"), pictured)):
             writer.write(record)
             count += 1

@@ -26,7 +26,7 @@ class SplitWriter:
     def write(self, record: bytes) -> None:
         name, share = self._names[len(self.entries)], self._shares[len(self.entries)]
         if self._file is None:
-            self._file = tf.io.TFRecordWriter(str(staged(self._folder, name)), self._compression)
+            self._file = tf.io.TFRecordWriter(bytes(staged(self._folder, name)), self._compression)
         self._file.write(record)
         self._records, self._bytes = self._records + 1, self._bytes + len(record)
         if self._records == share:
