@@ -1,4 +1,7 @@
-"""What the bytes in a `bytes_list` are: text, an image, a serialized tensor, or raw."""
+"""What the bytes in a `bytes_list` are: text, an image, a serialized tensor, or raw.
+
+Image headers are unpacked here, as opening each value in Pillow would cost more than the survey.
+"""
 
 import math
 import re
