@@ -76,7 +76,14 @@ def test_handing_out_over_the_original_is_refused(tmp_path, write_notebook):
 
 
 @pytest.mark.parametrize(
-    "secret", ["<!-- BEGIN SOLUTION -->", "# begin hidden_tests", "=== BEGIN MARK SCHEME ==="]
+    "secret",
+    [
+        "<!-- BEGIN SOLUTION -->",
+        "# begin hidden_tests",
+        "=== BEGIN MARK SCHEME ===",
+        "### BEGIN SOLUTIONS",
+        "### BEGIN HIDDEN CHECKS",
+    ],
 )
 def test_a_folder_with_any_kind_of_solution_is_no_handout(tmp_path, write_notebook, secret):
     path = write_notebook(tmp_path / "lab.ipynb", SOLVED)

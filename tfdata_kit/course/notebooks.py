@@ -13,8 +13,13 @@ from ..errors import KitError, suggest
 from ..samples import NOTEBOOKS
 
 MOST_BYTES = 100 * 2**20
-_MARK = r"(?:#+|<!--|=+)\s*(BEGIN|END)[\s_]+(SOLUTION|HIDDEN[\s_]+TESTS?|MARK SCHEME)\b"
-_MARKER = re.compile(rf"(\s*){_MARK}.*", re.I)
+_MARKER = re.compile(
+    r"(\s*)(?:#+|<!--|=+)\s*(BEGIN|END)[\s_]+(SOLUTION|HIDDEN[\s_]+TESTS?|MARK SCHEME)\b.*", re.I
+)
+# Wider than a marker, since a misspelt one still has an answer behind it.
+_SECRET = re.compile(
+    r'"solution": *true|(#|<!--|=)\s*(BEGIN|END)[\s_]+(SOLUTION|HIDDEN|MARK SCHEME)', re.I
+)
 
 
 @dataclass(frozen=True)
@@ -73,8 +78,7 @@ def is_solution(cell: NotebookNode) -> bool:
 
 def has_solutions(path: Path) -> bool:
     """Whether a file has a marker or an answer cell. It need not be a sound notebook."""
-    text = path.read_text(encoding="utf-8", errors="replace")
-    return bool(re.search(rf'"solution": *true|(?<![#=]){_MARK}', text, re.I))
+    return bool(_SECRET.search(path.read_text(encoding="utf-8", errors="replace")))
 
 
 def regions(source: str, where: str) -> list[Region]:
