@@ -8,7 +8,7 @@ import tensorflow as tf
 
 import tfdata_kit as kit
 from tfdata_kit import KitError
-from tfdata_kit.datasets import feeding, parsing
+from tfdata_kit.datasets import parsing
 from tfdata_kit.sources import blocks
 
 
@@ -73,7 +73,7 @@ def test_shuffling_mixes_a_sorted_file(sorted_sources, monkeypatch, name, fits_m
 @pytest.mark.parametrize("options", [{}, {"shuffle": True, "seed": 1}, {"label": False}])
 def test_rows_in_memory_come_as_streamed_ones_do(monkeypatch, rows, options):
     quick = kit.load(kit.sample("val.csv"), batch_size=300, **options)
-    monkeypatch.setattr(feeding, "_from_memory", feeding._from_blocks)
+    monkeypatch.setattr(blocks.Spool, "array", lambda _: None)
     streamed = kit.load(kit.sample("val.csv"), batch_size=300, **options)
     assert list(quick.element_spec.items()) == list(streamed.element_spec.items())
     assert (len(quick), rows(quick.repeat(2))) == (len(streamed), rows(streamed.repeat(2)))

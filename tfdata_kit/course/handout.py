@@ -170,7 +170,8 @@ def _write(folder: Path, contents: dict[Path, NotebookNode | Path]) -> Handout:
 def handout(folder: Path, names: Sequence[str] = ()) -> Handout:
     """Write student versions of the named notebooks, or of the whole course. Overwrites nothing."""
     contents: dict[Path, NotebookNode | Path] = {}
-    paths = list(dict.fromkeys(map(find, names))) or bundled()
+    course = bundled()
+    paths = list(dict.fromkeys(map(find, names))) or course
     for path in paths:
         name = Path(path.name) if names else path.relative_to(NOTEBOOKS)
         if name in contents:
@@ -178,7 +179,7 @@ def handout(folder: Path, names: Sequence[str] = ()) -> Handout:
         contents[name] = student = student_version(path)
         if (folder / name).exists() and has_solutions(folder / name):
             raise KitError(f"{folder / name} holds solutions. Hand out to another folder.")
-        if path not in bundled():  # the bundled ones get their data from kit.sample
+        if path not in course:  # the bundled ones get their data from kit.sample
             contents |= {file: path.parent / file for file in _student_files(path, student)}
         elif names:
             _relink(student, {other.name for other in paths})

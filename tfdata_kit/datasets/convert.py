@@ -72,6 +72,8 @@ def convert(
     names = list(splits or (parts if kept or isinstance(split, str) else ["train"]))
     files = [[f"{name}-{i:05}-of-{shards:05}.tfrecord" for i in range(shards)] for name in names]
     folder, new = Path(out).expanduser(), set(chain(*files))
+    if re.match(r"[a-z][a-z0-9]+:/", folder.as_posix()):  # what Path makes of gs://bucket
+        raise KitError(f"{folder.parts[0]}//... is a URL. Convert locally, and copy the folder.")
     _replaceable(folder, new, overwrite)
     if not catalog.manifest and Path(catalog.name).resolve() == folder.resolve():
         raise KitError(f"{folder} is the source itself. Convert into another folder.")
@@ -102,8 +104,7 @@ def convert(
         for stale in folder.glob(f"{_STAGING}*"):  # left by a run that was killed
             shutil.rmtree(stale)
         with tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder) as staging:
-            records = chain.from_iterable(chain(*streams))
-            entries = _write(records, dealt, Path(staging), files, compression)
+            entries = _write(chain(*streams), dealt, Path(staging), files, compression)
             written = dict(zip(names, entries, strict=True))
             details = opened[0].class_names, compression, int(seed), damage.skipped
             manifest = Manifest(folder.absolute(), written, schemas[0], *details)
@@ -142,8 +143,6 @@ def _counts(records: int, splits: Mapping[str, float]) -> list[int]:
 
 def _replaceable(folder: Path, new: set[str], overwrite: bool) -> set[str]:
     """The shards of an earlier conversion, which may go. Anything else in the way is refused."""
-    if re.match(r"[a-z][a-z0-9]+:/", folder.as_posix()):  # what Path makes of gs://bucket
-        raise KitError(f"{folder.parts[0]}//... is a URL. Convert locally, and copy the folder.")
     if folder.exists() and not folder.is_dir():
         raise KitError(f"{folder} is a file. Give a folder to write into.")
     old = manifests.owned(folder)

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ _SCALAR = Field("string", ())
 _SPACES = {1: b"grayscale", 3: b"RGB", 4: b"RGBA"}
 
 
-def encode(source: Rows | Shards, image_format: str | None) -> tuple[Schema, Iterator[list[bytes]]]:
+def encode(source: Rows | Shards, image_format: str | None) -> tuple[Schema, Iterator[bytes]]:
     if isinstance(source, Shards):
         return _copy(source, image_format)
     images = [column for column in source.columns if column.is_image]
@@ -42,7 +43,7 @@ def encode(source: Rows | Shards, image_format: str | None) -> tuple[Schema, Ite
         if wide:
             parser.decodings[column.name] = Decoding("pixels", "float64", ())
     blocks = (_examples(block, source.columns, formats) for block in source.blocks())
-    return Schema([column.name for column in source.columns], parser), blocks
+    return Schema([column.name for column in source.columns], parser), chain.from_iterable(blocks)
 
 
 def _add_image(parser: Parser, column: Column, form: str, taken: list[str]) -> None:
@@ -126,11 +127,12 @@ def _cells(values: Any, column: Column, form: str) -> Iterable[Any]:
     return zip(flat.tolist())
 
 
-def _copy(shards: Shards, form: str | None) -> tuple[Schema, Iterator[list[bytes]]]:
+def _copy(shards: Shards, form: str | None) -> tuple[Schema, Iterator[bytes]]:
     """Records are copied byte for byte, unless their images are to be stored another way."""
     blocks = (block for shard in shards.files for block in sound_records(shard, OnDamage()))
+    records = chain.from_iterable(blocks)
     if form is None:
-        return shards.schema, blocks
+        return shards.schema, records
     old = shards.schema.parser
     images = [
         Column(name, decoding.dtype, decoding.shape)
@@ -154,5 +156,4 @@ def _copy(shards: Shards, form: str | None) -> tuple[Schema, Iterator[list[bytes
         return example.SerializeToString(deterministic=True)
 
     rows = iter(from_shards(shards, None, False, None))
-    blocks = ([recoded(record, next(rows)) for record in block] for block in blocks)
-    return Schema(shards.schema.columns, parser), blocks
+    return Schema(shards.schema.columns, parser), (recoded(one, next(rows)) for one in records)

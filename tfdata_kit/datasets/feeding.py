@@ -15,9 +15,12 @@ from .batching import as_written, cut, whole_batches
 def from_rows(
     source: Rows, batch_size: int | None, shuffle: bool, seed: int | None
 ) -> tf.data.Dataset:
-    feed = _from_blocks if source.spool.array() is None else _from_memory
-    length = tf.data.experimental.assert_cardinality(math.ceil(source.records / (batch_size or 1)))
-    return feed(source, batch_size, shuffle, seed).apply(length)
+    if (table := source.spool.array()) is None:
+        dataset = _from_blocks(source, batch_size, shuffle, seed)
+    else:
+        dataset = _from_memory(source, table, batch_size, shuffle, seed)
+    length = math.ceil(source.records / (batch_size or 1))
+    return dataset.apply(tf.data.experimental.assert_cardinality(length))
 
 
 def _epochs(epoch: Callable[..., tf.data.Dataset], seed: int | None) -> tf.data.Dataset:
@@ -26,11 +29,10 @@ def _epochs(epoch: Callable[..., tf.data.Dataset], seed: int | None) -> tf.data.
 
 
 def _from_memory(
-    source: Rows, batch_size: int | None, shuffle: bool, seed: int | None
+    source: Rows, table: np.ndarray, batch_size: int | None, shuffle: bool, seed: int | None
 ) -> tf.data.Dataset:
     """Any block can be picked from one array, which spares a generator's set-up and copies."""
     columns, count = source.columns, source.records
-    table: Any = source.spool.array()
     rows = whole_batches(source.block_rows // 4, batch_size)
 
     @lru_cache(maxsize=8)

@@ -22,7 +22,7 @@ from ..records.specs import Decoding, Field
 from ..records.survey import inspect
 from ..sources.blocks import Lists
 from ..sources.find import Split
-from ..sources.images import FAILURES
+from ..sources.images import FAILURES, MODES
 from ..sources.options import Layout, OnDamage
 from .catalog import Catalog
 from .manifest import Schema
@@ -144,7 +144,7 @@ def _decoded(data: Any, decoding: Decoding, siblings: dict[str, Any]) -> Any:
             sizes = [dim.size for dim in tensor.shape.dim]
             return np.frombuffer(tensor.content, decoding.dtype).reshape(sizes)
         with Image.open(io.BytesIO(data), formats=["PNG", "JPEG"]) as image:
-            mode = {1: "L", 3: "RGB", 4: "RGBA"}.get(decoding.channels)
+            mode = MODES.get(decoding.channels)
             pixels = np.asarray(image.convert(mode) if decoding.dtype == "uint8" else image)
             return np.atleast_3d(pixels)
     except (*FAILURES, TypeError):

@@ -1,7 +1,7 @@
 """A shortcut through text that holds only the numbers 0 to 255, as nearly every pixel CSV does.
 
 A few passes over its bytes beat any general parser. They are made in Polars, whose comparisons give
-packed bits and whose allocator reuses its pages; NumPy takes twice as long or more.
+packed bits and whose allocator reuses its pages.
 """
 
 from collections import deque

@@ -29,7 +29,7 @@ FORMATS = ["PNG", "JPEG", "GIF", "BMP", "WEBP", "TIFF", "PPM"]
 MAX_PIXELS = 80_000_000
 FETCH_SECONDS = 20
 FETCH_BYTES = 32 << 20
-_MODES = {1: "L", 3: "RGB", 4: "RGBA"}
+MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 FAILURES = (
     OSError,
     ValueError,
@@ -55,7 +55,7 @@ class Images:
         self._sizes: set[tuple[int, int]] = set()
         self._channels, self._deep = 1, False
         self._downloads = ""
-        if layout.shape and layout.shape[2:] and layout.shape[2] not in _MODES:
+        if layout.shape and layout.shape[2:] and layout.shape[2] not in MODES:
             raise KitError(f"Images have 1, 3 or 4 channels, but shape= is {layout.shape}.")
 
     def check(
@@ -192,7 +192,7 @@ def _decode(file: Path | str) -> Image.Image:
 def _pixels(file: str, column: Column) -> np.ndarray:
     height, width, channels = column.shape
     image = _decode(file)
-    image = image.convert("F" if _is_deep(image) else _MODES[channels or 1])
+    image = image.convert("F" if _is_deep(image) else MODES[channels or 1])
     size = (width or image.width, height or image.height)
     if size != image.size:
         image = image.resize(size, Image.Resampling.BILINEAR)

@@ -149,9 +149,8 @@ def read_pixels(
     named_classes = 2 * sum(map(is_number, labels)) < len(labels)
     if named_classes:
         limit = None  # a class's number depends on all the names
-    rows = PixelRows()
+    rows, size = PixelRows(), GLANCE_BYTES if limit else CHUNK_BYTES
     for sheet in sheets:
-        size = GLANCE_BYTES if limit else CHUNK_BYTES
         places = order(sheet, sheets[0])
         for values, classes in _images(sheet, found, places, named_classes, layout, damage, size):
             if len(values):
