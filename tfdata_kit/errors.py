@@ -7,8 +7,9 @@ from typing import Any
 
 # What TensorFlow and AutoGraph add to a message about their own workings.
 _NOISE = re.compile(
-    r"\{\{(function_)?node .*?\}\} ?|\[\[.*?\]\]|\[Op:.*|\s*; NodeDef:.*|outer_factory\S+>\.(tf__)?"
+    r"\{\{(function_)?node .*?\}\} ?|\[Op:.*|\s*; NodeDef:.*|outer_factory\S+>\.(tf__)?"
     r"|Error in user-defined function passed to .*?iterator: \S+ ?"
+    r"|(?<=\t )\[\[.*?\]\]"  # the tab tells a node's name from the user's own nested list
 )
 
 
