@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ..errors import KitError
 from ..markup import tag
-from ..progress import progress
+from ..progress_bars import progress
 from . import reports
 from .handout import data_files
 from .kernel import Limits

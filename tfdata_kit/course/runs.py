@@ -17,7 +17,7 @@ from nbconvert import HTMLExporter
 
 from ..errors import KitError
 from ..markup import tag
-from ..progress import progress
+from ..progress_bars import progress
 from ..samples import NOTEBOOKS
 from . import reports
 from .figures import recorded

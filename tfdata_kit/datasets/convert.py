@@ -17,7 +17,7 @@ import tensorflow as tf
 
 from .. import paths
 from ..errors import KitError, counted, is_count, require
-from ..progress import progress
+from ..progress_bars import progress
 from ..sources.options import Layout, OnDamage
 from . import manifest as manifests
 from .catalog import Catalog

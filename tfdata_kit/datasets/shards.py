@@ -13,7 +13,7 @@ from pathlib import Path
 from PIL import Image
 
 from ..errors import KitError, suggest
-from ..progress import progress
+from ..progress_bars import progress
 from ..records import framing
 from ..records.columns import split
 from ..records.facts import Shard

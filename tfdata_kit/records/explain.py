@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import KitError, suggest
 from ..paths import Source
-from ..progress import progress
+from ..progress_bars import progress
 from . import demands
 from .code import spec_source
 from .columns import Columns, split

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..errors import KitError, is_count, require
 from ..paths import Source, expand
-from ..progress import progress
+from ..progress_bars import progress
 from . import code, report
 from .columns import Columns, split
 from .facts import Facts, Shard

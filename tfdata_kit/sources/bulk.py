@@ -12,7 +12,7 @@ from itertools import cycle
 import numpy as np
 import polars as pl
 
-from ..progress import progress
+from ..progress_bars import progress
 from .sniff import GZIP_ERRORS, Sheet, open_bytes
 
 STRETCH_BYTES = 1 << 20

@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from ..errors import KitError, counted, suggest
-from ..progress import progress
+from ..progress_bars import progress
 from .options import OnDamage
 from .sniff import GZIP_ERRORS, Sheet, is_utf8, open_text, require_utf8
 

@@ -19,7 +19,7 @@ import polars as pl
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from ..errors import KitError
-from ..progress import progress
+from ..progress_bars import progress
 from .blocks import Block, Column, Rows, Spool
 from .options import Layout, OnDamage
 

@@ -1,0 +1,66 @@
+"""The commands for learners and instructors: lab, handout, grade and run."""
+
+from pathlib import Path
+
+from .arguments import Arguments, Commands, add_command, given, positive
+
+
+def _lab(arguments: Arguments) -> None:
+    from ..course.lab import lab
+
+    lab(arguments.folder, arguments.flags)
+
+
+def _handout(arguments: Arguments) -> None:
+    from ..course.handout import handout
+
+    print(handout(arguments.folder, arguments.notebooks))
+
+
+def _grade(arguments: Arguments) -> None:
+    from ..course.grading import grade
+
+    print(grade(**given(arguments)))
+
+
+def _run(arguments: Arguments) -> bool:
+    from ..course.runs import run
+
+    print(results := run(**given(arguments)))
+    return results.failed
+
+
+def add_commands(commands: Commands) -> None:
+    option = add_command(
+        commands, _lab, "copy the course to a folder and open it in JupyterLab"
+    ).add_argument
+    option("folder", nargs="?", type=Path, default="tfdata-course", help="default: %(default)s")
+    option("flags", nargs="*", help="passed on to JupyterLab, such as --port=9000")
+
+    option = add_command(commands, _handout, "write student versions of notebooks").add_argument
+    option("folder", type=Path)
+    option("notebooks", nargs="*", help="paths, or names such as 02 or lab1; default: the course")
+
+    option = add_command(commands, _grade, "grade a folder of submissions").add_argument
+    option("notebook", help="the instructor's notebook: a path, or a name such as lab1")
+    option("submissions", type=Path, help="a folder of notebooks, or of one folder a student")
+    option("-o", dest="out", type=Path, required=True, metavar="GRADES.CSV")
+    option(
+        "--timeout",
+        type=positive,
+        metavar="SECONDS",
+        help="for each statement or check; default: 60",
+    )
+    option("--memory", type=positive, metavar="MB", help="for each kernel; default: 3000")
+    option("--jobs", type=positive, help="submissions at a time; default: one a core, up to 4")
+    option("--overwrite", action="store_true", help="replace an earlier sheet and its feedback")
+
+    option = add_command(
+        commands, _run, "run a notebook with parameters, once or as a sweep"
+    ).add_argument
+    option("name", help="explore, benchmark, train, a lesson such as 02, or a path")
+    option("-o", dest="out", type=Path, required=True, metavar="FOLDER")
+    option("-p", dest="parameters", nargs=2, action="append", metavar=("KEY", "VALUE"))
+    option("--sweep", dest="sweeps", nargs=2, action="append", metavar=("KEY", "V1,V2"))
+    option("--timeout", type=positive, metavar="SECONDS", help="for each run; default: 1800")
+    option("--overwrite", action="store_true", help="replace earlier results in FOLDER")
