@@ -13,8 +13,8 @@ import pytest
 import tensorflow as tf
 
 import tfdata_kit as kit
-from tfdata_kit.pipelines import graph
 from tfdata_kit.pipelines.copies import Copier, Seeds
+from tfdata_kit.pipelines.tf_private import graph
 
 D = tf.data.Dataset
 NUMBER = tf.TensorSpec([], tf.int64)

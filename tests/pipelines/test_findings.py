@@ -5,8 +5,8 @@ from pathlib import Path
 import tensorflow as tf
 
 import tfdata_kit as kit
-from tfdata_kit.pipelines.causes import _CAUSES
-from tfdata_kit.pipelines.findings import LESSONS
+from tfdata_kit.pipelines.diagnose.findings import LESSONS
+from tfdata_kit.pipelines.error_causes import _CAUSES
 from tfdata_kit.samples import NOTEBOOKS
 
 

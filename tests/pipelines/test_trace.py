@@ -107,7 +107,7 @@ def test_an_error_is_noted_under_what_came_before_it():
 
 
 def test_a_buffer_that_is_slow_to_fill_is_cut_and_says_so(monkeypatch):
-    monkeypatch.setattr("tfdata_kit.pipelines.trace.MOST_BUFFERED", 50)
+    monkeypatch.setattr("tfdata_kit.pipelines.trace.rows.MOST_BUFFERED", 50)
     traced = kit.trace(D.range(10**9).shuffle(10**8))
     assert len(traced.stages[1].elements) == 24
     assert "buffer of 50" in traced.notes[0]

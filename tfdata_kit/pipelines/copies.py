@@ -10,10 +10,10 @@ from typing import Any, TypeAlias
 import tensorflow as tf
 
 from ..errors import require
-from ..patience import within
-from .fittings import cut_off, shuffled
-from .graph import has_cache_file, read
+from ..time_limit import within
 from .stages import CACHES, EXPANDS, PASSES, Stage
+from .tf_private.dataset_ops import cut_off, shuffled
+from .tf_private.graph import has_cache_file, read
 
 Dataset: TypeAlias = tf.data.Dataset
 # Given a stage and the copies of its inputs: a dataset to stand in for the stage, or None.

@@ -6,8 +6,8 @@ from typing import Any
 import ipywidgets as w
 
 from ..pictures import Picture
-from ..pipelines.drawing import Drawing
-from ..pipelines.trace import Element, Row, Trace, follow
+from ..pipelines.trace.drawing import Drawing
+from ..pipelines.trace.rows import Element, Row, Trace, follow
 from .view import View, guarded
 
 

@@ -7,8 +7,8 @@ from itertools import groupby
 
 from PIL import Image, ImageDraw
 
-from ..pictures import INK, font, thumbnail
-from .trace import Element, Record, Row, Trace
+from ...pictures import INK, font, thumbnail
+from .rows import Element, Record, Row, Trace
 
 MARGIN = 270  # the column of stage names
 CELL = 28

@@ -4,9 +4,9 @@ import html
 import textwrap
 from dataclasses import dataclass
 
-from ..errors import counted
-from ..markup import output, tag
-from .stages import Stage
+from ...errors import counted
+from ...markup import output, tag
+from ..stages import Stage
 
 _ORDER, _SPEED, _BREAKS = "11_order_matters", "12_fast_pipelines", "13_when_things_break"
 LESSONS = {

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from ..errors import KitError
-from .causes import cause
-from .copies import Copier, Dataset, Reading, Seeds, on_disk
-from .fittings import cut_off, light_map, observe
-from .stages import CACHES, Stage
+from ...errors import KitError
+from ..copies import Copier, Dataset, Reading, Seeds, on_disk
+from ..error_causes import cause
+from ..stages import CACHES, Stage
+from ..tf_private.dataset_ops import cut_off, light_map, observe
 
 FILLING = 1.0  # seconds for which a cache may fill, so that a second epoch can be timed
 SMALL_BUFFER = 4  # filling a large one would count the stages before it many times over
@@ -22,7 +22,7 @@ OUTER_IN, GUARD, INNER_IN, INNER_OUT, OUTER_OUT = range(5)
 
 
 @dataclass(frozen=True)
-class Run:
+class TimedPass:
     """One pass, or the start of one, as a Python loop sees it."""
 
     startup: float
@@ -99,7 +99,7 @@ class Timer:
             rates.append((len(times) - 1) / (times[-1] - times[0]))
         return float(np.clip(rates[1] / rates[0], 1, stage.lanes if stage.lanes > 0 else np.inf))
 
-    def runs(self, seconds: float, guarded: bool) -> list[Run]:
+    def runs(self, seconds: float, guarded: bool) -> list[TimedPass]:
         """The first epoch and, if that filled a cache, the second. Empty if nothing came."""
 
         def once(stage: Stage, inputs: list[Dataset]) -> Dataset | None:
@@ -120,7 +120,7 @@ class Timer:
             whole = ticks.ended and reading.end == "end"
             since, count = (ticks.opened, len(times)) if whole else (times[0], len(times) - 1)
             rate = count / (times[-1] - since) if count else 1 / (times[0] - ticks.opened)
-            runs.append(Run(times[0] - start, rate, rate * self._rows(ticks.first)))
+            runs.append(TimedPass(times[0] - start, rate, rate * self._rows(ticks.first)))
             if not whole:
                 break
         return runs

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ..errors import is_count, require
-from .copies import check_seconds
+from ...errors import is_count, require
+from ..copies import check_seconds
+from ..tf_private.graph import read
 from .findings import LESSONS, Diagnosis
-from .graph import read
 from .probe import Probe
 from .rules.advice import general_advice
 from .rules.contents import empty_one_hot, header_in_data

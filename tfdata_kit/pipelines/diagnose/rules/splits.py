@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from ...elements import named
+from ....elements import named
+from ...stages import BATCHES, CACHES, PASSES, SHUFFLES, Stage
 from ..findings import Finding, advice, mistake
 from ..probe import Probe
-from ..stages import BATCHES, CACHES, PASSES, SHUFFLES, Stage
 from .order import shuffles_files
 
 _KEEP_RECORDS = PASSES | CACHES | SHUFFLES | BATCHES | {"map", "repeat", "unbatch", "rebatch"}

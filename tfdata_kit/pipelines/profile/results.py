@@ -4,8 +4,8 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import counted
-from ..pictures import Picture
+from ...errors import counted
+from ...pictures import Picture
 
 BLUE, RED, GREEN, GREY = "#5b8dbe", "#c6463c", "#2e7d32", "#555555"
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import tensorflow as tf
 
-from ...errors import counted
-from ..causes import EXISTING_FILES, cause
-from ..copies import Dataset, Reading, on_disk
+from ....errors import counted
+from ...copies import Dataset, Reading, on_disk
+from ...error_causes import EXISTING_FILES, cause
+from ...stages import Stage
+from ...tf_private.dataset_ops import light_map
 from ..findings import Finding, mistake
-from ..fittings import light_map
 from ..probe import MOST_RECORDS, Probe
-from ..stages import Stage
 
 _HARMLESS = {"shuffle", "repeat", "prefetch", "take", "skip", "cache", "with_options", "enumerate"}
 

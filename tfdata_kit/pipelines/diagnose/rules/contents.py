@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from ...elements import named
-from ...errors import counted
-from ..copies import Dataset
+from ....elements import named
+from ....errors import counted
+from ...copies import Dataset
+from ...element_tensors import label_name
+from ...stages import BATCHES, CACHES, PASSES, SHUFFLES, Stage
 from ..findings import Finding, mistake
-from ..parts import label_name
 from ..probe import Probe
-from ..stages import BATCHES, CACHES, PASSES, SHUFFLES, Stage
 
 FILES_OPENED = 4
 _KEEP_LINES = PASSES | CACHES | SHUFFLES | BATCHES | {"skip", "filter", "repeat", "concatenate"}

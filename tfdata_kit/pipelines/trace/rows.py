@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..elements import items, label_of, plain
-from ..errors import is_count, require
-from .copies import check_seconds, hazard
+from ...elements import items, label_of, plain
+from ...errors import is_count, require
+from ..copies import check_seconds, hazard
+from ..stages import Stage, describe
+from ..tf_private.graph import read
 from .flow import PART_BATCH, WHOLE_BATCH, Cell, Event, Flow
-from .graph import read
-from .stages import Stage, describe
 
 MOST_RECORDS = 100
 MOST_BUFFERED, FEW_BUFFERED = 10_000, 32

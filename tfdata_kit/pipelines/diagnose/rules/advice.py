@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import tensorflow as tf
 
-from ...elements import named
+from ....elements import named
+from ...stages import CACHES, Stage
 from ..findings import Finding, advice
 from ..probe import Probe
-from ..stages import CACHES, Stage
 
 HUGE_PREFETCH = 1000  # elements
 HUGE_BYTES = 10**9

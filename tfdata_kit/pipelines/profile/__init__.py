@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import KitError
-from .copies import check_seconds, hazard
-from .costs import Comparison, Profile, StageCost
-from .graph import read
-from .stages import CACHES, Stage
-from .timing import Run, Timer
+from ...errors import KitError
+from ..copies import check_seconds, hazard
+from ..stages import CACHES, Stage
+from ..tf_private.graph import read
+from .results import Comparison, Profile, StageCost
+from .timing import TimedPass, Timer
 
 ROUNDS = 3
 WORTH_TIMING = 0.1  # the share of the work from which a parallel stage's speed-up is measured
@@ -66,7 +66,7 @@ class _Study:
         self.slice = seconds / (2 * ROUNDS + 1)
         self.allowed = seconds + patience
         self.work: list[np.ndarray] = []
-        self.runs: list[list[Run]] = []
+        self.runs: list[list[TimedPass]] = []
 
     def measure(self) -> None:
         if self.allowed <= 0:
@@ -116,7 +116,7 @@ class _Study:
             notes=tuple(self._notes(costs, first)),
         )
 
-    def _notes(self, costs: tuple[StageCost, ...], runs: list[Run]) -> list[str]:
+    def _notes(self, costs: tuple[StageCost, ...], runs: list[TimedPass]) -> list[str]:
         stages, notes = self.timer.stages, []
         top, *rest = sorted(costs, key=lambda cost: -cost.share)
         rows = runs[0].records / runs[0].elements if runs else 1

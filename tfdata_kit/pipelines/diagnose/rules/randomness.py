@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ...errors import counted
-from ..copies import Dataset
+from ....errors import counted
+from ...copies import Dataset
+from ...stages import CACHES, EXPANDS, Stage
 from ..findings import Finding, advice, mistake
 from ..probe import Probe
-from ..stages import CACHES, EXPANDS, Stage
 from .order import shuffles_files
 
 SAMPLE = 48  # records in the miniature epochs that are compared

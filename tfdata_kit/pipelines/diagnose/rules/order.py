@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from ...elements import named
-from ..copies import Dataset
+from ....elements import named
+from ...copies import Dataset
+from ...element_tensors import label_name
+from ...stages import CACHES, EXPANDS, SHUFFLES, Stage
 from ..findings import Finding, advice, mistake
-from ..parts import label_name
 from ..probe import MOST_RECORDS, Probe
-from ..stages import CACHES, EXPANDS, SHUFFLES, Stage
 
 WINDOW = 32  # consecutive records in which labels are counted
 WELL_MIXED = 0.7  # of the variety that a perfect shuffle gives

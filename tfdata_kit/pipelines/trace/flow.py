@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from .causes import cause
-from .copies import Copier, Dataset, Seeds, on_disk
-from .fittings import light_map, observe
-from .parts import dense, label_name
-from .stages import BATCHES, CACHES, PASSES, Stage
+from ..copies import Copier, Dataset, Seeds, on_disk
+from ..element_tensors import dense, label_name
+from ..error_causes import cause
+from ..stages import BATCHES, CACHES, PASSES, Stage
+from ..tf_private.dataset_ops import light_map, observe
 
 MOST_BYTES = 500_000_000
 MOST_PARTS = 6

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from ..elements import named
-from .copies import Copier, Dataset, Edit, Reading, Seeds, hazard, on_disk
-from .fittings import light_map
-from .parts import fingerprints
-from .stages import CACHES, Stage
+from ...elements import named
+from ..copies import Copier, Dataset, Edit, Reading, Seeds, hazard, on_disk
+from ..element_tensors import fingerprints
+from ..stages import CACHES, Stage
+from ..tf_private.dataset_ops import light_map
 
 MOST_RECORDS = 200_000  # in one read
 MOST_BUFFERED = 10_000  # where the order does not matter

@@ -17,10 +17,10 @@ from tensorflow.python.data.ops import cache_op, skip_op
 from tensorflow.python.eager import context, execute
 from tensorflow.python.framework import op_def_registry
 
-from ..errors import KitError
-from .fittings import wrap
+from ...errors import KitError
+from ..stages import Code, Stage
+from .dataset_ops import wrap
 from .functions import one_shot, summarise
-from .stages import Code, Stage
 
 MOST_STAGES = 200
 MOST_BYTES = 1_500_000_000  # the graph holds a copy of in-memory data, and cannot pass 2 GB

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .stages import Code
+from ..stages import Code
 
 _STATEFUL = re.compile(
     r"Random(Uniform|StandardNormal|Shuffle|Gamma|Poisson|Crop)"

@@ -1,0 +1,1 @@
+"""Follow a few elements through the stages of a pipeline, and draw where they go."""
