@@ -1,14 +1,12 @@
 """The command line: arguments in, text out. Each command imports what it needs when it runs."""
 
 import argparse
-import json
+import io
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
-from pathlib import Path
-from typing import Any
 
 from ..errors import KitError
 from . import course, data
@@ -25,7 +23,15 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _write_utf8() -> None:
+    """Windows gives redirected output a code page, which lacks most of the world's letters."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    _write_utf8()
     words = list(sys.argv[1:] if argv is None else argv)
     flags: list[str] = []
     if words[:1] == ["lab"] and not {"-h", "--help"} & set(words):
