@@ -1,7 +1,10 @@
 """The rules of the package's structure."""
 
 import ast
+import subprocess
+import sys
 from graphlib import TopologicalSorter
+from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -54,3 +57,17 @@ def test_only_widgets_import_ipywidgets():
 def test_a_public_name_has_an_example_and_a_place_in_the_reference(name):
     assert ">>>" in getattr(kit, name).__doc__
     assert f"`{name}" in (PACKAGE.parent / "docs/reference.md").read_text(encoding="utf-8")
+
+
+def test_editors_see_each_public_name_where_it_really_is():
+    stub = ast.parse((PACKAGE / "__init__.pyi").read_text(encoding="utf-8"))
+    imported = [node for node in stub.body if isinstance(node, ast.ImportFrom)]
+    homes = {alias.asname: node.module for node in imported for alias in node.names}
+    assert sorted(homes) == kit.__all__
+    for name, module in homes.items():
+        assert getattr(import_module(f"tfdata_kit.{module}"), name) is getattr(kit, name)
+
+
+def test_importing_the_kit_loads_no_library():
+    code = "import sys, tfdata_kit; print({'tensorflow', 'numpy', 'IPython'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -45,6 +45,7 @@ def open_course(home: Path) -> None:
 
 def main() -> None:
     before = shipped()
+    assert {"py.typed", "__init__.pyi"} <= {path.name for path in before}, "no types were shipped"
     with tempfile.TemporaryDirectory() as name:
         home = Path(name)
         open_course(home)

@@ -1,0 +1,29 @@
+"""The public names, for editors and type checkers. __init__.py loads them on first use."""
+
+from .course.checks import check as check
+from .course.figures import record as record
+from .datasets.convert import convert as convert
+from .datasets.load import load as load
+from .elements import roles as roles
+from .errors import KitError as KitError
+from .pictures import show as show
+from .pipelines.diagnose import diagnose as diagnose
+from .pipelines.profile import profile as profile
+from .records.examples import from_example as from_example
+from .records.examples import from_sequence_example as from_sequence_example
+from .records.examples import get_bytes_feature as get_bytes_feature
+from .records.examples import get_feature as get_feature
+from .records.examples import get_float_feature as get_float_feature
+from .records.examples import get_int64_feature as get_int64_feature
+from .records.examples import set_bytes_feature as set_bytes_feature
+from .records.examples import set_feature as set_feature
+from .records.examples import set_float_feature as set_float_feature
+from .records.examples import set_int64_feature as set_int64_feature
+from .records.examples import to_example as to_example
+from .records.examples import to_sequence_example as to_sequence_example
+from .records.explain import explain as explain
+from .records.survey import inspect as inspect
+from .samples import sample as sample
+from .widgets.browser import browse as browse
+from .widgets.slider import slider as slider
+from .widgets.stepper import trace as trace
