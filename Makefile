@@ -1,13 +1,38 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := -m pytest -n auto --maxprocesses 4 --dist loadscope
 
-.PHONY: lab test lint refresh benchmark install
+.PHONY: lab test test-service test-colab test-lowest lint refresh benchmark install
 
 lab: install  ## FLAGS go to JupyterLab, as in: make lab FLAGS=--no-browser
 	$(BIN)/tfdata-kit lab $(FLAGS)
 
 test: install
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadscope
+	$(BIN)/python $(PYTEST)
+
+# The tf.data dispatcher listens on every interface, so it gets a network that has only loopback.
+test-service: install
+	TFDATA_KIT_SERVICE=1 unshare --net --map-root-user \
+		sh -c 'ip link set lo up && exec $(BIN)/pytest tests/notebooks -k service'
+
+test-colab:  ## needs Python 3.13, as in: make test-colab PYTHON=python3.13
+	$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info[:2] == (3, 13) else "Python 3.13 is needed")'
+	$(PYTHON) -m venv --clear .venv-colab
+	.venv-colab/bin/pip install --quiet --no-deps --requirement constraints-colab.txt
+	.venv-colab/bin/pip freeze > .venv-colab/before.txt
+	.venv-colab/bin/pip install --quiet .
+	@echo "Packages of Colab's that the install replaced (there must be none):"
+	! .venv-colab/bin/pip freeze | grep --fixed-strings --line-regexp --invert-match --file - .venv-colab/before.txt
+	.venv-colab/bin/pip install --quiet --constraint constraints-colab.txt '.[test]'
+	.venv-colab/bin/python tools/run_notebooks.py --jobs 2
+	.venv-colab/bin/python $(PYTEST) tests/widgets
+
+test-lowest:  ## needs Python 3.11, the oldest that the kit supports
+	$(PYTHON) -m venv --clear .venv-lowest
+	sed -nE 's/^    "([a-z0-9-]+)>=([0-9.]+).*/\1==\2/p' pyproject.toml > .venv-lowest/bounds.txt
+	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/bounds.txt --editable '.[test]'
+	.venv-lowest/bin/python tools/run_notebooks.py --jobs 2
+	.venv-lowest/bin/python $(PYTEST) tests
 
 lint: install
 	$(BIN)/ruff check .

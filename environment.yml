@@ -1,5 +1,5 @@
 # From this folder: conda env create -f environment.yml   (or: micromamba create -f environment.yml)
-# TensorFlow comes through pip, because conda-forge's build is too old for the course.
+# TensorFlow comes through pip, at the version that the stored outputs were made with.
 name: tfdata-kit
 channels:
   - conda-forge

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..elements import Item
 from ..errors import KitError
-from ..patience import within
+from ..time_limit import within
 
 STEP_SECONDS = 5  # of searching, for one click
 PATIENCE_SECONDS = 60  # for a dataset that yields nothing

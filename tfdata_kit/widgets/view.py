@@ -30,7 +30,8 @@ class View:
     def _ipython_display_(self) -> None:
         live = w.VBox([self.widget, w.HTML(_HIDE_PICTURE, layout={"display": "none"})])
         live.add_class("kit-live")
-        display({_WIDGET_VIEW: live._repr_mimebundle_()[_WIDGET_VIEW]}, raw=True)
+        reference = {"model_id": live.model_id, "version_major": 2, "version_minor": 0}
+        display({_WIDGET_VIEW: reference}, raw=True)
         display(self.picture)
 
 
