@@ -10,7 +10,7 @@ from pathlib import Path
 
 import nbformat
 
-from tfdata_kit.course.grading import grade
+from tfdata_kit.course.grading.grade import grade
 from tfdata_kit.course.handout import student_version
 from tfdata_kit.course.notebooks import find, read
 

@@ -32,7 +32,7 @@ _MODULES = {
     "datasets.load": ["load"],
     "datasets.convert": ["convert"],
     "course.checks": ["check"],
-    "course.figures": ["record"],
+    "course.runs.recording": ["record"],
     "widgets.browser": ["browse"],
     "widgets.stepper": ["trace"],
     "widgets.slider": ["slider"],

@@ -11,8 +11,8 @@ import yaml
 from PIL import Image
 
 import tfdata_kit as kit
-from tfdata_kit.course.figures import recorded
 from tfdata_kit.course.notebooks import find, read
+from tfdata_kit.course.runs.recording import recorded
 
 
 def papermill(name, folder, **parameters):

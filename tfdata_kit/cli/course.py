@@ -18,13 +18,13 @@ def _handout(arguments: Arguments) -> None:
 
 
 def _grade(arguments: Arguments) -> None:
-    from ..course.grading import grade
+    from ..course.grading.grade import grade
 
     print(grade(**given(arguments)))
 
 
 def _run(arguments: Arguments) -> bool:
-    from ..course.runs import run
+    from ..course.runs.run import run
 
     print(results := run(**given(arguments)))
     return results.failed

@@ -1,1 +1,1 @@
-"""Exercise checks, handouts, grading and papermill runs."""
+"""What learners and instructors use: checks, handouts, the lab, grading and runs."""

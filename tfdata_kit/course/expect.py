@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..elements import items, plain
-from ..patience import within
 from ..pictures import Picture, show
+from ..time_limit import within
 
 PATIENCE_SECONDS = 30
 

@@ -15,7 +15,7 @@ from typing import Any
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
-from .processes import Family
+from ..processes import Family
 
 MOST_OUTPUT = 5 * 2**20  # characters from one statement or check
 START_SECONDS = 120
@@ -87,10 +87,10 @@ class Kernel:
         self._manager.shutdown_kernel(now=True)
 
     def call(self, function: str, *arguments: Any) -> Any:
-        """The result of a function of `proctor`, run in the kernel. Printed text is ignored."""
+        """The result of a function of `in_kernel`, run in the kernel. Printed text is ignored."""
         channel = f"application/x-{secrets.token_hex(8)}+json"
-        proctor = f"__import__('importlib').import_module('{__package__}.proctor')"
-        code = f"{proctor}.reply({channel!r}, {function!r}, *{arguments!r})"
+        module = f"__import__('importlib').import_module('{__package__}.in_kernel')"
+        code = f"{module}.reply({channel!r}, {function!r}, *{arguments!r})"
         replies = self._execute(code, channel, self._limits.seconds)
         if not replies:
             raise Runaway("kernel died", "It left the kernel unable to answer.")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from IPython.core.inputtransformer2 import TransformerManager
 
-from ..errors import KitError
-from .notebooks import is_solution, read, regions
+from ...errors import KitError
+from ..notebooks import is_solution, read, regions
 
 SHEET_COLUMNS = ("submission", "score", "max_score", "status")
 

@@ -15,15 +15,15 @@ import yaml
 from matplotlib.figure import Figure
 from nbconvert import HTMLExporter
 
-from ..errors import KitError
-from ..markup import tag
-from ..progress_bars import progress
-from ..samples import NOTEBOOKS
-from . import reports
-from .figures import recorded
-from .notebooks import find, read
+from ...errors import KitError
+from ...markup import tag
+from ...progress_bars import progress
+from ...samples import NOTEBOOKS
+from .. import reports
+from ..notebooks import find, read
+from ..processes import Family
 from .parameters import combinations, declared
-from .processes import Family
+from .recording import recorded
 
 _OURS = re.compile(r"results\.csv|report\.html|comparison\.png|run-\d{3}\.ipynb")
 _MOST_PANELS = 12

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import KitError, suggest
-from .notebooks import is_parameters, read, syntax
+from ...errors import KitError, suggest
+from ..notebooks import is_parameters, read, syntax
 
 MOST_RUNS = 500
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}

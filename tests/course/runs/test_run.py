@@ -6,7 +6,7 @@ import pytest
 
 from tfdata_kit import KitError
 from tfdata_kit.cli import main
-from tfdata_kit.course.parameters import combinations
+from tfdata_kit.course.runs.parameters import combinations
 
 PARAMETERS = """parameters:name = "x"
 count = 1

@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from tfdata_kit import KitError
-from tfdata_kit.course.grading import grade
-from tfdata_kit.course.submissions import gather
+from tfdata_kit.course.grading.grade import grade
+from tfdata_kit.course.grading.submissions import gather
 
 SETUP = "import os\nimport tfdata_kit as kit\nFACTOR = int(open('factor.txt').read())"
 LAB = [

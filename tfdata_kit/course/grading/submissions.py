@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..errors import KitError
-from .notebooks import read, syntax
+from ...errors import KitError
+from ..notebooks import read, syntax
 from .rubric import check_call
 
 _CLUTTER = re.compile(r"\..*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini", re.IGNORECASE)

@@ -10,15 +10,15 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ..errors import KitError
-from ..markup import tag
-from ..progress_bars import progress
-from . import reports
-from .handout import data_files
+from ...errors import KitError
+from ...markup import tag
+from ...progress_bars import progress
+from .. import reports
+from ..handout import data_files
+from ..notebooks import find, read
+from ..processes import cores
 from .kernel import Limits
 from .marking import Grade, mark
-from .notebooks import find, read
-from .processes import cores
 from .rubric import SHEET_COLUMNS, Answer, rubric
 from .submissions import gather, submission
 

@@ -1,0 +1,1 @@
+"""Papermill jobs and their reports."""
