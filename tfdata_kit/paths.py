@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .errors import KitError, suggest
+from .file_types import HEAD_BYTES, file_type
 
 Source = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -47,12 +48,13 @@ def not_data(path: Path) -> str | None:
     'train.csv is empty (0 bytes). Its writer may have failed, or may not be closed yet.'
     """
     with open(path, "rb") as file:
-        head = file.read(64)
+        head = file.read(HEAD_BYTES)
     if not head:
         return f"{path} is empty (0 bytes). Its writer may have failed, or may not be closed yet."
-    if head.startswith(b"version https://git-lfs"):
+    found = file_type(head)
+    if found and found.name == "LFS":
         return f"{path} is a Git LFS pointer, not the data. Fetch the data with `git lfs pull`."
-    if head.lstrip().lower().startswith((b"<!doctype html", b"<html")):
+    if found and found.name == "HTML":
         return f"{path} is a web page, not the data. Download the raw file instead."
     return None
 

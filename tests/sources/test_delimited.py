@@ -36,7 +36,7 @@ def _read_ahead(request):
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("2,Bo", "id,name,price\n2,Bo"),
         CLEAN.replace("2,Bo,4", '"2","Bo"," 4 "'),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
     ],
 )
 def test_every_way_of_saving_gives_the_same_table(read, write, content):
@@ -111,7 +111,7 @@ def test_a_total_is_not_a_row(read, write):
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
         (b'{"a": 1}\n', "JSON"),
         (b"PAR1\0\0\0", "Parquet"),
-        (gzip.compress(CLEAN.encode())[:-8], "gzip data breaks off after line 4"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-8], "gzip data breaks off after line 4"),
         (b"Ann,Paris\nBob,Rome\nCy,Oslo\n", "header=True or header=False"),
         (b"0,1,2\n5,6,7\n", "header=True or header=False"),
         (b"a,a\n1,2\n", "2 columns named 'a'"),

@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from ..names import is_image_name, is_mask_name
 from .columns import Column
 from .specs import Decoding
 from .summary import Summary
@@ -19,7 +20,6 @@ _ROLES = {
     "space": "colou?r_?space",
 }
 _NAMES = {role: re.compile(rf"(.*[/_. -])?(?:{words})", re.I) for role, words in _ROLES.items()}
-_IMAGE_NAME = re.compile("image|img|pixel|mask|photo|picture|frame", re.I)
 _SPACES = {b"rgba": 4, b"cmyk": 4, b"la": 2}
 
 Layout = tuple[int | str, ...]  # each a size, or the feature that has one or several
@@ -60,9 +60,9 @@ class PixelEvidence:
 
     def decoding(self, name: str, summary: Summary) -> Decoding | None:
         """How to read a feature as pixels, if the layouts that fit it agree."""
-        if summary.content != "raw" and not (
-            summary.content == "text" and _IMAGE_NAME.search(name)
-        ):
+        # Bright pixels can pass for text, so there the name decides.
+        named = is_image_name(name) or is_mask_name(name)
+        if summary.content != "raw" and not (summary.content == "text" and named):
             return None
         fits = (self.fits or {}).get(name, {})
         if len({tuple(shape) for shape in fits.values()}) != 1:
