@@ -47,6 +47,7 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=1, help="how many to run at a time")
     arguments = parser.parse_args()
     os.environ["TQDM_DISABLE"] = "1"
+    os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # or each old kernel prints a warning
 
     paths = arguments.notebooks or bundled()
     failed = 0
