@@ -4,6 +4,7 @@ Usage: python tools/refresh.py [NOTEBOOK...]   (every notebook when none is name
 """
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -11,13 +12,24 @@ import nbformat
 from nbclient import NotebookClient
 
 from tfdata_kit.course.notebooks import bundled
+from tfdata_kit.widgets.view import STILL, WIDGET_VIEW
 
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
 }
-# A saved widget has no kernel behind it, so only the picture sent after it is kept.
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+STILL_HTML = re.compile(f'<div class="{STILL} [^"]*">(?P<picture>.*)</div><style>', re.DOTALL)
+
+
+def keep_pictures_of_widgets(cell: nbformat.NotebookNode) -> None:
+    """A saved widget has no kernel behind it, so only its picture is kept, without its wrapping."""
+    cell.outputs = [output for output in cell.outputs if WIDGET_VIEW not in output.get("data", {})]
+    for output in cell.outputs:
+        still = STILL_HTML.match(output.get("data", {}).get("text/html", ""))
+        if still and still["picture"].startswith("<img"):
+            del output.data["text/html"]
+        elif still:
+            output.data["text/html"] = still["picture"]
 
 
 def refresh(path: Path) -> None:
@@ -33,7 +45,7 @@ def refresh(path: Path) -> None:
     notebook.metadata = nbformat.from_dict(METADATA)
     for cell in notebook.cells:
         if cell.cell_type == "code":
-            cell.outputs = [o for o in cell.outputs if WIDGET_VIEW not in o.get("data", {})]
+            keep_pictures_of_widgets(cell)
     nbformat.write(notebook, path)
 
 

@@ -1,26 +1,33 @@
 import io
 import itertools
+import re
 import time
+from html import unescape
 
 import numpy as np
 import pytest
 import tensorflow as tf
 from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 import tfdata_kit as kit
-from tfdata_kit.pictures import CELL_HEIGHT, CELL_WIDTH
-from tfdata_kit.widgets import reader
+from tfdata_kit.widgets import pager, reader
 
 TABLE = np.loadtxt(kit.sample("val.csv"), delimiter=",", skiprows=1, max_rows=130, dtype=np.uint8)
 LABELS, IMAGES = TABLE[:, 0].astype(np.int64), TABLE[:, 1:].reshape(-1, 28, 28, 1)
 DIGITS = tf.data.Dataset.from_tensor_slices((IMAGES, LABELS))
 
 
-def drawn(browser, place):
-    """The 28 x 28 grey values on the sheet at a place."""
-    sheet = np.asarray(Image.open(io.BytesIO(bytes(browser.image.value))))
-    top, left = place // 12 * CELL_HEIGHT + 3, place % 12 * CELL_WIDTH + 4
-    return sheet[top : top + 56 : 2, left : left + 56 : 2, :1]
+@pytest.fixture
+def drawn(images_in):
+    """A function that gives the 28 x 28 grey values on the page at a place."""
+    return lambda browser, place: images_in(browser.sheet)[place][::2, ::2, :1]
+
+
+def cells_of(browser):
+    """The text of each row's cells, header first."""
+    rows = re.findall(r"<tr>(.*?)</tr>", browser.sheet.value, re.DOTALL)
+    return [[unescape(x) for x in re.findall(r">([^<]*)</t[dh]>", row)] for row in rows]
 
 
 def raw(image):
@@ -40,6 +47,10 @@ FORMS = {
     "colour": lambda x, y: {"Photo": tf.tile(x, [1, 1, 3]), "Class": y, "note": "x" * 64},
     "nested": lambda x, y: ({"image_raw": x, "id": y + 1}, y, 0.5),
     "png": lambda x, y: {"image/encoded": tf.io.encode_png(x), "image/class/label": y},
+    "one-hot of 64": lambda x, y: (x, tf.one_hot(y, 64)),
+    "flat, one-hot of 100": lambda x, y: (tf.reshape(x, [784]), tf.one_hot(y, 100)),
+    "one-hot as long as the image": lambda x, y: (x, tf.one_hot(y, 28)),
+    "flat int32": lambda x, y: (tf.cast(tf.reshape(x, [784]), tf.int32), y),
     "raw bytes": lambda x, y: (raw(x), y),
     "sparse": lambda x, y: (tf.sparse.from_dense(x), y),
 }
@@ -47,7 +58,7 @@ FORMS = {
 
 @pytest.mark.parametrize("batch_size", [None, 1, 10, 28, 784])
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_of_a_digit_is_drawn_alike(form, batch_size):
+def test_every_form_of_a_digit_is_drawn_alike(form, batch_size, drawn):
     dataset = DIGITS.take(50).map(FORMS[form])
     browser = kit.browse(dataset.batch(batch_size) if batch_size else dataset)
     assert browser.notice.value == ""
@@ -56,7 +67,7 @@ def test_every_form_of_a_digit_is_drawn_alike(form, batch_size):
 
 
 @pytest.mark.parametrize("name", ["val.csv", "val.tfrecords"])
-def test_files_are_browsed(name):
+def test_files_are_browsed(name, drawn):
     browser = kit.browse(kit.sample(name))
     assert np.array_equal(drawn(browser, 5), IMAGES[5])
     assert browser.reader.items[5].label == LABELS[5]
@@ -76,7 +87,7 @@ def test_images_alone_and_of_several_sizes():
     assert kit.browse(wide, shape=(10, 28)).reader.items[0].pixels.shape == (10, 28, 1)
 
 
-def test_paging_filtering_jumping_and_counting():
+def test_paging_filtering_jumping_and_counting(drawn):
     browser = kit.browse(DIGITS)
     browser.next.click()
     assert np.array_equal(drawn(browser, 0), IMAGES[48])
@@ -98,7 +109,7 @@ def test_only_what_is_shown_is_read_and_a_vain_search_ends(monkeypatch):
     monkeypatch.setattr(reader, "MOST_ITEMS", 200)
     counter = itertools.count()
     browser = kit.browse(((IMAGES[0], 0) for _ in counter), class_names=["<b>zero", "one"])
-    assert next(counter) == 48
+    assert next(counter) == 49  # a page, and one to tell that there is another
     assert "<b>zero" not in browser.counts.value + browser.detail.value
     browser.filter.value = 1
     assert browser.shown == [] and "at most 200 examples" in browser.notice.value
@@ -117,10 +128,11 @@ def test_an_error_appears_in_the_widget_after_the_good_examples():
 
 def test_a_dataset_that_never_yields_is_given_up(monkeypatch):
     monkeypatch.setattr(reader, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(pager, "PAGE_SECONDS", 0)
     assert "gave nothing" in repr(kit.browse(time.sleep(1) for _ in range(1)))
 
 
-def test_an_open_browser_does_not_lock_a_cache_file(tmp_path):
+def test_an_open_browser_does_not_lock_a_cache_file(tmp_path, drawn):
     cached = DIGITS.cache(str(tmp_path / "cache")).batch(10)
     browser = kit.browse(cached)
     assert list(tmp_path.iterdir()) == []
@@ -138,10 +150,105 @@ def test_a_misspelt_feature_is_named():
     assert "Did you mean 'Photo'?" in repr(kit.browse(DIGITS.map(FORMS["colour"]), image="Foto"))
 
 
-def test_a_slider_redraws_and_shows_errors():
-    view = kit.slider(lambda n: kit.show(IMAGES[:n]) if n else 1 / n, n=[1, 2, 0])
-    control, notice, image = view.widget.children
-    control.value = 2
-    assert bytes(image.value) == kit.show(IMAGES[:2]).png != view.picture.png
-    control.value = 0
-    assert "ZeroDivisionError" in notice.value
+def test_a_negative_index_is_refused_in_words():
+    browser = kit.browse(DIGITS)
+    browser.index.value = -1
+    assert "There is no index -1: the first is 0." in browser.notice.value
+
+
+def test_next_goes_on_from_a_page_that_time_cut_short(monkeypatch):
+    monkeypatch.setattr(pager, "PAGE_SECONDS", -1)
+    browser = kit.browse(DIGITS.batch(20))
+    assert browser.shown == list(range(20))
+    browser.next.click()
+    assert (browser.page, browser.shown) == (1, list(range(20, 40)))
+
+
+def test_next_is_off_when_the_data_ends_with_the_page():
+    assert kit.browse(DIGITS.take(48)).next.disabled
+
+
+TOKENS = np.random.default_rng(0).integers(1, 30_000, (50, 256))
+TEXTS = {
+    "tokens and a label": (TOKENS, LABELS[:50]),
+    "tokens alone": TOKENS,
+    "letters as ids": (TOKENS % 100, LABELS[:50]),
+    "source and target": (TOKENS, TOKENS[::-1]),
+    "a tokenizer's dict": {"input_ids": TOKENS, "attention_mask": np.ones_like(TOKENS)},
+    "embeddings": {"embedding": np.float32(TOKENS), "label": LABELS[:50]},
+}
+
+
+@pytest.mark.parametrize("batch_size", [None, 32], ids=["unbatched", "batched"])
+@pytest.mark.parametrize("form", TEXTS)
+def test_256_numbers_that_are_no_picture_are_listed(form, batch_size):
+    dataset = tf.data.Dataset.from_tensor_slices(TEXTS[form])
+    browser = kit.browse(dataset.batch(batch_size) if batch_size else dataset)
+    rows = cells_of(browser)
+    assert [row[0] for row in rows[1:]] == [str(n) for n in range(48)]
+    assert any(cell.endswith("256 values") for cell in rows[1])
+    assert "<img" not in browser.sheet.value + browser.detail.value
+
+
+@pytest.mark.parametrize("batch_size", [None, 13, 64, 100])
+def test_a_table_is_shown_as_rows(batch_size):
+    columns = {"city": ["Zürich", "<b>北京"] * 60, "price": np.float32([1.1, np.nan] * 60)}
+    dataset = tf.data.Dataset.from_tensor_slices(columns | {"label": [1, 0] * 60})
+    dataset = dataset.batch(batch_size) if batch_size else dataset
+    browser = kit.browse(dataset, class_names=["stays", "leaves"])
+    assert cells_of(browser)[:3] == [
+        ["", "city", "price", "label"],
+        ["0", "Zürich", "1.1", "leaves"],
+        ["1", "<b>北京", "nan", "stays"],
+    ]
+    assert "<b>北京" not in browser.sheet.value
+
+
+def test_a_batch_of_measurements_is_not_one_picture():
+    dataset = tf.data.Dataset.from_tensor_slices(np.ones((60, 13), np.float32)).batch(32)
+    assert len(cells_of(kit.browse(dataset))) == 1 + 48
+
+
+def test_the_detail_holds_a_long_text_whole():
+    text = "word " * 500 + "end"
+    browser = kit.browse(tf.data.Dataset.from_tensors({"text": text, "label": 1}))
+    assert text in browser.detail.value and text not in browser.sheet.value
+
+
+def test_detection_records_are_filtered_by_any_of_their_boxes(images_in):
+    photo = np.zeros((80, 80, 3), np.uint8)
+    boxes = np.float32([[0.1, 0.1, 0.5, 0.5], [0.5, 0.5, 0.9, 0.9]])
+    records = [
+        {"image": photo, "objects": {"bbox": boxes, "label": labels}}
+        for labels in ([0, 0], [0, 1], [1, 1])
+    ]
+    browser = kit.browse(records, class_names=["cat", "dog"], overlays=False)
+    assert not images_in(browser.sheet)[0].any() and not images_in(browser.detail)[0].any()
+    browser.overlays.value = True
+    assert images_in(browser.sheet)[0].any() and images_in(browser.detail)[0].any()
+    browser.filter.value = 1
+    assert browser.shown == [1, 2]
+    assert repr(browser).endswith("Labels: cat, dog dog")
+
+
+def test_large_arrays_are_kept_small_and_described_in_full(monkeypatch):
+    monkeypatch.setattr(reader, "MOST_BYTES", 20 * 2**20)
+    photo = np.zeros((3000, 2000, 3), np.uint8)
+    photo[1, 1] = 77  # a pixel that the kept copy leaves out
+    browser = kit.browse([(photo, n) for n in range(10)])
+    assert (len(browser.shown), browser.notice.value) == (10, "")
+    assert "(3000, 2000, 3)" in browser.detail.value and "0 to 77" in browser.detail.value
+
+
+def test_only_the_page_in_view_is_decoded_and_only_once(monkeypatch):
+    file = io.BytesIO()
+    Image.new("RGB", (1600, 1200), "teal").save(file, "JPEG")
+    decoded = []
+    load = JpegImageFile.load_read
+    monkeypatch.setattr(
+        JpegImageFile, "load_read", lambda image, n: decoded.append(image.size) or load(image, n)
+    )
+    browser = kit.browse([(file.getvalue(), n) for n in range(500)])
+    browser.index.value = 490
+    browser.index.value = 0
+    assert decoded.count((200, 150)) == 48 + 20

@@ -13,27 +13,23 @@ def traced():
     return kit.trace(tf.data.Dataset.range(4).shuffle(2, seed=0).batch(2), epochs=1)
 
 
-def ink(png):
-    return int((np.asarray(Image.open(io.BytesIO(png))) < 250).sum())
-
-
 def test_it_opens_on_the_whole_picture(traced):
-    assert bytes(traced.image.value) == traced.picture.png
+    assert traced.image.value == traced.picture.as_html()
     assert repr(traced).startswith("1. range(4)  ->  int64\n   #0=0 #1=1 #2=2 #3=3\n2. shuffle(2")
 
 
-def test_stepping_tells_each_move_in_order_and_comes_round(traced):
+def test_stepping_tells_each_move_in_order_and_comes_round(traced, images_in):
     captions, drawn = [], []
     for _ in range(10):
         traced.forward.click()
         captions.append(traced.caption.value)
-        drawn.append(ink(traced.image.value))
+        drawn.append((images_in(traced.image)[0] < 250).sum())
     assert captions[:2] == ["range(4) yields #0", "range(4) yields #1"]
     assert captions[2].endswith("from the 2 that it holds")
     assert captions[5] == captions[9] == "batch(2) yields a batch of 2"
     assert drawn[0] < drawn[4] < drawn[9]
     traced.forward.click()
-    assert bytes(traced.image.value) == traced.picture.png
+    assert traced.image.value == traced.picture.as_html()
     traced.back.click()
     assert traced.caption.value == captions[-1]
 

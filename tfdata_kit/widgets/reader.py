@@ -1,65 +1,100 @@
 """Read a dataset's examples on demand, for the browser."""
 
+import pickle
+import shutil
+import tempfile
+import threading
 import time
+import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
 
 from ..elements import Item
+from ..elements.values import Label
 from ..errors import KitError
 from ..time_limit import within
 
-STEP_SECONDS = 5  # of searching, for one click
 PATIENCE_SECONDS = 60  # for a dataset that yields nothing
 MOST_ITEMS = 200_000
-MOST_BYTES = 2**30
+MOST_BYTES = 20 * 2**30
+KEPT_SIDE = 640  # pixels; an array is reduced to between this and twice this
+_IN_MEMORY = 32 * 2**20
+
+
+class Shelf:
+    """Examples in a temporary file, so that memory does not grow with those out of view."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._ends = [0]
+        self._lock = threading.Lock()  # a read that was given up on may still append
+        self.most_bytes = min(MOST_BYTES, shutil.disk_usage(tempfile.gettempdir()).free // 2)
+
+    def __len__(self) -> int:
+        return len(self._ends) - 1
+
+    def __getitem__(self, index: int) -> Item:
+        with self._lock:
+            self._file.seek(self._ends[range(len(self))[index]])
+            return pickle.load(self._file)
+
+    def append(self, item: Item) -> None:
+        with self._lock:
+            self._file.seek(self._ends[-1])
+            pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
+            self._ends.append(self._file.tell())
+
+    @property
+    def is_full(self) -> bool:
+        return len(self) >= MOST_ITEMS or self._ends[-1] >= self.most_bytes
 
 
 class Reader:
     """The examples read so far. They are kept, so a page of a shuffled dataset stays the same."""
 
-    def __init__(self, elements: Iterable[Any], split: Callable[[Any], list[Item]]) -> None:
-        self.items: list[Item] = []
-        self.counts: Counter[int | str | None] = Counter()
+    def __init__(self, elements: Iterable[list[Item]]) -> None:
+        """`elements` gives the examples of each element in turn."""
+        self.items = Shelf()
+        self.classes: list[tuple[Label, ...]] = []  # of each example
+        self.counts: Counter[Label] = Counter()
         self.finished = False
-        self._elements = elements
-        self._iterator: Iterator[Any] | None = None
-        self._split = split
-        self._bytes = 0
+        self._elements: Iterator[list[Item]] = iter(elements)
         self._failure: Exception | None = None
 
-    def read_until(self, enough: Callable[[], bool]) -> None:
-        """Read until `enough()`, the end of the data, or one step's time is up."""
+    def read_until(self, enough: Callable[[], bool], seconds: float) -> None:
+        """Read until `enough()`, the end of the data, or `seconds` after the first element."""
         if self.finished or enough():
             return
         if self._failure is None:
             try:
-                return within(PATIENCE_SECONDS, lambda: self._read(enough))
+                return within(PATIENCE_SECONDS + seconds, lambda: self._read(enough, seconds))
             except TimeoutError:
                 self._failure = KitError(
                     f"The dataset gave nothing for {PATIENCE_SECONDS} seconds. Does a filter after "
                     "repeat() reject everything? Restart the kernel to stop it."
                 )
+            except KeyboardInterrupt:
+                self._failure = KitError("Reading was interrupted. Run the cell again to go on.")
+                raise
             except Exception as error:
                 self._failure = error
         raise self._failure  # reading on would number the later examples wrongly
 
-    def _read(self, enough: Callable[[], bool]) -> None:
-        self._iterator = self._iterator or iter(self._elements)
+    def _read(self, enough: Callable[[], bool], seconds: float) -> None:
         deadline = float("inf")
-        for element in self._iterator:
-            found = self._split(element)
-            self.items += found
-            self.counts.update(item.label for item in found)
+        for found in self._elements:
             for item in found:
-                values = [item.pixels, *item.features.values()]
-                self._bytes += sum(getattr(value, "nbytes", 0) for value in values)
-            deadline = min(deadline, time.monotonic() + STEP_SECONDS)  # start-up is not counted
+                self.items.append(item.reduced(KEPT_SIDE))
+                self.classes.append(item.classes)
+                self.counts.update(item.classes)
+            deadline = min(deadline, time.monotonic() + seconds)  # start-up is not counted
             if enough() or time.monotonic() > deadline:
                 return
-            if len(self.items) >= MOST_ITEMS or self._bytes >= MOST_BYTES:
+            if self.items.is_full:
                 raise KitError(
-                    f"The browser holds at most {MOST_ITEMS:,} examples or 1 GB. "
+                    f"The browser holds at most {MOST_ITEMS:,} examples or "
+                    f"{self.items.most_bytes / 2**30:.0f} GB of temporary disk. "
                     f"Browse dataset.skip(...) to see what follows the first {len(self.items):,}."
                 )
         self.finished = True

@@ -22,15 +22,15 @@ class Stepper(View):
         moves.sort(key=lambda move: move[1].time)
         whole = len(moves)  # the slider's last stop is the whole picture
         self.step = w.IntSlider(whole, 0, whole, readout=False, layout={"width": "360px"})
-        self.image = w.Image(value=picture.png, layout={"align_self": "flex-start"})
+        self.image = w.HTML(picture.as_html())
         self.caption, notice = w.HTML(), w.HTML()
 
         def redraw() -> None:
             if self.step.value == whole:
-                self.image.value, self.caption.value = picture.png, ""
+                self.image.value, self.caption.value = picture.as_html(), ""
                 return
             row, element = moves[self.step.value]
-            self.image.value = Picture.of(drawing.at(element.time), "").png
+            self.image.value = Picture.of(drawing.at(element.time), "").as_html()
             self.caption.value = html.escape(_narrate(row, element))
 
         def button(title: str, by: int) -> w.Button:
@@ -42,8 +42,9 @@ class Stepper(View):
 
         self.step.observe(guarded(redraw, notice), "value")
         self.back, self.forward = button("Back", -1), button("Step", 1)
-        controls = w.HBox([self.back, self.forward, self.step, self.caption])
-        super().__init__(w.VBox([controls, notice, self.image]), picture)
+        controls = [self.back, self.forward, self.step, self.caption]
+        self.widget = w.VBox([w.HBox(controls, layout={"flex_flow": "wrap"}), notice, self.image])
+        self.picture = picture
 
 
 def _narrate(row: Row, element: Element) -> str:

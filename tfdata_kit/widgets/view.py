@@ -1,5 +1,10 @@
-"""Show a live widget, and leave a picture of it in the saved notebook."""
+"""Show a live widget, and leave a picture of it in the saved notebook.
 
+A widget dies with its kernel, so the picture is an output of its own. Style rules keep one of the
+two in sight. That which hides the picture travels inside the widget, and goes when the widget does.
+"""
+
+import secrets
 from collections.abc import Callable
 
 import ipywidgets as w
@@ -8,31 +13,60 @@ from IPython.display import display
 from ..errors import KitError
 from ..markup import tag
 from ..pictures import Picture
+from ..pictures.web import FAULT_STYLE
 
-_WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
-# The picture is an output of its own, hidden by a rule that travels inside the widget. When there
-# is no kernel to bring the widget back, the rule is gone too and the picture shows.
-_HIDE_PICTURE = (
-    "<style>.jp-OutputArea-child:has(.kit-live) + .jp-OutputArea-child {display: none}</style>"
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+STILL = "kit-still"
+BUSY = '<span class="kit-busy">Working…</span>'
+
+# In place of a dead widget, JupyterLab and Notebook 7 (.jp-OutputArea-child) and Notebook 6
+# (.output_area) show an error. These rules hide it, and say what to do.
+_OUTPUT = ":is(.jp-OutputArea-child, .output_area)"
+_DEAD = f"{_OUTPUT}:has(.jupyter-widgets, .jupyter-widgets-view):not(:has(.kit-live, .{STILL}))"
+_WHEN_DEAD = (
+    f"{_DEAD}:has(+ * .{STILL}) {{display: none}}"
+    f'{_DEAD} + * .{STILL}::after {{content: "Run this cell to use its controls."; '
+    "display: block; font-size: 12px; opacity: 0.7}"
 )
+# The busy sign takes no room, so nothing jumps, and waits a moment, so quick work does not blink.
+_WHEN_LIVE = """
+.kit-live, .kit-live .widget-html-content {min-width: 0; max-width: 100%}
+.kit-live {position: relative}
+.kit-live .widget-html:has(.kit-busy) {position: static}
+.kit-busy {position: absolute; z-index: 2; left: 40%; top: 90px; padding: 4px 16px;
+  border-radius: 16px; color: white; background: #1f66b3; animation: kit-appear 0.2s step-end}
+@keyframes kit-appear {from {opacity: 0}}
+"""
 
 
 class View:
     """A widget and the picture that stands in for it where there is no kernel."""
 
-    def __init__(self, widget: w.Widget, picture: Picture) -> None:
-        self.widget = widget
-        self.picture = picture
+    widget: w.Widget
+    picture: Picture
 
     def __repr__(self) -> str:
         return self.picture.text
 
     def _ipython_display_(self) -> None:
-        live = w.VBox([self.widget, w.HTML(_HIDE_PICTURE, layout={"display": "none"})])
+        name = f"kit-{secrets.token_hex(8)}"
+        rules = f"{_WHEN_LIVE} .{name}, {_OUTPUT}:has(.{name}) {{display: none}}"
+        live = w.VBox([self.widget, style_sheet(rules)])
         live.add_class("kit-live")
         reference = {"model_id": live.model_id, "version_major": 2, "version_minor": 0}
-        display({_WIDGET_VIEW: reference}, raw=True)
-        display(self.picture)
+        display({WIDGET_VIEW: reference}, raw=True)
+
+        # The markup follows as an update. A tool that compares outputs and ignores updates, as
+        # nbval does, then sees the picture alone and not a name that differs in every run.
+        handle = display(self.picture, display_id=True)
+        if handle is not None:
+            picture = self.picture
+            still = f'<div class="{STILL} {name}">{picture.as_html()}</div>'
+            handle.update(Picture(picture.png, picture.text, f"{still}<style>{_WHEN_DEAD}</style>"))
+
+
+def style_sheet(rules: str) -> w.HTML:
+    return w.HTML(f"<style>{rules}</style>", layout={"display": "none"})
 
 
 def describe(error: Exception) -> str:
@@ -41,14 +75,19 @@ def describe(error: Exception) -> str:
 
 
 def guarded(action: Callable[[], object], notice: w.HTML) -> Callable[..., None]:
-    """A callback that writes its errors in `notice`. JupyterLab would bury them in its log."""
+    """A callback that shows in `notice` that it is busy, and then any error.
+
+    JupyterLab would bury the error in its log.
+    """
 
     def callback(*_: object) -> None:
-        notice.value = ""
+        notice.value = BUSY
         try:
             action()
         except Exception as error:
-            style = "color: #c62828; white-space: pre-wrap; line-height: 1.4"
-            notice.value = tag("div", describe(error), style)
+            notice.value = tag("div", describe(error), FAULT_STYLE)
+        finally:
+            if notice.value == BUSY:
+                notice.value = ""
 
     return callback

@@ -1,0 +1,238 @@
+"""The widgets in Chromium: in JupyterLab on ipywidgets 8, in Notebook 6 on Colab's ipywidgets 7."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+import nbformat
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+BROWSERS = map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])
+CHROMIUM = next(filter(None, BROWSERS), None)
+HAS_WIDGETS_7 = version("ipywidgets").startswith("7.")
+PROGRAMS = Path(sys.executable).parent
+AS_ROOT = ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+pytestmark = pytest.mark.skipif(
+    not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium or Chrome on the PATH"
+)
+
+CELLS = [
+    """\
+import time
+import matplotlib.pyplot as plt
+import numpy as np
+import tensorflow as tf
+import tfdata_kit as kit""",
+    'kit.browse(kit.sample("val.csv"))',
+    """\
+photo, box = np.full((90, 120, 3), 200, np.uint8), np.float32([[0.2, 0.2, 0.8, 0.8]])
+def slowly():
+    for number in range(60):
+        time.sleep(3 if number == 55 else 0)
+        yield {"image": photo, "objects": {"bbox": box, "label": [0]}}
+kit.browse(slowly(), class_names=["猫"])""",
+    """\
+tone = tf.sin(tf.range(4000.0) / 5)[:, None]
+kit.browse([(tf.audio.encode_wav(tone, 8000), "tone")])""",
+    """kit.browse([{"review": "<img src=x onerror=alert(1)> for $5, not $9", "stars": 4}])""",
+    """\
+def draw(power):
+    plt.plot(np.arange(9) ** power)
+    plt.show()
+kit.slider(draw, power=[1, 2])""",
+    "kit.trace(tf.data.Dataset.range(4).batch(2))",
+]
+WIDGETS = len(CELLS) - 1
+
+
+class JupyterLab:
+    """What `tfdata-kit lab` opens."""
+
+    command = [
+        *[PROGRAMS / "tfdata-kit", "lab", "course"],
+        *["--LabApp.expose_app_in_browser=True", "--LabApp.news_url=None"],
+        "--LabApp.extension_manager=readonly",
+    ]
+    route = "lab/tree"
+    panel = "window.jupyterapp?.shell.currentWidget"
+    is_idle = f"{panel}?.sessionContext?.session?.kernel?.status == 'idle'"
+    run_all = "void jupyterapp.commands.execute('notebook:run-all-cells')"
+    save = "async () => { await jupyterapp.commands.execute('docmanager:save') }"
+    shut_down = f"{panel}.sessionContext.shutdown()"
+
+
+class Notebook6:
+    command = [PROGRAMS / "jupyter-notebook", "course", "--ip=127.0.0.1"]
+    route = "notebooks"
+    is_idle = (
+        "window.Jupyter?.notebook?.kernel?.info_reply?.status == 'ok'"
+        " && Jupyter.notebook.kernel.widget_manager && !Jupyter.notebook.kernel_busy"
+    )
+    run_all = "void Jupyter.notebook.execute_all_cells()"
+    save = "async () => { await Jupyter.notebook.save_notebook() }"
+    shut_down = "new Promise(done => Jupyter.notebook.session.delete(done))"
+
+
+@contextmanager
+def serving(front_end, home):
+    """The front end's server, with settings of its own, and what it says of itself."""
+    folders = ["JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTERLAB_WORKSPACES_DIR"]
+    environment = os.environ | {name: str(home / name) for name in [*folders, "JUPYTER_DATA_DIR"]}
+    settings = home / "JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/notebook-extension"
+    settings.mkdir(parents=True)
+    (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')
+    command = [*front_end.command, "--no-browser", *AS_ROOT]
+    process = subprocess.Popen(command, cwd=home, env=environment)
+    try:
+        deadline = time.monotonic() + 120
+        while not list(home.glob("JUPYTER_RUNTIME_DIR/*server-*-open.html")):
+            assert process.poll() is None and time.monotonic() < deadline
+            time.sleep(0.2)
+        yield json.loads(next(home.glob("JUPYTER_RUNTIME_DIR/*server-*.json")).read_text())
+    finally:
+        process.terminate()
+        process.wait(60)
+
+
+@pytest.fixture(scope="module")
+def front_end():
+    if not HAS_WIDGETS_7:
+        return JupyterLab
+    if not version("notebook").startswith("6."):
+        pytest.skip("ipywidgets 7 needs Notebook 6")
+    return Notebook6
+
+
+@pytest.fixture(scope="module")
+def server(front_end, tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, CELLS)))
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+    (home / "course").mkdir()
+    nbformat.write(notebook, home / "course/widgets.ipynb")
+    with serving(front_end, home) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def page(front_end, server):
+    """The notebook, once it has run, in a narrow window."""
+    expect.set_options(timeout=120_000)
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=CHROMIUM)
+        page = chromium.new_page(viewport={"width": 900, "height": 1000})
+        page.set_default_timeout(120_000)
+        page.goto(f"{server['url']}{front_end.route}/widgets.ipynb?token={server['token']}")
+        page.wait_for_function(front_end.is_idle)
+        page.evaluate(front_end.run_all)
+        expect(page.locator(".kit-live")).to_have_count(WIDGETS)
+        yield page
+
+
+def live(page, cell):
+    return page.locator(".kit-live").nth(cell - 1)
+
+
+def test_the_server_is_for_this_user_only(server):
+    assert server["hostname"] == "127.0.0.1"
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with pytest.raises(urllib.error.HTTPError, match="403"):
+        opener.open(server["url"] + "api/contents")
+
+
+def test_no_picture_shows_under_a_live_widget(page):
+    expect(page.locator(".kit-still")).to_have_count(WIDGETS)
+    expect(page.locator(".kit-still:visible")).to_have_count(0)
+
+
+def test_digits_are_paged_filtered_and_clicked(page):
+    browser = live(page, 1)
+    browser.get_by_role("button", name="Next").click()
+    expect(browser).to_contain_text("Page 2: indices 48 to 95")
+
+    # The grid has wrapped to the window, and the clear buttons must have wrapped with it.
+    tile = browser.locator(".kit-gallery img").nth(30)
+    tile.scroll_into_view_if_needed()
+    box = tile.bounding_box()
+    page.mouse.click(box["x"] + 28, box["y"] + 28)
+    expect(browser).to_contain_text("Example 78")
+    assert browser.locator(".kit-gallery").evaluate("grid => grid.scrollWidth <= grid.clientWidth")
+
+    browser.locator("select").select_option(label="7")
+    expect(browser.locator(".kit-gallery")).to_have_text("7" * 48)
+
+
+def test_boxes_switch_off_and_a_slow_page_shows_a_busy_sign(page):
+    browser = live(page, 2)
+    tile = browser.locator(".kit-gallery img").first
+    expect(browser.locator(".kit-gallery")).to_contain_text("猫")
+    with_boxes = tile.get_attribute("src")
+    browser.get_by_role("checkbox").uncheck()
+    expect(tile).not_to_have_attribute("src", with_boxes)
+
+    browser.get_by_role("button", name="Next").click()
+    expect(browser.get_by_text("Working…")).to_be_visible()
+    expect(browser).to_contain_text("Page 2: indices 48 to 59")
+    expect(browser.get_by_text("Working…")).to_have_count(0)
+
+
+def test_a_sound_plays(page):
+    player = live(page, 3).locator(".kit-gallery audio")
+    page.wait_for_function("audio => audio.duration == 0.5", arg=player.element_handle())
+    player.click(position={"x": 24, "y": 16})  # its Play button, which no clear button may cover
+    page.wait_for_function("audio => audio.played.length", arg=player.element_handle())
+
+
+def test_text_stays_text(page):
+    cell = live(page, 4).locator("td").first
+    expect(cell).to_have_text("<img src=x onerror=alert(1)> for $5, not $9")
+
+
+def test_a_slider_redraws_pyplot_in_place(page):
+    slider = live(page, 5)
+    first = slider.locator("img").get_attribute("src")
+    slider.locator(".noUi-handle, .ui-slider-handle").press("ArrowRight")
+    expect(slider.locator("img")).not_to_have_attribute("src", first)
+    cell = page.locator(".jp-CodeCell, .code_cell").nth(5)
+    expect(cell.locator("img:visible")).to_have_count(1)
+
+
+def test_a_trace_steps(page):
+    live(page, 6).get_by_role("button", name="Step").click()
+    expect(live(page, 6)).to_contain_text("range(4) yields #0")
+
+
+@pytest.mark.skipif(HAS_WIDGETS_7, reason="only JupyterLab serves the course")
+def test_a_learner_goes_from_the_start_page_to_a_lesson_and_runs_it(page, server):
+    lesson = "01_first_pipeline.ipynb"
+    tab = page.context.browser.new_page()
+    tab.set_default_timeout(120_000)
+    tab.goto(f"{server['url']}?token={server['token']}")
+    tab.locator(f'.jp-Notebook a[href*="{lesson}"]').first.click()
+    tab.wait_for_function(f"{JupyterLab.panel}?.title.label == '{lesson}' && {JupyterLab.is_idle}")
+    tab.evaluate(JupyterLab.run_all)
+    expect(tab.get_by_text("Exercise 3: not attempted").first).to_be_attached()
+    expect(tab.locator(".jp-CodeCell", has_text="kit.browse(pipeline)")).to_contain_text("Page 1")
+    tab.close()
+
+
+def test_a_reopened_notebook_shows_pictures_and_no_error(page, front_end):
+    """This one ends the kernel, so it comes last."""
+    page.evaluate(front_end.save)
+    page.evaluate(front_end.shut_down)
+    page.reload()
+    page.wait_for_function(front_end.is_idle)
+    errors = page.get_by_text(re.compile("model not found|could not be displayed"))
+    expect(errors).to_have_count(WIDGETS)
+    expect(errors.locator("visible=true")).to_have_count(0)
+    expect(page.locator(".kit-still:visible")).to_have_count(WIDGETS)

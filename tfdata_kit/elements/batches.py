@@ -1,0 +1,79 @@
+"""Tell a batch from one example, by shapes and names."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..names import is_image_name
+from .hints import Hints
+from .images import is_round_length, is_sequence_name, likely_image
+from .sounds import is_sound
+from .values import MOST_LISTED, Features, is_numeric, is_one_hot, plain
+
+
+def can_be_batch(features: Features) -> bool:
+    """Whether every feature has the same number of rows."""
+    lengths = {len(v) if isinstance(v, list) or v.ndim else 0 for v in features.values()}
+    return len(lengths) == 1 and 0 not in lengths
+
+
+def is_batch(features: Features, hints: Hints) -> bool:
+    if not can_be_batch(features):
+        return False
+    if any(isinstance(value, list) for value in features.values()):  # a ragged batch
+        return True
+    rank = max(value.ndim for value in features.values())
+    if rank == 1:
+        # Whole numbers with no name may be sequences, and a list is a true picture of a batch too.
+        if all(name.isdigit() and value.dtype.kind == "i" for name, value in features.items()):
+            return False
+        return not any(_is_one_vector(name, features, hints) for name in features)
+    if rank > 3 or any(_is_column(value) for value in features.values()):
+        return True
+    deepest = {name: value for name, value in features.items() if value.ndim == rank}
+    if rank == 2 and len({value.shape for value in deepest.values()}) > 1:
+        return True
+    return not any(_is_one_array(name, value, hints) for name, value in deepest.items())
+
+
+def rows(batch: Features) -> Iterator[Features]:
+    for row in zip(*batch.values(), strict=True):
+        yield dict(zip(batch, map(plain, row), strict=True))
+
+
+def _is_column(value: np.ndarray) -> bool:
+    """Whether a value has a number or text for each example, and is not one's one-hot label."""
+    if value.ndim != 1:
+        return False
+    return not (is_numeric(value) and len(value) >= MOST_LISTED and is_one_hot(value))
+
+
+def _is_one_vector(name: str, features: Features, hints: Hints) -> bool:
+    """Whether a vector is one example's pixels, tokens or sound, and not a batch of one column."""
+    value = features[name]
+    if not is_numeric(value):
+        return False
+    if list(features) == ["0"] or is_sequence_name(name) or is_sound(name, value):
+        return True
+    if likely_image(name, value, hints.shape) is None:
+        return False
+    is_named = name == hints.image or (len(features) == 1 and is_image_name(name))
+    return is_named or not is_round_length(len(value))
+
+
+def _is_one_array(name: str, value: Any, hints: Hints) -> bool:
+    """Whether a matrix or a 3-D array is one image or sound, and not a batch of smaller things."""
+    if is_sound(name, value):
+        return True
+    if is_sound(name, value[0], hints.sample_rate is not None):
+        return False
+    if likely_image(name, value, hints.shape) is None:
+        return False
+    if value.ndim == 3 or value.shape[0] == value.shape[1]:
+        return True
+    return likely_image(name, value[0], hints.shape) is None and not _is_token_row(value[0])
+
+
+def _is_token_row(row: np.ndarray) -> bool:
+    return row.dtype.kind == "i" and row.size >= 64 and is_round_length(row.size)

@@ -1,0 +1,99 @@
+"""Segmentation masks: a class for each pixel, or a layer for each object."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import KitError
+from .images import UNREADABLE, LazyImage, encoded_image, image_of
+from .values import is_numeric, only_object
+
+_FEW_CLASSES = 16
+_MOST_EDGES = 0.2  # the share of a mask's foreground pixels that differ from their neighbour
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """One layer of class ids or, with `is_per_object`, a layer of yes and no for each object."""
+
+    layers: tuple[LazyImage, ...]
+    is_per_object: bool = False
+
+    def reduced(self, side: int) -> "Mask":
+        return Mask(tuple(layer.reduced(side) for layer in self.layers), self.is_per_object)
+
+
+def class_ids(pixels: np.ndarray) -> np.ndarray:
+    """A layer as [height, width] integers. A mask painted in colours gives 0xRRGGBB."""
+    if pixels.shape[2] > 1:
+        channels = pixels[..., :3].astype(np.int64)
+        is_grey = (channels == channels[..., :1]).all()
+        return channels[..., 0] if is_grey else channels @ [0x10000, 0x100, 1]
+    return np.nan_to_num(pixels[..., 0], posinf=0, neginf=0).round().astype(np.int64)
+
+
+def mask_of(name: str, value: Any, image: LazyImage) -> Mask | None:
+    """The mask that a feature holds for `image`. None if it cannot be one."""
+    if not isinstance(value, np.ndarray | list):
+        return None
+    is_per_object = bool(re.search(r"(^|[/.])objects?[/.]", name))
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        files = [layer for layer in map(encoded_image, value.flat) if layer]
+        if files:
+            return Mask(tuple(files), is_per_object or len(files) > 1)
+    if not is_numeric(value) or value.ndim < 2:  # flat, or raw bytes
+        layer = image_of(value, image.size[::-1])
+        return Mask((layer,), is_per_object) if layer else None
+    if not value.size or value.ndim > 4:
+        return None
+    if value.ndim == 4 or (value.shape[1:] == image.size[::-1] != value.shape[:2]):
+        return Mask(tuple(LazyImage(np.atleast_3d(layer)) for layer in value), True)
+    array = np.atleast_3d(value)
+    is_painted = array.shape[2] in (3, 4) and array.dtype == np.uint8 and array.max() > 1
+    if array.shape[2] > 1 and not is_painted:  # one-hot, or a model's scores
+        array = array.argmax(axis=2)[..., None]
+    return Mask((LazyImage(array),), is_per_object)
+
+
+def named_mask(name: str, value: Any, image: LazyImage) -> Mask | None:
+    """The mask in a feature that the user says is one. None if it is empty."""
+    mask = mask_of(name, value, image)
+    if mask is None and np.array(value, dtype=object).size:
+        raise KitError(f"Expected {name!r} to be a mask: class ids by row and column, or a PNG.")
+    return mask
+
+
+def paired_mask(name: str, target: Any, image: LazyImage) -> Mask | None:
+    """The target of an (image, target) pair as a mask. None for a label, or another picture."""
+    mask = mask_of(name, target, image) if _could_cover(target, image) else None
+    if mask is None or not mask.layers[0].is_readable() or mask.layers[0].size != image.size:
+        return None
+    if is_numeric(target) and target.shape[2:] not in [(), (1,)]:
+        is_one_hot = np.allclose(target.sum(axis=2), 1, atol=1e-3)
+        return mask if is_one_hot else None
+    try:
+        return mask if _holds_classes(mask.layers[0].pixels(keep_ids=True)) else None
+    except UNREADABLE:  # its tile will say so
+        return mask
+
+
+def _could_cover(target: Any, image: LazyImage) -> bool:
+    if not is_numeric(target):
+        return encoded_image(only_object(target)) is not None
+    if target.ndim not in (2, 3) or target.shape[:2] != image.size[::-1]:
+        return False
+    is_array = isinstance(image.content, np.ndarray)
+    return not (is_array and np.array_equal(np.atleast_3d(target), image.pixels()))
+
+
+def _holds_classes(pixels: np.ndarray) -> bool:
+    """Whether an image is whole numbers in flat regions."""
+    rows = pixels[:: max(1, len(pixels) // 64)].astype(float)  # some rows are enough to tell
+    if rows.shape[2] != 1 or (rows != rows.round()).any():
+        return False
+    _, areas = np.unique(rows, return_counts=True)
+    foreground = rows.size - areas.max()
+    edges = np.count_nonzero(rows[:, 1:] != rows[:, :-1])
+    return bool(len(areas) <= _FEW_CLASSES or edges <= _MOST_EDGES * foreground)

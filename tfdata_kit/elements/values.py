@@ -1,0 +1,138 @@
+"""An element's tensors as named NumPy arrays, as labels and as text."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..errors import counted
+
+Label = int | str
+Features = dict[str, Any]  # arrays by name; a ragged value is nested lists
+
+MOST_LISTED = 8  # values of a label that is a list
+_CONTROL = re.compile(rb"[\0-\x08]")
+
+
+def plain(value: Any) -> Any:
+    """A tensor as a NumPy array; a ragged one as nested lists, a sparse one made dense."""
+    if hasattr(value, "dense_shape"):
+        values = plain(value.values)
+        blank = b"" if values.dtype == object else 0
+        dense = np.full(plain(value.dense_shape), blank, values.dtype)
+        dense[tuple(plain(value.indices).T)] = values
+        return dense
+    if hasattr(value, "flat_values"):
+        return value.to_list()
+    if hasattr(value, "numpy"):
+        value = value.numpy()
+    if isinstance(value, bytes):
+        return np.asarray(value, dtype=object)
+    try:
+        array = np.asarray(value)
+    except ValueError:  # lists of several lengths
+        return list(value)
+    # NumPy's own bytes type drops trailing NULs, which are black pixels here.
+    return np.asarray(value, dtype=object) if array.dtype.kind == "S" else array
+
+
+def named(element: Any, name: str = "") -> dict[str, Any]:
+    """The parts of an element, or of its spec, by key or by position in a tuple."""
+    if isinstance(element, Mapping):
+        parts = list(element.items())
+    elif isinstance(element, tuple):
+        parts = list(zip(getattr(element, "_fields", range(len(element))), element, strict=True))
+    else:
+        return {name or "0": element}
+    found: dict[str, Any] = {}
+    for key, part in parts:
+        found |= named(part, f"{name}.{key}" if name else str(key))
+    return found
+
+
+def leaves(element: Any) -> Features:
+    return {name: plain(part) for name, part in named(element).items()}
+
+
+def is_numeric(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind in "biuf"
+
+
+def only_object(value: Any) -> Any:
+    """The one string of bytes, or the one file, that a feature holds. None if it is not that."""
+    if isinstance(value, np.ndarray) and value.dtype == object and value.size == 1:
+        return value.item()
+    return None
+
+
+def decoded(data: bytes) -> str | None:
+    """The text that bytes spell. None if they are binary."""
+    if _CONTROL.search(data):
+        return None
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def is_one_hot(vector: np.ndarray) -> bool:
+    """Whether a vector shares a total of 1 among classes, as smoothed labels do too."""
+    return bool(vector.min() >= 0) and math.isclose(vector.sum(dtype=float), 1, abs_tol=1e-3)
+
+
+def is_multi_hot(vector: np.ndarray) -> bool:
+    return bool(((vector == 0) | (vector == 1)).all())
+
+
+def label_of(value: Any) -> Label:
+    """A label as an integer or text. A one-hot row gives its position, a row of zeros "none"."""
+    flat = np.ravel(np.array(value, dtype=object)).tolist()
+    if len(flat) == 1:
+        return _one_label(flat[0])
+    if all(isinstance(x, int | float) for x in flat):
+        vector = np.array(flat)
+        if not vector.any():
+            return "none"
+        if is_one_hot(vector):
+            return int(vector.argmax())
+        if len(vector) > MOST_LISTED and is_multi_hot(vector):
+            flat = np.flatnonzero(vector).tolist()
+    listed = ",".join(str(label_of(x)) for x in flat[:MOST_LISTED])
+    return listed if len(flat) <= MOST_LISTED else f"{listed},…"
+
+
+def _one_label(value: Any) -> Label:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else f"{value:.4g}"
+    return int(value) if isinstance(value, int) else str(value)
+
+
+def text_of(value: Any, most: int) -> str:
+    """A feature as a person would write it, in about `most` characters."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value[()]
+    if isinstance(value, np.ndarray | list):
+        return _text_of_list(value, most)
+    if isinstance(value, bytes):
+        text = decoded(value)
+        value = counted(len(value), "byte") if text is None else text
+    text = str(value)
+    return text if len(text) <= most else f"{text[:most]}…"
+
+
+def _text_of_list(values: np.ndarray | list[Any], most: int) -> str:
+    words: list[str] = []
+    room = most
+    for value in values:
+        if room <= 0:
+            shape = getattr(values, "shape", [len(values)])
+            return f"[{', '.join(words)}, …] {' × '.join(map(str, shape))} values"
+        words.append(text_of(value, max(room, 20)))
+        room -= len(words[-1]) + 2
+    return f"[{', '.join(words)}]"

@@ -1,0 +1,58 @@
+"""A finished drawing, in the forms that notebooks and terminals show."""
+
+import base64
+import io
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+from PIL import Image
+
+
+def png_of(image: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_level=3)
+    return buffer.getvalue()
+
+
+def data_url(data: bytes, mime_type: str) -> str:
+    return f"data:{mime_type};base64,{base64.b64encode(data).decode()}"
+
+
+def image_tag(png: bytes, alt: str = "", style: str = "max-width: 100%; height: auto") -> str:
+    return f'<img src="{data_url(png, "image/png")}" alt="{escape(alt)}" style="{style}">'
+
+
+@dataclass(frozen=True, repr=False)
+class Picture:
+    """A PNG for notebooks, with text that says what is in it for terminals and for tests.
+
+    It has `html` where a browser does better: for rows, players and other scripts' letters.
+    Rows have no PNG.
+    """
+
+    png: bytes | None
+    text: str
+    html: str | None = None
+
+    @classmethod
+    def of(cls, image: Image.Image, text: str) -> "Picture":
+        return cls(png_of(image), text)
+
+    @classmethod
+    def of_figure(cls, figure: Any, text: str) -> "Picture":
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format="png", bbox_inches="tight")
+        return cls(buffer.getvalue(), text)
+
+    def as_html(self) -> str:
+        return self.html or image_tag(self.png or b"", self.text[:200])
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_png_(self) -> bytes | None:
+        return self.png
+
+    def _repr_html_(self) -> str | None:
+        return self.html

@@ -1,0 +1,174 @@
+"""`show`: arrays, batches and records as one picture."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..elements import Hints, Item, items, label_of, plain
+from ..elements.boxes import find_boxes
+from ..elements.hints import BoxFormat
+from ..elements.masks import named_mask, paired_mask
+from ..errors import KitError, counted
+from ..markup import output, tag
+from .fonts import is_drawn_well
+from .overlays import ClassNames
+from .picture import Picture, png_of
+from .sheets import sheet
+from .tiles import Gallery, Painter, has_tiles, tile_side
+from .web import gallery_html, notes_html, rows_html, rows_of
+
+MOST_SHOWN = 240
+_LINE_LETTERS = 100
+
+
+def show(
+    images: Any,
+    labels: Any = None,
+    *,
+    class_names: ClassNames = None,
+    boxes: Any = None,
+    box_format: BoxFormat | None = None,
+    box_labels: Any = None,
+    mask: Any = None,
+    overlays: bool = True,
+    sample_rate: int | None = None,
+) -> Picture:
+    """Draw an image or a record, a batch or a list of them, with `labels` as captions.
+
+    A mapping of images draws one titled row for each entry, whose value is images or
+    `(images, labels)`. Records with no image are shown as rows, and sounds as waveforms that play.
+    `boxes`, `box_labels` and `mask` each name a feature, or give an array for each image.
+
+    >>> import numpy as np
+    >>> kit.show(np.zeros((3, 28, 28)), [7, 2, 1])
+    3 images: 7 2 1
+    >>> kit.show({"dark": np.zeros((28, 28)), "light": (np.ones((2, 28, 28)), ["a", "b"])})
+    dark: 1 image
+    light: 2 images: a b
+    >>> kit.show(np.zeros((90, 120, 3)), boxes=[[70, 10, 20, 50]], box_format="xyxy")
+    1 image
+    Example 0: box 0 is inverted
+    """
+    given = {"boxes": boxes, "box_labels": box_labels, "mask": mask}
+    names: dict[str, Any] = {role: x for role, x in given.items() if isinstance(x, str)}
+    arrays = {role: x for role, x in given.items() if role not in names and x is not None}
+    hints = Hints(**names, box_format=box_format, sample_rate=sample_rate)
+
+    if labels is None and not names and _is_titled(images):
+        rows = {
+            str(title): row if isinstance(row, tuple) else (row,) for title, row in images.items()
+        }
+    else:
+        rows = {"": (images, labels)}
+    groups = {title: _gather(hints, arrays, *row[:2]) for title, row in rows.items()}
+    return _draw(groups, Painter(class_names, overlays))
+
+
+def _is_titled(images: Any) -> bool:
+    """Whether this is a mapping from titles to images, and not a record or a batch of them."""
+    if not isinstance(images, Mapping) or "label" in images or not images:
+        return False
+    parts = {str(name): part for name, part in images.items()}
+    if any(name.endswith("bbox") or name in ("objects", "faces") for name in parts):
+        return False
+    rows = [row[0] if isinstance(row, tuple) else row for row in images.values()]
+    found = [_examples(row, Hints()) for row in rows]
+    return all(has_tiles(some) or not some for some in found)
+
+
+def _examples(images: Any, hints: Hints) -> list[Item]:
+    if hasattr(images, "element_spec"):
+        raise KitError("kit.show draws arrays. For a dataset use kit.browse, or show one batch.")
+    if isinstance(images, list):
+        return [item for part in images for item in items(part, hints)]
+    is_empty = tuple(getattr(images, "shape", ()))[:1] == (0,)
+    return [] if is_empty else items(images, hints)
+
+
+def _gather(hints: Hints, arrays: dict[str, Any], images: Any, labels: Any = None) -> list[Item]:
+    found = _examples(images, hints)
+    if len(found) > MOST_SHOWN:
+        raise KitError(f"kit.show draws up to {MOST_SHOWN} examples, not {len(found)}: slice them.")
+    if found and not has_tiles(found):
+        _refuse_misshapen(found[0])
+    if labels is not None:
+        each = _one_each(labels, len(found), "labels")
+        found = [_labelled(item, label) for item, label in zip(found, each, strict=True)]
+    if arrays:
+        each_array = {role: _one_each(x, len(found), role) for role, x in arrays.items()}
+        found = [
+            _annotated(item, {role: each[place] for role, each in each_array.items()}, hints)
+            for place, item in enumerate(found)
+        ]
+    return found
+
+
+def _refuse_misshapen(item: Item) -> None:
+    """A bare array of this many axes was meant as images, and as a row it would explain nothing."""
+    shape = getattr(item.features.get("0"), "shape", ())
+    if len(shape) >= 2 and np.prod(shape) > 64:
+        raise KitError(f"Found no image to draw in values of shape {shape}.")
+
+
+def _one_each(values: Any, count: int, what: str) -> list[Any]:
+    """The part of `values` that belongs to each of `count` examples."""
+    values = values if isinstance(values, list) else plain(values)
+    is_sized = isinstance(values, list) or values.ndim > 0
+    if count == 1:
+        is_batch_of_one = what != "boxes" and is_sized and len(values) == 1
+        return [plain(values[0] if is_batch_of_one else values)]
+    if not is_sized or len(values) != count:
+        raise KitError(f"Got {count} images but {len(values) if is_sized else 1} {what}.")
+    return [plain(value) for value in values]
+
+
+def _labelled(item: Item, label: Any) -> Item:
+    if item.image and (mask := paired_mask("mask", label, item.image)):
+        return replace(item, mask=mask)
+    features = item.features | {"label": label}
+    roles = replace(item.roles, label="label")
+    return replace(item, label=label_of(label), features=features, roles=roles)
+
+
+def _annotated(item: Item, arrays: dict[str, Any], hints: Hints) -> Item:
+    """The example with the boxes or the mask that were given beside it."""
+    if item.image is None:
+        raise KitError(f"Found no image to draw the {' and '.join(arrays)} on.")
+    own_names: dict[str, Any] = {role: role for role in arrays}
+    hints = replace(hints, **own_names)
+    features = item.features | arrays
+    boxes = find_boxes(features, hints)
+    mask = named_mask("mask", arrays["mask"], item.image) if "mask" in arrays else item.mask
+    return replace(item, boxes=boxes, mask=mask)
+
+
+def _draw(groups: dict[str, list[Item]], painter: Painter) -> Picture:
+    everything = [item for found in groups.values() for item in found]
+    if everything and not has_tiles(everything):
+        rows = rows_of(dict(enumerate(everything)), painter.classes)
+        lines = [" ".join(" | ".join(row[1:]).split())[:_LINE_LETTERS] for row in rows]
+        text = "\n".join([counted(len(everything), "row"), *lines])
+        return Picture(None, text, output([rows_html(rows)]))
+
+    side = tile_side(everything, max(1, *map(len, groups.values())))
+    galleries, lines, start = {}, [], 0
+    for title, found in groups.items():
+        galleries[title] = painter.gallery(dict(enumerate(found, start)), side)
+        start += len(found)
+        is_sound = any(item.sound and not item.image for item in found)
+        count = counted(len(found), "sound" if is_sound else "image")
+        captions = " ".join(map(painter.caption, found)).strip()
+        lines += [": ".join(filter(None, [title, count, captions])), *galleries[title].faults]
+    return picture_of(galleries, "\n".join(lines))
+
+
+def picture_of(galleries: Mapping[str, Gallery], text: str) -> Picture:
+    """Titled galleries as a PNG, and as HTML too if a PNG cannot do them justice."""
+    png = png_of(sheet(galleries))
+    words = [*galleries, *(word for g in galleries.values() for word in [*g.lines, *g.legend])]
+    if all(map(is_drawn_well, words)) and not any(g.has_sound for g in galleries.values()):
+        return Picture(png, text)
+    parts = [tag("b", title) + gallery_html(g) + notes_html(g) for title, g in galleries.items()]
+    return Picture(png, text, output(parts))

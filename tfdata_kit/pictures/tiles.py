@@ -1,0 +1,149 @@
+"""Examples as captioned tiles, ready to be laid out as a PNG or as HTML."""
+
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+
+from PIL import Image
+
+from ..elements import Item
+from ..elements.images import UNREADABLE
+from ..elements.sounds import Sound
+from .captions import Lines, fit_captions
+from .overlays import Classes, ClassNames, Legend, faults_of, overlaid
+from .thumbnails import THUMB, placeholder, thumbnail, waveform
+
+PAGE_WIDTH = 768
+MARGIN = 4  # around a tile's picture
+LINE_HEIGHT = 14
+
+_TINY = 64  # the longest side of an image that is shown at about its own size
+_PHOTO, _ANNOTATED, _SOUND, _LARGEST = 96, 144, 248, 376  # sides of tiles
+_MOST_KEPT = 2000  # thumbnails
+
+
+@dataclass(frozen=True)
+class Tile:
+    image: Image.Image
+    caption: str = ""
+    faults: tuple[str, ...] = ()
+    legend: Legend = field(default_factory=dict)
+    sound: Sound | None = None
+
+    @property
+    def marked_caption(self) -> str:
+        return f"⚠ {self.caption}" if self.faults else self.caption
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Tiles by their examples' indices, and the cell that each fits in."""
+
+    tiles: dict[int, Tile]
+    lines: dict[str, Lines]  # of each caption
+    cell_width: int
+    picture_height: int
+
+    @property
+    def cell_height(self) -> int:
+        most_lines = max(map(len, self.lines.values()), default=1)
+        return self.picture_height + 2 * MARGIN + most_lines * LINE_HEIGHT
+
+    @property
+    def legend(self) -> Legend:
+        return {name: c for tile in self.tiles.values() for name, c in tile.legend.items()}
+
+    @property
+    def faults(self) -> list[str]:
+        return [f"Example {n}: {fault}" for n, tile in self.tiles.items() for fault in tile.faults]
+
+    @property
+    def has_sound(self) -> bool:
+        return any(tile.sound for tile in self.tiles.values())
+
+
+def has_tiles(items: Iterable[Item]) -> bool:
+    """Whether examples are shown as tiles. Those with no image or sound are shown as rows."""
+    return any(item.image or item.sound for item in items)
+
+
+def tile_side(items: Iterable[Item], alone_in_row: int = PAGE_WIDTH) -> int:
+    """How large to draw these examples. Photos grow to fill a row of `alone_in_row` of them."""
+    sides = [THUMB]
+    for item in items:
+        if item.image is None:
+            sides.append(_SOUND if item.sound else THUMB)
+            continue
+        longest = max(item.image.size) if item.image.is_readable() else THUMB
+        is_annotated = bool(item.boxes.features or item.mask)
+        if longest <= _TINY and not is_annotated:
+            sides.append(max(longest, THUMB))
+            continue
+        filling = min(PAGE_WIDTH // alone_in_row - 2 * MARGIN, _LARGEST, 4 * longest)
+        sides.append(max(filling, _ANNOTATED if is_annotated else _PHOTO))
+    return max(sides)
+
+
+class Painter:
+    """Draws tiles. It keeps thumbnails by their examples' indices, so none is decoded twice."""
+
+    def __init__(self, class_names: ClassNames, overlays: bool) -> None:
+        self.classes = Classes(class_names)
+        self.overlays = overlays
+        self._kept: dict[tuple[int, int], Tile] = {}
+
+    def caption(self, item: Item) -> str:
+        return ", ".join(map(self.classes.name, item.classes))
+
+    def gallery(self, items: Mapping[int, Item], side: int) -> Gallery:
+        if len(self._kept) > _MOST_KEPT:
+            self._kept.clear()
+        missing = [index for index in items if (index, side) not in self._kept]
+        work = [items[index] for index in missing], [side] * len(missing)
+        if side > _TINY:  # Pillow decodes outside the interpreter's lock
+            with ThreadPoolExecutor(4) as pool:
+                bare = list(pool.map(_bare_tile, *work))
+        else:
+            bare = list(map(_bare_tile, *work))
+        self._kept |= {(index, side): tile for index, tile in zip(missing, bare, strict=True)}
+
+        tiles = {n: self._finished(self._kept[n, side], item) for n, item in items.items()}
+        captions = [tile.marked_caption for tile in tiles.values()]
+        width, lines = fit_captions(captions, side + 2 * MARGIN)
+        height = max([THUMB, *(tile.image.height for tile in tiles.values())])
+        return Gallery(tiles, lines, width, height)
+
+    def tile(self, item: Item, side: int) -> Tile:
+        return self._finished(_bare_tile(item, side), item)
+
+    def _finished(self, bare: Tile, item: Item) -> Tile:
+        """The tile with its caption, its faults and, if they are switched on, its overlays."""
+        tile = replace(bare, caption=self.caption(item), sound=item.sound)
+        if item.image is None or tile.faults or not (item.boxes.features or item.mask):
+            return tile
+        try:
+            tile = replace(tile, faults=tuple(faults_of(item, item.image.size, self.classes)))
+            if self.overlays:
+                image, legend = overlaid(tile.image, item, item.image.size, self.classes)
+                tile = replace(tile, image=image, legend=legend)
+        except UNREADABLE as error:
+            tile = replace(tile, faults=(f"the mask cannot be read: {_reason(error)}",))
+        return tile
+
+
+def _bare_tile(item: Item, side: int) -> Tile:
+    try:
+        if item.image:
+            return Tile(thumbnail(item.image.pixels(at_least=side), side))
+        if item.sound:
+            samples, rate = item.sound.samples()
+            return Tile(waveform(samples, len(samples) / rate, side))
+    except UNREADABLE as error:
+        fault = f"the {'image' if item.image else 'sound'} cannot be read: {_reason(error)}"
+        return Tile(placeholder("cannot be read"), faults=(fault,))
+    return Tile(placeholder("no image"))
+
+
+def _reason(error: Exception) -> str:
+    """Pillow's message, unless it only gives the address of a buffer."""
+    return "its header is damaged" if "BytesIO" in str(error) else str(error)

@@ -1,0 +1,109 @@
+"""Lay examples out as HTML, which takes the page's colours and wraps to its width."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+
+from ..elements import Item
+from ..elements.sounds import Sound
+from ..elements.values import text_of
+from ..markup import tag
+from .overlays import FAULT, Classes
+from .picture import data_url, image_tag, png_of
+from .sheets import listed_faults
+from .tiles import LINE_HEIGHT, MARGIN, Gallery, Tile
+
+FAULT_STYLE = f"color: {FAULT}; white-space: pre-wrap; line-height: 1.4"
+OUTLINE = "outline: 1px solid #8884"  # so that a black image shows on a dark page
+
+_PLAYER_HEIGHT = 40
+_MOST_SOUND_BYTES = 8 * 2**20  # in one gallery; a notebook that holds more is slow to open
+_MOST_COLUMNS = 40
+_ROW_LETTERS = 600  # shared among a row's cells
+_CELL = (
+    "padding: 3px 8px; text-align: left; vertical-align: top; line-height: 1.4; "
+    "border-bottom: 1px solid #8884; max-width: none"
+)
+
+
+def grid_of(gallery: Gallery) -> dict[str, str]:
+    """The CSS grid of a gallery's cells."""
+    height = gallery.cell_height + _PLAYER_HEIGHT * gallery.has_sound
+    columns = f"repeat(auto-fill, {gallery.cell_width}px)"
+    return {"grid-template-columns": columns, "grid-auto-rows": f"{height}px"}
+
+
+def gallery_html(gallery: Gallery) -> str:
+    cells = []
+    room = _MOST_SOUND_BYTES
+    for tile in gallery.tiles.values():
+        player = ""
+        if tile.sound and len(tile.sound.wav) <= room:
+            room -= len(tile.sound.wav)
+            player = player_html(tile.sound)
+        cells.append(f'<div style="text-align: center">{_tile_html(tile, gallery)}{player}</div>')
+    grid = "; ".join(f"{name}: {value}" for name, value in grid_of(gallery).items())
+    return f'<div class="kit-gallery" style="display: grid; {grid}">{"".join(cells)}</div>'
+
+
+def _tile_html(tile: Tile, gallery: Gallery) -> str:
+    top = MARGIN + (gallery.picture_height - tile.image.height) // 2
+    bottom = MARGIN + gallery.picture_height - tile.image.height - top + 2
+    place = f"display: block; margin: {top}px auto {bottom}px; max-width: none; {OUTLINE}"
+    lines = "\n".join(gallery.lines[tile.marked_caption])
+    style = f"font: 12px/{LINE_HEIGHT}px sans-serif; white-space: pre; overflow: hidden"
+    colour = f"; color: {FAULT}" if tile.faults else ""
+    return image_tag(png_of(tile.image), tile.caption, place) + tag("div", lines, style + colour)
+
+
+def player_html(sound: Sound) -> str:
+    style = f"width: 97%; height: {_PLAYER_HEIGHT - 8}px; margin-top: 2px"
+    return f'<audio controls src="{data_url(sound.wav, "audio/wav")}" style="{style}"></audio>'
+
+
+def notes_html(gallery: Gallery) -> str:
+    """A swatch for each class, then a line for each fault."""
+    swatches = [
+        f'<span style="white-space: nowrap; margin-right: 8px">'
+        f"{tag('span', '■', f'color: {colour}; font-size: 16px')} {escape(name[:60])}</span>"
+        for name, colour in gallery.legend.items()
+    ]
+    faults = [tag("div", fault, FAULT_STYLE) for fault in listed_faults(gallery.faults)]
+    return f'<div style="line-height: 1.4">{" ".join(swatches)}</div>{"".join(faults)}'
+
+
+def cell_text(item: Item, name: str, classes: Classes, most: int) -> str:
+    """One feature as text. A class id or a one-hot row is given by its class's name."""
+    value = item.features.get(name, "")
+    if name == item.roles.label and isinstance(item.label, int):
+        return classes.name(item.label)
+    return text_of(value, most)
+
+
+def rows_of(items: Mapping[int, Item], classes: Classes) -> list[list[str]]:
+    """A header, and a row of text for each example."""
+    names = list(dict.fromkeys(name for item in items.values() for name in item.features))
+    shown = names[:_MOST_COLUMNS]
+    most = max(40, _ROW_LETTERS // max(1, len(shown)))
+    rest = [f"and {len(names) - len(shown):,} more"] if names != shown else []
+    rows = [["", *shown, *rest]]
+    for index, item in items.items():
+        cells = [cell_text(item, name, classes, most) for name in shown]
+        rows.append([str(index), *cells, *("…" for _ in rest)])
+    return rows
+
+
+def rows_html(rows: Sequence[Sequence[str]]) -> str:
+    def cell(kind: str, text: str) -> str:
+        wrapping = (
+            "pre" if len(text) <= 24 else "pre-wrap; overflow-wrap: anywhere; min-width: 14em"
+        )
+        return tag(kind, text, f"{_CELL}; white-space: {wrapping}")
+
+    head = "".join(cell("th", name) for name in rows[0])
+    body = "".join(
+        f"<tr>{cell('th', index)}{''.join(cell('td', text) for text in cells)}</tr>"
+        for index, *cells in rows[1:]
+    )
+    style = "border-collapse: collapse; table-layout: auto; font-size: 13px; margin: 0"
+    table = f'<table style="{style}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
+    return f'<div style="overflow-x: auto">{table}</div>'

@@ -1,0 +1,259 @@
+"""The browser: pages of examples, with a filter, a detail view and label counts."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+
+import ipywidgets as w
+
+from ..elements import Item
+from ..elements.values import Label
+from ..errors import KitError
+from ..markup import output, tag
+from ..pictures import Picture
+from ..pictures.showing import picture_of
+from ..pictures.tiles import Gallery, Painter, has_tiles, tile_side
+from ..pictures.web import gallery_html, grid_of, notes_html, rows_html, rows_of
+from .panels import counts_html, detail_html
+from .reader import Reader
+from .view import View, describe, guarded, style_sheet
+
+PAGE_SIZE = 48
+PAGE_SECONDS = 30  # after which a page is shown as far as it has come
+SEARCH_SECONDS = 5  # for one click, when looking for a label or counting
+_ALL = object()  # the filter takes None for no choice at all
+_MOST_CHOICES = 2000  # in the filter; a regression's targets would make it endless
+
+# An HTML widget reports no clicks, so clear buttons lie over the tiles, in a grid like theirs.
+_RULES = """
+.kit-targets {pointer-events: none}
+.kit-targets .kit-target {pointer-events: auto; background: none; box-shadow: none}
+.kit-targets .kit-target:hover {box-shadow: inset 0 0 0 1px #888 !important}
+.kit-targets .kit-target.kit-chosen {box-shadow: inset 0 0 0 2px #2196f3 !important}
+.kit-panel td {overflow-wrap: anywhere}
+.kit-panel td:first-child {overflow-wrap: break-word; min-width: 3em; max-width: 16em}
+"""
+
+
+class Browser(View):
+    """Controls over a `Reader`. `shown` holds the indices of the examples on the page."""
+
+    def __init__(self, reader: Reader, painter: Painter, title: str) -> None:
+        self.reader, self._painter, self._title = reader, painter, title
+        self.shown: list[int] = []
+        self._start = 0  # of the page, among the examples that pass the filter
+        self._label: Label | None = None
+        self._items: dict[int, Item] = {}
+        self._gallery: Gallery | None = None
+        self._problem = ""
+        self._is_drawing = False
+
+        self.status, self.notice, self.notes = w.HTML(), w.HTML(), w.HTML()
+        self.sheet = w.HTML(layout={"grid_area": "1 / 1", "margin": "0", "min_width": "0"})
+        self.detail = w.HTML(layout={"flex": "1 1 420px", "min_width": "0"})
+        self.counts = w.HTML(layout={"flex": "0 1 auto", "max_width": "320px"})
+        scrolling = {"grid_template_columns": "100%", "max_height": "620px", "overflow": "auto"}
+        parts = [
+            *([w.HTML(tag("b", title))] if title else []),
+            w.HBox(self._make_controls(), layout={"flex_flow": "wrap"}),
+            self.status,
+            self.notice,
+            w.GridBox([self.sheet, self._make_targets()], layout=scrolling),
+            self.notes,
+            w.HBox([self.detail, self.counts], layout={"flex_flow": "wrap"}),
+            style_sheet(_RULES),
+        ]
+        self._on(lambda: self._turn_to(0))()
+        self.widget = w.VBox(parts)
+
+    @property
+    def page(self) -> int:
+        """The page's number, from 0."""
+        return -(-self._start // PAGE_SIZE)
+
+    @cached_property
+    def picture(self) -> Picture:  # type: ignore[override]
+        captions = " ".join(map(self._painter.caption, self._items.values())).strip()
+        summary = f"Browser, page {self.page + 1}, {self._span()}."
+        summary += f" Labels: {captions}" if captions else ""
+        text = "\n".join(filter(None, [self._title or summary, self._problem]))
+        if self._gallery is None:
+            return Picture(None, text, self.sheet.value + self.notice.value or tag("div", text))
+        return picture_of({"": self._gallery}, text)
+
+    def _make_controls(self) -> list[w.Widget]:
+        narrow, style = {"width": "84px"}, {"description_width": "initial"}
+        self.previous = w.Button(description="Previous", layout=narrow)
+        self.next = w.Button(description="Next", layout=narrow)
+        self.filter = w.Dropdown(description="Label", style=style, layout={"width": "180px"})
+        self.index = w.IntText(description="Go to index", style=style, layout={"width": "160px"})
+        self.more = w.Button(
+            description="Count more", tooltip="Read on and count labels", layout={"width": "104px"}
+        )
+        self.overlays = w.Checkbox(
+            value=self._painter.overlays,
+            description="Boxes and masks",
+            indent=False,
+            layout={"width": "auto", "display": "none"},
+        )
+        self.previous.on_click(self._on(lambda: self._turn_to(self._start - PAGE_SIZE)))
+        self.next.on_click(self._on(lambda: self._turn_to(self._start + len(self.shown))))
+        self.more.on_click(self._on(self._count_more))
+        self.filter.observe(self._on(self._apply_filter), "value")
+        self.index.observe(self._on(self._jump), "value")
+        self.overlays.observe(self._on(self._switch_overlays), "value")
+        return [self.previous, self.next, self.filter, self.index, self.more, self.overlays]
+
+    def _make_targets(self) -> w.GridBox:
+        self._cell_layout = w.Layout(width="100%", margin="0", padding="0")
+        style = w.ButtonStyle()
+        self.cells = [w.Button(layout=self._cell_layout, style=style) for _ in range(PAGE_SIZE)]
+        for place, cell in enumerate(self.cells):
+            cell.add_class("kit-target")
+            cell.on_click(self._on(partial(self._click, place)))
+        self._targets = w.GridBox(layout={"grid_area": "1 / 1", "overflow": "visible"})
+        self._targets.add_class("kit-targets")
+        return self._targets
+
+    def _on(self, action: Callable[[], None]) -> Callable[..., None]:
+        """A control's callback. It does nothing when the browser itself has set the control."""
+        act = guarded(action, self.notice)
+        return lambda *_: None if self._is_drawing else act()
+
+    @contextmanager
+    def _setting_controls(self) -> Iterator[None]:
+        self._is_drawing = True
+        try:
+            yield
+        finally:
+            self._is_drawing = False
+
+    # What the controls do
+
+    def _turn_to(self, start: int) -> None:
+        start = max(0, start)
+        goal = start + PAGE_SIZE + 1  # one more tells whether there is a next page
+        seconds = PAGE_SECONDS if self._label is None else SEARCH_SECONDS
+        try:
+            self.reader.read_until(lambda: self._matching() >= goal, seconds)
+        except Exception as error:
+            self._problem = describe(error)
+            raise
+        finally:  # what was read before an error is still worth seeing
+            if start < self._matching() or start == 0:
+                self._start = start
+            self._draw()
+
+    def _apply_filter(self) -> None:
+        self._label = None if self.filter.value is _ALL else self.filter.value
+        self._turn_to(0)
+
+    def _jump(self) -> None:
+        index = self.index.value
+        if index < 0:
+            raise KitError(f"There is no index {index:,}: the first is 0.")
+        try:
+            self.reader.read_until(lambda: len(self.reader.classes) > index, PAGE_SECONDS)
+        finally:
+            self._draw_status()
+        read = len(self.reader.classes)
+        if index >= read:
+            end = "the data ends" if self.reader.finished else "reading has paused"
+            raise KitError(f"Index {index:,} was not reached: {end} after {read:,} examples.")
+        self._label = None
+        try:
+            self._turn_to(index - index % PAGE_SIZE)
+        finally:
+            self._select(index)
+
+    def _count_more(self) -> None:
+        goal = len(self.reader.classes) + 10_000
+        try:
+            self.reader.read_until(lambda: len(self.reader.classes) >= goal, SEARCH_SECONDS)
+        finally:
+            self._draw()
+
+    def _switch_overlays(self) -> None:
+        self._painter.overlays = self.overlays.value
+        self._draw()
+
+    def _click(self, place: int) -> None:
+        if place < len(self.shown):
+            self._select(self.shown[place])
+
+    # What is drawn
+
+    def _matching(self) -> int:
+        return len(self.reader.classes) if self._label is None else self.reader.counts[self._label]
+
+    def _span(self) -> str:
+        return f"indices {self.shown[0]} to {self.shown[-1]}" if self.shown else "no examples"
+
+    def _draw(self) -> None:
+        matches = [
+            index
+            for index, classes in enumerate(self.reader.classes)
+            if self._label is None or self._label in classes
+        ]
+        self.shown = matches[self._start : self._start + PAGE_SIZE]
+        self._items = {index: self.reader.items[index] for index in self.shown}
+        self.__dict__.pop("picture", None)
+        if has_tiles(self._items.values()):
+            self._draw_tiles()
+        else:
+            self._draw_rows()
+        self._draw_status()
+        if self.shown:
+            self._select(self.index.value if self.index.value in self.shown else self.shown[0])
+        else:
+            self.detail.value = ""
+
+    def _draw_tiles(self) -> None:
+        items = self._items.values()
+        gallery = self._gallery = self._painter.gallery(self._items, tile_side(items))
+        self.sheet.value = output([gallery_html(gallery)])
+        self.notes.value = output([notes_html(gallery)])
+        for name, value in grid_of(gallery).items():
+            setattr(self._targets.layout, name.replace("-", "_"), value)
+        self._cell_layout.height = f"{gallery.cell_height}px"
+        self._targets.children = self.cells[: len(self.shown)]
+        if any(item.boxes.features or item.mask for item in items):
+            self.overlays.layout.display = None
+
+    def _draw_rows(self) -> None:
+        self._gallery = None
+        rows = rows_of(self._items, self._painter.classes)
+        self.sheet.value = output([rows_html(rows)]) if self.shown else ""
+        self.notes.value = ""
+        self._targets.children = []
+
+    def _draw_status(self) -> None:
+        reader, classes = self.reader, self._painter.classes
+        read = len(reader.classes)
+        extent = f"all {read:,}" if reader.finished else f"the first {read:,}"
+        has_more = self._start + len(self.shown) < self._matching()
+        if not has_more and not reader.finished:
+            advice = "Next reads on."
+        else:
+            advice = "Click a tile for detail." if self._gallery else ""
+        self.status.value = f"Page {self.page + 1}: {self._span()}. Read {extent}. {advice}"
+        self.previous.disabled = self._start == 0
+        self.next.disabled = reader.finished and not has_more
+        self.more.disabled = reader.finished
+
+        labels = sorted({*reader.counts, *classes.names}, key=lambda x: (isinstance(x, str), x))
+        self.counts.value = counts_html(reader.counts, labels, classes, extent)
+        offered = dict.fromkeys([*labels[:_MOST_CHOICES], self._label])
+        options = (("all", _ALL), *((classes.name(x), x) for x in offered if x is not None))
+        with self._setting_controls():
+            if self.filter.options != options:
+                self.filter.options = options
+            self.filter.value = _ALL if self._label is None else self._label
+        self.filter.layout.display = self.more.layout.display = None if labels else "none"
+
+    def _select(self, index: int) -> None:
+        with self._setting_controls():
+            self.index.value = index
+        for cell, shown in zip(self.cells, self.shown, strict=False):
+            (cell.add_class if shown == index else cell.remove_class)("kit-chosen")
+        self.detail.value = detail_html(index, self.reader.items[index], self._painter)

@@ -1,0 +1,99 @@
+"""The panels under the browser's page: one example in detail, and the count of each label."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..elements import Item
+from ..elements.images import UNREADABLE, LazyImage, Measures
+from ..elements.sounds import Sound
+from ..elements.values import Label
+from ..markup import output, table, tag
+from ..pictures.overlays import Classes
+from ..pictures.picture import image_tag, png_of
+from ..pictures.tiles import Painter
+from ..pictures.web import FAULT_STYLE, OUTLINE, cell_text, player_html
+from .reader import KEPT_SIDE
+
+_SMALLEST_SIDE = 224
+_SOUND_WIDTH = 420
+_MOST_FEATURES = 200
+_MOST_COUNTED = 40
+_MOST_LETTERS = 5000  # of a text; a list of numbers gets fewer
+_MOST_SOUND_BYTES = 32 * 2**20
+_CELL = "padding: 0 10px 0 0; line-height: 1.5; vertical-align: top; white-space: pre-wrap"
+
+Row = tuple[str, str]
+
+
+def _table(rows: Sequence[Sequence[object]]) -> str:
+    scrolling = "max-height: 420px; overflow: auto"
+    return f'<div class="kit-panel" style="{scrolling}">{table(rows, _CELL, header=False)}</div>'
+
+
+def detail_html(index: int, item: Item, painter: Painter) -> str:
+    rows: list[Row] = []
+    if item.label is not None and item.roles.label and (item.image or item.sound):
+        rows.append(("label", painter.classes.name(item.label)))
+    listed = [name for name in item.features if not rows or name != item.roles.label]
+    picture = faults = ""
+    if item.image or item.sound:
+        facts, side = _image_facts(item.image) if item.image else ([], _SOUND_WIDTH)
+        rows += facts + (_sound_facts(item.sound) if item.sound else [])
+        tile = painter.tile(item, side)
+        picture = image_tag(png_of(tile.image), tile.caption, f"max-width: 100%; {OUTLINE}")
+        if item.sound and len(item.sound.wav) <= _MOST_SOUND_BYTES:
+            picture += f"<div>{player_html(item.sound)}</div>"
+        faults = "".join(tag("div", fault, FAULT_STYLE) for fault in tile.faults)
+
+    for name in listed[:_MOST_FEATURES]:
+        is_single = getattr(item.features[name], "ndim", 1) == 0
+        most = _MOST_LETTERS if is_single or not picture else 120
+        rows.append((name, cell_text(item, name, painter.classes, most)))
+    if len(listed) > _MOST_FEATURES:
+        rows.append(("…", f"{len(listed) - _MOST_FEATURES:,} more features"))
+
+    words = f"<b>Example {index}</b>{faults}{_table(rows)}"
+    halves = f'<div>{picture}</div><div style="flex: 1 1 220px; min-width: 0">{words}</div>'
+    return output([f'<div style="display: flex; flex-wrap: wrap; gap: 0 12px">{halves}</div>'])
+
+
+def _image_facts(image: LazyImage) -> tuple[list[Row], int]:
+    """What the whole image is like, and how large to draw it."""
+    rows = []
+    if not isinstance(image.content, np.ndarray | bytes):
+        rows.append(("file", image.content.name))
+    try:
+        measures = image.original or Measures.of(image.pixels())
+    except UNREADABLE:  # its tile says why
+        return rows, _SMALLEST_SIDE
+    rows += [("shape", str(measures.shape)), ("dtype", measures.dtype)]
+    rows.append(("range", f"{measures.low:g} to {measures.high:g}"))
+    return rows, min(max(_SMALLEST_SIDE, 3 * max(measures.shape[:2])), KEPT_SIDE * 3 // 4)
+
+
+def _sound_facts(sound: Sound) -> list[Row]:
+    try:
+        samples, rate = sound.samples()
+    except ValueError:  # its tile says why
+        return []
+    note = ", assumed: set sample_rate" if sound.rate_is_assumed else ""
+    rows = [("samples", str(samples.shape)), ("rate", f"{rate:,} Hz{note}")]
+    return rows + ([("peak", f"{abs(samples).max():.3g}")] if len(samples) else [])
+
+
+def counts_html(counts: Counter[Label], labels: list[Label], classes: Classes, extent: str) -> str:
+    if not labels:
+        return ""
+    most = max(counts.values(), default=1)
+    shown = labels
+    if len(labels) > _MOST_COUNTED:
+        shown = [label for label, _ in counts.most_common(_MOST_COUNTED)]
+    rows: list[tuple[str, object, str]] = [
+        (classes.name(label)[:200], f"{counts[label]:,}", "▇" * round(10 * counts[label] / most))
+        for label in shown
+    ]
+    if len(shown) < len(labels):
+        rows.append((f"{len(labels) - len(shown):,} rarer labels", "", ""))
+    return output([f"<b>Labels in {extent}</b>{_table(rows)}"])
