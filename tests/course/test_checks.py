@@ -1,8 +1,11 @@
+import sys
 import time
 
 import numpy as np
 import pytest
 import tensorflow as tf
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
 
 from tfdata_kit.course import expect as expect_module
 from tfdata_kit.course.checks import judge
@@ -23,6 +26,17 @@ RAGGED = tf.ragged.constant([[1], [2, 3]])
         ([], []),
         (tf.sparse.from_dense([0, 1]), tf.sparse.from_dense([0, 1])),
     ],
+    ids=[
+        "tensor",
+        "list of tensors",
+        "rounding",
+        "dict",
+        "trailing zero",
+        "text",
+        "ragged",
+        "empty",
+        "sparse",
+    ],
 )
 def test_equal_answers_are_right(got, want):
     assert judge("t", lambda expect: expect.equal(got, want)).status == "right"
@@ -35,6 +49,9 @@ def test_equal_answers_are_right(got, want):
         (None, (np.zeros(2), 1), "is a `return` missing?"),
         ([1, 2], [1, 2, 3], "to be [1, 2, 3]\nGot [1, 2]"),
         (1, [1, 1], "shape (2,)"),
+        (tf.zeros([28, 28]), (np.zeros(2), 1), "to have 2 parts\nGot 28 parts"),
+        (28, {"a": 1}, "Got the single value 28"),
+        (28, 3, "Got 28 as the answer"),
         ("1", 1, "Got '1'"),
         (b"x", b"x\0", "Got b'x'"),
         ([b"x"], [b"x\0"], "Got [b'x']"),
@@ -45,6 +62,25 @@ def test_equal_answers_are_right(got, want):
         (tf.data.Dataset.range(2).repeat(), [0, 1], "a dataset"),
         (np.float32(0.1), np.float32(0.2), "to be 0.2\nGot 0.1"),
         (float("nan"), 1.0, "Got nan"),
+    ],
+    ids=[
+        "none",
+        "none for a pair",
+        "short",
+        "scalar",
+        "image for a pair",
+        "number for a dict",
+        "number",
+        "text",
+        "zero byte",
+        "zero byte in a list",
+        "dtype",
+        "keys",
+        "dense",
+        "ragged",
+        "dataset",
+        "float32",
+        "nan",
     ],
 )
 def test_wrong_answers_say_what_was_expected_and_what_came(got, want, says):
@@ -69,7 +105,7 @@ def test_a_blank_is_not_attempted_even_inside_map():
 def test_reading_is_bounded_in_count_and_time(monkeypatch):
     endless = tf.data.Dataset.range(3).repeat()
     assert "one that goes on" in judge("t", lambda expect: expect.all(endless, 10)).message
-    assert "Got 2" in judge("t", lambda expect: expect.take(endless.take(2), 3)).message
+    assert "Got 2 elements" in judge("t", lambda expect: expect.take(endless.take(2), 3)).message
     monkeypatch.setattr(expect_module, "PATIENCE_SECONDS", 0.05)
     stalled = (time.sleep(2) for _ in range(1))
     assert "still working" in judge("t", lambda expect: expect.take(stalled, 1)).message
@@ -77,3 +113,19 @@ def test_reading_is_bounded_in_count_and_time(monkeypatch):
 
 def test_an_outcome_shows_text_as_text():
     assert "<b>" not in judge("<b>", lambda expect: expect.equal("<b>", "x"))._repr_html_()
+
+
+@pytest.mark.parametrize(
+    "call", ["double(1)", "tf.data.Dataset.range(1).map(double)"], ids=["plain", "mapped"]
+)
+def test_an_error_names_the_line_of_the_answer(call, monkeypatch):
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # a shell replaces it
+    shell = InteractiveShell(user_ns={}, config=Config(HistoryManager={"enabled": False}))
+    shell.user_ns.update(tf=tf, judge=judge)
+    shell.run_cell("def double(x):\n    y = x\n    return 2 * why", store_history=True)
+    shell.run_cell(f"outcome = judge('t', lambda expect: {call})", store_history=True)
+    assert shell.user_ns["outcome"].message.splitlines()[1:] == [
+        "Got NameError: name 'why' is not defined",
+        "In double, at line 3 of its cell:",
+        "    return 2 * why",
+    ]

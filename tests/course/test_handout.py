@@ -2,8 +2,10 @@ import nbformat
 import pytest
 
 from tfdata_kit import KitError
-from tfdata_kit.course.handout import copy_course, handout, student_version
+from tfdata_kit.cli import main
+from tfdata_kit.course.handout import copy_course, handout
 from tfdata_kit.course.notebooks import bundled, read
+from tfdata_kit.course.student_version import student_version
 
 SOLVED = "def f(x):\n    ### BEGIN SOLUTION\n    return SECRET\n    ### END SOLUTION"
 
@@ -35,40 +37,6 @@ def test_nothing_secret_survives(tmp_path, write_notebook):
         namespace["f"](1)
 
 
-@pytest.mark.parametrize(
-    "source",
-    [
-        "### BEGIN SOLUTION\nSECRET",
-        "SECRET\n### END SOLUTION",
-        "### BEGIN SOLUTION\nSECRET\n### END HIDDEN TESTS",
-        "x = SECRET  ### BEGIN SOLUTION",
-    ],
-)
-def test_broken_markers_are_refused(tmp_path, write_notebook, source):
-    path = write_notebook(tmp_path / "lab.ipynb", "1", source)
-    with pytest.raises(KitError, match="lab.ipynb, cell 2"):
-        handout(tmp_path / "out", [path])
-    assert not (tmp_path / "out").exists()
-
-
-def test_data_travels_but_not_the_hidden_checks_own(tmp_path, write_notebook):
-    names = ["data/a.csv", "data/key.csv", "told.txt", "tools.py", "my_answer.py", "unused.txt"]
-    for name in names:
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(name)
-    write_notebook(tmp_path / "data/old.ipynb", SOLVED)
-    path = write_notebook(
-        tmp_path / "lab.ipynb",
-        "md:Read `told.txt`.",
-        "import tools\nfolder, dot, star = 'data', '.', '*'",
-        "### BEGIN SOLUTION\nimport my_answer\nopen('told.txt')\n### END SOLUTION",
-        "### BEGIN HIDDEN TESTS\nopen(folder + '/key.csv')\n### END HIDDEN TESTS",
-    )
-    out = tmp_path / "out"
-    written = {p.relative_to(out).as_posix() for p in handout(out, [path]).written}
-    assert written == {"lab.ipynb", "data/a.csv", "told.txt", "tools.py"}
-
-
 def test_handing_out_over_the_original_is_refused(tmp_path, write_notebook):
     path = write_notebook(tmp_path / "lab.ipynb", SOLVED)
     with pytest.raises(KitError, match="holds solutions"):
@@ -78,11 +46,11 @@ def test_handing_out_over_the_original_is_refused(tmp_path, write_notebook):
 @pytest.mark.parametrize(
     "secret",
     [
-        "<!-- BEGIN SOLUTION -->",
-        "# begin hidden_tests",
-        "=== BEGIN MARK SCHEME ===",
-        "### BEGIN SOLUTIONS",
-        "### BEGIN HIDDEN CHECKS",
+        pytest.param("<!-- BEGIN SOLUTION -->", id="prose"),
+        pytest.param("# begin hidden_tests", id="lower case"),
+        pytest.param("=== BEGIN MARK SCHEME ===", id="mark scheme"),
+        pytest.param("### BEGIN SOLUTON", id="misspelt"),
+        pytest.param("### BEGIN HIDDEN CHECKS", id="other words"),
     ],
 )
 def test_a_folder_with_any_kind_of_solution_is_no_handout(tmp_path, write_notebook, secret):
@@ -94,7 +62,8 @@ def test_a_folder_with_any_kind_of_solution_is_no_handout(tmp_path, write_notebo
 
 
 def test_the_course_is_completed_but_never_overwritten(tmp_path):
-    assert len(copy_course(tmp_path).written) == 2 * len(bundled())
+    written = copy_course(tmp_path).written
+    assert sum(path.suffix == ".ipynb" for path in written) == 2 * len(bundled())
     assert "BEGIN SOLUTION" in (tmp_path / "solutions/02_csv.ipynb").read_text()
     (tmp_path / "01_first_pipeline.ipynb").write_text("my work")
     (tmp_path / "02_csv.ipynb").unlink()
@@ -103,7 +72,7 @@ def test_the_course_is_completed_but_never_overwritten(tmp_path):
 
 
 def test_a_class_handout_has_no_solutions_folder(tmp_path):
-    written = handout(tmp_path).written
+    written = [path for path in handout(tmp_path).written if path.suffix == ".ipynb"]
     assert len(written) == len(bundled())
     assert not any("SOLUTION" in path.read_text() for path in written)
 
@@ -114,15 +83,34 @@ def test_a_lab_handed_out_alone_has_no_dead_link(tmp_path):
     assert "lessons [4](04_one_shot_and_initializable.ipynb) and 5." in prose
 
 
-def test_a_hidden_file_is_not_mistaken_for_a_public_one_of_like_name(tmp_path, write_notebook):
-    (tmp_path / "private").mkdir()
-    for name in "latest.csv", "test.csv", "private/latest.csv":
-        (tmp_path / name).write_text(name)
-    path = write_notebook(
+def test_checks_are_folded_and_answers_are_not(tmp_path, write_notebook):
+    check = '@kit.check("Task 1")\ndef _(expect):\n    f(1)'
+    path = write_notebook(tmp_path / "lab.ipynb", SOLVED, check, f"{SOLVED}\n{check}")
+    answer, folded, both = student_version(path).cells
+    assert folded.source == f"# @title Run this cell to check Task 1\n{check}"
+    assert folded.metadata == {"jupyter": {"source_hidden": True}, "cellView": "form"}
+    assert answer.metadata == both.metadata == {}
+
+
+def test_verify_finds_what_students_would_lack(tmp_path, write_notebook, capsys):
+    (tmp_path / "factor.txt").write_text("3")
+    (tmp_path / "key.txt").write_text("6")
+    lab = write_notebook(
         tmp_path / "lab.ipynb",
-        "open('./latest.csv')",
-        "### BEGIN HIDDEN TESTS\n['test.csv', 'private/latest.csv']\n### END HIDDEN TESTS",
+        "import tfdata_kit as kit",
+        SOLVED.replace("SECRET", "x * int(open('factor.txt').read())"),
+        '@kit.check("Task 1")\ndef _(expect):\n    expect.equal(f(1), 3)\n'
+        "    ### BEGIN HIDDEN TESTS\n    open('key.txt')\n    ### END HIDDEN TESTS",
     )
-    out = tmp_path / "out"
-    written = {p.relative_to(out).as_posix() for p in handout(out, [path]).written}
-    assert written == {"lab.ipynb", "latest.csv"}
+    command = ["handout", str(tmp_path / "out"), str(lab), "--verify"]
+    assert main(command) == 1
+    refusal = capsys.readouterr().err
+    assert "cell 3" in refusal and "factor.txt" in refusal and "--data" in refusal
+    assert not (tmp_path / "out").exists()
+
+    assert main([*command, "--data", "factor.txt"]) == 0
+    assert capsys.readouterr().out.splitlines()[1:] == [
+        "  lab.ipynb",
+        "  factor.txt",
+        "Verified lab.ipynb: its solutions pass 1 visible check.",
+    ]

@@ -14,7 +14,7 @@ def _lab(arguments: Arguments) -> None:
 def _handout(arguments: Arguments) -> None:
     from ..course.handout import handout
 
-    print(handout(arguments.folder, arguments.notebooks))
+    print(handout(**given(arguments)))
 
 
 def _grade(arguments: Arguments) -> None:
@@ -40,10 +40,27 @@ def add_commands(commands: Commands) -> None:
     option = add_command(commands, _handout, "write student versions of notebooks").add_argument
     option("folder", type=Path)
     option("notebooks", nargs="*", help="paths, or names such as 02 or lab1; default: the course")
+    option(
+        "--data",
+        action="append",
+        metavar="PATH",
+        help="a file, folder or pattern to hand out besides the files that are named outright",
+    )
+    option(
+        "--no-other-data",
+        action="store_true",
+        help="students need nothing more from the folders and patterns in the code",
+    )
+    option("--verify", action="store_true", help="first run the solutions on the students' files")
+    option(
+        "--install",
+        metavar="REQUIREMENT",
+        help="write notebooks that stand alone, and pip install this if the kit is missing",
+    )
 
-    option = add_command(commands, _grade, "grade a folder of submissions").add_argument
+    option = add_command(commands, _grade, "grade a class's submissions").add_argument
     option("notebook", help="the instructor's notebook: a path, or a name such as lab1")
-    option("submissions", type=Path, help="a folder of notebooks, or of one folder a student")
+    option("submissions", type=Path, help="a learning platform's zip, or a folder")
     option("-o", dest="out", type=Path, required=True, metavar="GRADES.CSV")
     option(
         "--timeout",

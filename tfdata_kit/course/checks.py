@@ -1,19 +1,28 @@
 """Run an exercise's check and say how it went."""
 
+import linecache
+import re
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from types import CodeType, FrameType
 from typing import Literal
 
 from IPython.display import display
+from nbformat import NotebookNode
 
 from ..errors import without_noise
 from ..markup import tag
 from ..pictures import Picture
-from .expect import Expect, Mismatch
+from .expect import Expect, WrongAnswer
 
 Status = Literal["right", "wrong", "not attempted"]
-_LOOKS = {"right": ("✓", "#2e7d32"), "wrong": ("✗", "#c62828"), "not attempted": ("○", "#9e9e9e")}
+_LOOKS: dict[Status, tuple[str, str]] = {
+    "right": ("✓", "#2e7d32"),
+    "wrong": ("✗", "#c62828"),
+    "not attempted": ("○", "#9e9e9e"),
+}
+_AUTOGRAPH_FRAME = re.compile(r'File "(.+)", line (\d+), in (\S+)')
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,12 +42,66 @@ class Outcome:
         return tag("pre", self, f"{style}; white-space: pre-wrap")
 
 
-def judge(name: str, function: Callable[[Expect], object]) -> Outcome:
-    """Run a check. Nothing that the answer raises gets out, so Run All goes on."""
+def shown_outcomes(cell: NotebookNode) -> list[Outcome]:
+    """The outcomes that a cell of a saved notebook shows."""
+    found = []
+    for output in cell.get("outputs", []):
+        heading, _, message = output.get("data", {}).get("text/plain", "").partition("\n")
+        for status, (sign, _) in _LOOKS.items():
+            if name := re.fullmatch(f"{sign} (.*): {status}", heading):
+                found.append(Outcome(name[1], status, message))
+    return found
+
+
+def full_name(task: str, part: str | None) -> str:
+    return f"{task} ({part})" if part else task
+
+
+def _is_cell(file: str) -> bool:
+    """IPython keeps each cell's text in `linecache`, with no time of last change."""
+    entry = linecache.cache.get(file, ())
+    return len(entry) == 4 and entry[1] is None and not file.startswith("<frozen")
+
+
+def _lines_at_fault(error: BaseException, check: CodeType, cells: Mapping[str, str] | None) -> str:
+    """The last lines of the student's own code on the way to an error."""
+    stack = traceback.extract_tb(error.__traceback__)
+    frames = [(frame.filename, frame.lineno or 0, frame.name) for frame in stack]
+    # AutoGraph runs a rewritten copy of a mapped function, and names the original in its message.
+    frames += [(file, int(n), name) for file, n, name in _AUTOGRAPH_FRAME.findall(str(error))]
+    lines = []
+    for file, number, function in dict.fromkeys(frames):
+        in_check = file == check.co_filename and number >= check.co_firstlineno
+        if cells is not None and file in cells:
+            place = f"{cells[file]}, line {number}"
+        elif cells is None and _is_cell(file) and not in_check:
+            place = f"line {number} of its cell"
+        else:
+            continue
+        is_named = function.isidentifier() and function != "None"
+        where = f"In {function}, at {place}" if is_named else f"At {place}"
+        lines.append(f"\n{where}:\n    {linecache.getline(file, number).strip()}")
+    return "".join(lines[-3:])
+
+
+def _belongs_to_check(frame: FrameType, function: Callable[[Expect], object]) -> bool:
+    """Whether a frame is the check's own, or that of a function defined inside it."""
+    own = function.__code__
+    is_inside = frame.f_code.co_qualname.startswith(f"{own.co_qualname}.<locals>.")
+    return frame.f_code is own or is_inside
+
+
+def judge(
+    name: str, function: Callable[[Expect], object], cells: Mapping[str, str] | None = None
+) -> Outcome:
+    """Run a check. Nothing that the answer raises gets out, so Run All goes on.
+
+    `cells` gives a name such as "cell 7" to each file of the student's code, where that is known.
+    """
     try:
         function(Expect())
-    except Mismatch as mismatch:
-        return Outcome(name, "wrong", str(mismatch), mismatch.picture)
+    except WrongAnswer as wrong:
+        return Outcome(name, "wrong", str(wrong), wrong.picture)
     except (Exception, SystemExit) as error:
         # AutoGraph wraps an error in a mapped function; the last line is the original message.
         text = without_noise(str(error))
@@ -47,17 +110,21 @@ def judge(name: str, function: Callable[[Expect], object]) -> Outcome:
         if type(error).__name__ == "NotImplementedError" and text in ("", "your code here"):
             return Outcome(name, "not attempted")
         innermost, _ = list(traceback.walk_tb(error.__traceback__))[-1]
-        if isinstance(error, NameError) and innermost.f_code is function.__code__:
+        if isinstance(error, NameError) and _belongs_to_check(innermost, function):
             return Outcome(name, "not attempted", f"Run the cell that defines `{error.name}`.")
-        came = f"{type(error).__name__}: {text[:1000]}"
-        return Outcome(name, "wrong", f"Expected it to run without an error\nGot {came}")
+        came = f"{type(error).__name__}: {text[:1000]}".removesuffix(": ")
+        where = _lines_at_fault(error, function.__code__, cells)
+        return Outcome(name, "wrong", f"Expected it to run without an error\nGot {came}{where}")
     return Outcome(name, "right")
 
 
-def check(name: str, *, points: float = 1) -> Callable[[Callable[[Expect], object]], None]:
+def check(
+    name: str, *, points: float = 1, part: str | None = None
+) -> Callable[[Callable[[Expect], object]], None]:
     """Decorate a function to run it at once as an exercise's check, and show the outcome.
 
-    The function is given an `Expect`. `points` is what the task is worth to `tfdata-kit grade`.
+    The function is given an `Expect`. `points` is what the check is worth to `tfdata-kit grade`.
+    A long task has several checks of one `name`, each for a `part` that earns its own points.
 
     >>> def double(x):
     ...     return x + 2
@@ -66,11 +133,11 @@ def check(name: str, *, points: float = 1) -> Callable[[Callable[[Expect], objec
     ...     expect.equal(double(5), 10, "double(5)")
     ✗ Exercise 1: wrong
     Expected double(5) to be 10
-    Got 7
+    Got 7 as double(5)
     """
 
     def run(function: Callable[[Expect], object]) -> None:
-        outcome = judge(name, function)
+        outcome = judge(full_name(name, part), function)
         display(outcome, *filter(None, [outcome.picture]))
 
     return run

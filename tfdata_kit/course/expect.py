@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from ..elements import items, plain
+from ..errors import counted
 from ..pictures import Picture, show
 from ..time_limit import within
 
 PATIENCE_SECONDS = 30
 
 
-class Mismatch(AssertionError):
+class WrongAnswer(AssertionError):
     """An answer is wrong."""
 
     def __init__(self, expected: str, got: object, picture: Picture | None = None) -> None:
@@ -40,6 +41,12 @@ def _brief(value: Any) -> str:
     return text if len(text) <= 200 else text[:200] + "…"
 
 
+def _single(value: Any) -> str:
+    """As `_brief`, for what stands where several values should."""
+    text = _brief(value)
+    return f"the single value {text}" if text[-1:].isdigit() and " " not in text else text
+
+
 def _kind(value: Any) -> str:
     if hasattr(value, "dense_shape"):
         return "a SparseTensor"
@@ -56,26 +63,28 @@ def _side_by_side(got: np.ndarray, want: np.ndarray) -> Picture | None:
 
 
 def _compare_arrays(got: np.ndarray, want: np.ndarray, what: str, typed: bool) -> None:
-    def mismatch(expected: str, came: object) -> Mismatch:
-        return Mismatch(f"{what} {expected}", came, _side_by_side(got, want))
+    def wrong(expected: str, came: object) -> WrongAnswer:
+        return WrongAnswer(f"{what} {expected}", came, _side_by_side(got, want))
 
     if got.shape != want.shape:
         if max(got.size, want.size) <= 24 and got.ndim == want.ndim:
-            raise mismatch(f"to be {_brief(want)}", _brief(got))
-        raise mismatch(f"to have shape {want.shape}", f"shape {got.shape}")
+            raise wrong(f"to be {_brief(want)}", _brief(got))
+        raise wrong(f"to have shape {want.shape}", f"shape {got.shape}")
     if typed and got.dtype != want.dtype:
-        raise mismatch(f"to have dtype {want.dtype}", got.dtype)
+        raise wrong(f"to have dtype {want.dtype}", got.dtype)
     if want.dtype.kind == "f" and got.dtype.kind in "biuf":
         same = np.isclose(got, want, rtol=1e-5, atol=1e-6, equal_nan=True)
     else:
         same = np.asarray(got.astype(object) == want.astype(object))
     if same.all():
         return
+    if want.ndim == 0:
+        raise wrong(f"to be {_brief(want)}", f"{_brief(got)} as {what.rstrip(',')}")
     if want.size <= 24:
-        raise mismatch(f"to be {_brief(want)}", _brief(got))
+        raise wrong(f"to be {_brief(want)}", _brief(got))
     place = tuple(np.argwhere(~same)[0].tolist())
     differing = f"{(~same).sum():,} of {same.size:,} values differ"
-    raise mismatch(
+    raise wrong(
         f"to hold {_brief(want[place])} at {list(place)}", f"{_brief(got[place])} ({differing})"
     )
 
@@ -84,9 +93,12 @@ class Expect:
     """The argument of a function under `kit.check`."""
 
     def that(self, holds: object, expected: str, got: object) -> None:
-        """Fail with "Expected {expected}, got {got}" unless `holds` is true."""
+        """Fail with "Expected {expected}, got {got}" unless `holds` is true.
+
+        Say in `got` what a number counts: "2 shards", not 2.
+        """
         if not holds:
-            raise Mismatch(expected, got)
+            raise WrongAnswer(expected, got)
 
     def equal(self, got: Any, want: Any, what: str = "the answer") -> None:
         """Compare tensors, arrays, plain values, or dicts, tuples and lists of them.
@@ -97,18 +109,19 @@ class Expect:
             raise NotImplementedError
         if isinstance(want, Mapping):
             fits = isinstance(got, Mapping) and set(got) == set(want)
-            self.that(fits, f"{what} to be {_brief(want)}", _brief(got))
+            self.that(fits, f"{what} to be {_brief(want)}", _single(got))
             for key in want:
                 self.equal(got[key], want[key], f"{what}[{key!r}]")
         elif isinstance(want, tuple | list) and not all(map(np.isscalar, want)):
             got = list(plain(got)) if hasattr(got, "numpy") and got.shape.rank else got
             is_sequence = isinstance(got, tuple | list | np.ndarray)
-            came = len(got) if is_sequence else _brief(got)
-            self.that(came == len(want), f"{what} to have {len(want)} parts", came)
+            came = counted(len(got), "part") if is_sequence else _single(got)
+            fits = is_sequence and len(got) == len(want)
+            self.that(fits, f"{what} to have {counted(len(want), 'part')}", came)
             for place, (mine, theirs) in enumerate(zip(got, want, strict=True)):
                 self.equal(mine, theirs, f"{what}[{place}]")
         elif _kind(got) != _kind(want) and hasattr(want, "dtype"):
-            raise Mismatch(f"{what} to be {_kind(want)}", f"one that is {_kind(got)}")
+            raise WrongAnswer(f"{what} to be {_kind(want)}", f"one that is {_kind(got)}")
         elif _kind(want) == "a RaggedTensor":
             self.that(got.dtype == want.dtype, f"{what} to be {want.dtype.name}", got.dtype.name)
             self.equal(got.to_list(), want.to_list(), what)
@@ -123,14 +136,15 @@ class Expect:
                 or isinstance(got, Mapping)
                 or hasattr(got, "take_while")
             ):
-                raise Mismatch(f"{what} to be {_brief(want)}", _brief(got))
+                raise WrongAnswer(f"{what} to be {_brief(want)}", _brief(got))
             mine = np.array(mine, dtype=object) if isinstance(mine, list) else mine
             _compare_arrays(mine, plain(want), what, typed=hasattr(want, "dtype"))
 
     def take(self, dataset: Any, count: int) -> list[Any]:
         """The first `count` elements of a dataset, which must have that many."""
         elements = self._read(dataset, count)
-        self.that(len(elements) == count, f"at least {count} elements", len(elements))
+        came = f"{counted(len(elements), 'element')}, and then the dataset ended"
+        self.that(len(elements) == count, f"at least {counted(count, 'element')}", came)
         return elements
 
     def all(self, dataset: Any, at_most: int = 10_000) -> list[Any]:
@@ -144,9 +158,9 @@ class Expect:
         if dataset is Ellipsis:
             raise NotImplementedError
         readable = hasattr(dataset, "element_spec") or hasattr(dataset, "__next__")
-        self.that(readable, "a tf.data.Dataset", _brief(dataset))
+        self.that(readable, "a tf.data.Dataset", _single(dataset))
         try:
             return within(PATIENCE_SECONDS, lambda: list(itertools.islice(dataset, count)))
         except TimeoutError:
             got = "a dataset that is still working on them; restart the kernel to stop it"
-            raise Mismatch(f"elements within {PATIENCE_SECONDS} seconds", got) from None
+            raise WrongAnswer(f"elements within {PATIENCE_SECONDS} seconds", got) from None

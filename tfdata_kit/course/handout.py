@@ -1,31 +1,24 @@
-"""Student versions of notebooks."""
+"""Write student versions of notebooks, with the files that they need."""
 
-import ast
-import glob
+import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import nbformat
 from nbformat import NotebookNode
 
-from ..errors import KitError
+from ..errors import KitError, counted
 from ..samples import NOTEBOOKS
-from .notebooks import (
-    bundled,
-    find,
-    has_solutions,
-    is_parameters,
-    is_solution,
-    read,
-    regions,
-    syntax,
-)
+from . import data_files, handout_data
+from .markers import has_secrets
+from .notebooks import bundled, find, read
+from .standalone import picture_targets, standalone
+from .student_version import student_version
 
-_KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+Contents = dict[Path, NotebookNode | Path]  # what goes under each name: a notebook, or a copy
 
 
 @dataclass(frozen=True)
@@ -35,123 +28,23 @@ class Handout:
     folder: Path
     written: list[Path]
     kept: list[Path]
+    verified: dict[str, int] = field(default_factory=dict)  # the checks of each notebook
+
+    @property
+    def summary(self) -> str:
+        kept = f" Kept {len(self.kept)} that were already there." if self.kept else ""
+        return f"Wrote {counted(len(self.written), 'file')} to {self.folder}.{kept}"
 
     def __str__(self) -> str:
-        kept = f" Kept {len(self.kept)} that were already there." if self.kept else ""
-        return f"Wrote {len(self.written)} files to {self.folder}.{kept}"
+        lines = [self.summary]
+        lines += [f"  {path.relative_to(self.folder).as_posix()}" for path in self.written]
+        lines += [f"  {path.relative_to(self.folder).as_posix()} (kept)" for path in self.kept]
+        for name, checks in self.verified.items():
+            lines.append(f"Verified {name}: its solutions pass {counted(checks, 'visible check')}.")
+        return "\n".join(lines)
 
 
-def _in_function(lines: list[str], indent: str) -> bool:
-    for line in reversed(lines):
-        depth = len(line) - len(line.lstrip())
-        if line.strip() and line.strip()[0] not in "#)" and depth < len(indent):
-            if line.lstrip().startswith(("def ", "async def ")):
-                return True
-            indent = indent[:depth]
-    return False
-
-
-def _blanked(cell: NotebookNode, where: str) -> str:
-    parts = regions(cell.source, where)
-    is_code = cell.cell_type == "code"
-    if len(parts) == 1 and is_solution(cell):
-        return "# your code here" if is_code else "*Your answer here.*"
-    lines: list[str] = []
-    for part in parts:
-        opens_block = is_code and "\n".join(lines).rstrip().endswith(":")
-        if not part.kind:
-            lines += part.lines
-        elif part.kind == "hidden":
-            lines += [f"{part.indent}pass  # checked when graded"] if opens_block else []
-        elif not is_code:
-            lines.append("*Your answer here.*")
-        elif _in_function(lines, part.indent):
-            lines.append(f'{part.indent}raise NotImplementedError("your code here")')
-        else:  # raising here would stop Run All
-            lines.append(f"{part.indent}{'pass  ' * bool(part.indent)}# your code here")
-    return "\n".join(lines).strip("\n")
-
-
-def student_version(path: Path) -> NotebookNode:
-    """The notebook without solutions, hidden checks or outputs.
-
-    It is built afresh from the cells' text, so nothing comes along in metadata.
-    """
-    student = nbformat.v4.new_notebook(metadata={"kernelspec": _KERNEL})
-    for number, cell in enumerate(read(path).cells, 1):
-        if source := _blanked(cell, f"{path.name}, cell {number}"):
-            new = getattr(nbformat.v4, f"new_{cell.cell_type}_cell")(source, id=f"cell-{number}")
-            if is_parameters(cell):
-                new.metadata.tags = ["parameters"]
-            attached = cell.get("attachments", {}).items()
-            if used := {name: data for name, data in attached if f"attachment:{name}" in source}:
-                new.attachments = used
-            student.cells.append(new)
-    return student
-
-
-def _mentions(notebook: NotebookNode) -> Iterator[str]:
-    """Whatever in a notebook could name a file: strings, imports and links."""
-    for cell in notebook.cells:
-        if cell.cell_type != "code":
-            yield from re.findall(r"(?:\]\(|src=\")([^)\"]+)", cell.source)
-            continue
-        with suppress(SyntaxError):
-            for node in ast.walk(syntax(cell.source)):
-                if isinstance(node, ast.Constant) and isinstance(node.value, str):
-                    yield node.value
-                elif isinstance(node, ast.Import):
-                    yield from (f"{alias.name}.py" for alias in node.names)
-                elif isinstance(node, ast.ImportFrom):
-                    yield f"{node.module}.py"
-
-
-def _files(names: Iterable[str], home: Path) -> set[Path]:
-    """The files that these names reach from `home`, as relative paths. Never a notebook."""
-    found: set[Path] = set()
-    for name in names:
-        # A name needs a letter or digit of its own: "*" or "." in a string is not about files.
-        if len(name) > 255 or "\0" in name or not re.search(r"\w", name) or Path(name).anchor:
-            continue
-        for match in glob.glob(glob.escape(name), root_dir=home) or glob.glob(name, root_dir=home):
-            inside = (home / match).rglob("*") if (home / match).is_dir() else [home / match]
-            found |= {path.relative_to(home) for path in inside if path.is_file()}
-    visible = (p for p in found if not any(re.match(r"\.\w|__pycache__", x) for x in p.parts))
-    return {path for path in visible if path.suffix != ".ipynb"}
-
-
-def data_files(path: Path, notebook: NotebookNode) -> set[Path]:
-    """The files beside the notebook at `path` that `notebook`, a version of it, names."""
-    files = _files(_mentions(notebook), path.parent)
-    if outside := sorted(file for file in files if ".." in file.parts):
-        raise KitError(
-            f"{path.name} uses {outside[0]}, which is outside its folder. "
-            "Move the file beside the notebook."
-        )
-    return files
-
-
-def _is_named(file: Path, text: str) -> bool:
-    """Whether `text` has this whole relative path, and not just a longer one that ends in it."""
-    return bool(re.search(rf"(?<![\w./-])(\./)?{re.escape(file.as_posix())}(?!\.?[\w-])", text))
-
-
-def _student_files(path: Path, student: NotebookNode) -> set[Path]:
-    """The data that students are told of, less any file that only a hidden check names."""
-    teacher = read(path)
-    text = "\n".join(cell.source for cell in student.cells)
-    hidden = "\n".join(
-        line
-        for cell in teacher.cells
-        for region in regions(cell.source, path.name)
-        for line in region.lines
-        if region.kind == "hidden"
-    )
-    told = {file for file in data_files(path, teacher) if _is_named(file, text)}
-    return told | {file for file in data_files(path, student) if file.name not in hidden}
-
-
-def _write(folder: Path, contents: dict[Path, NotebookNode | Path]) -> Handout:
+def _write(folder: Path, contents: Contents) -> Handout:
     done = Handout(folder, [], [])
     for name, content in contents.items():
         target = folder / name
@@ -167,39 +60,107 @@ def _write(folder: Path, contents: dict[Path, NotebookNode | Path]) -> Handout:
     return done
 
 
-def handout(folder: Path, names: Sequence[str] = ()) -> Handout:
-    """Write student versions of the named notebooks, or of the whole course. Overwrites nothing."""
-    contents: dict[Path, NotebookNode | Path] = {}
-    course = bundled()
-    paths = list(dict.fromkeys(map(find, names))) or course
-    for path in paths:
-        name = Path(path.name) if names else path.relative_to(NOTEBOOKS)
-        if name in contents:
-            raise KitError(f"Two notebooks are called {name}. Rename one.")
-        contents[name] = student = student_version(path)
-        if (folder / name).exists() and has_solutions(folder / name):
-            raise KitError(f"{folder / name} holds solutions. Hand out to another folder.")
-        if path not in course:  # the bundled ones get their data from kit.sample
-            contents |= {file: path.parent / file for file in _student_files(path, student)}
-        elif names:
-            _relink(student, {other.name for other in paths})
-    return _write(folder, contents)
+def _pictures(notebook: NotebookNode, path: Path) -> set[Path]:
+    """The picture files that a version of the notebook at `path` shows, relative to its folder."""
+    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    return data_files.named(picture_targets(prose), path.parent)
+
+
+def _course_pictures(notebook: NotebookNode, path: Path) -> dict[Path, Path]:
+    """The pictures of a bundled notebook, by their places in the course's folder."""
+    files = [Path(os.path.normpath(path.parent / file)) for file in _pictures(notebook, path)]
+    return {file.relative_to(NOTEBOOKS): file for file in sorted(files)}
 
 
 def _relink(notebook: NotebookNode, beside: set[str]) -> None:
     """Point links at the notebooks handed out beside this one, and make the others plain text."""
-    link = re.compile(r"\[([^]]+)\]\([\w./]*?(\w+\.ipynb)\)")
+    link = re.compile(r"\[([^]]+)\]\([\w./]*?(\w+\.ipynb)(#[^)]*)?\)")
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
             cell.source = link.sub(
-                lambda m: f"[{m[1]}]({m[2]})" if m[2] in beside else m[1], cell.source
+                lambda m: f"[{m[1]}]({m[2]}{m[3] or ''})" if m[2] in beside else m[1], cell.source
             )
+
+
+def _move_pictures(notebook: NotebookNode, path: Path) -> None:
+    """Have a bundled notebook find its pictures from the top of the handout."""
+    for cell in notebook.cells:
+        for target in set(picture_targets(cell.source)) if cell.cell_type == "markdown" else []:
+            if data_files.named([target], path.parent):
+                place = Path(os.path.relpath(path.parent / target, NOTEBOOKS))
+                cell.source = cell.source.replace(target, place.as_posix())
+
+
+def _add(contents: Contents, more: Contents) -> None:
+    for name, content in more.items():
+        there = contents.setdefault(name, content)
+        is_same_file = isinstance(there, Path) and isinstance(content, Path)
+        if there is not content and not (is_same_file and os.path.samefile(there, content)):
+            raise KitError(f"Two files of the handout are called {name}. Rename one.")
+
+
+def handout(
+    folder: Path,
+    notebooks: Sequence[str] = (),
+    *,
+    data: Sequence[str] = (),
+    no_other_data: bool = False,
+    install: str | None = None,
+    verify: bool = False,
+) -> Handout:
+    """Write student versions of the named notebooks, or of the whole course.
+
+    Nothing is overwritten, and nothing is written unless all of it can be.
+    """
+    course = bundled()
+    paths = list(dict.fromkeys(map(find, notebooks))) or course
+    asked = handout_data.chosen(data, [path.parent for path in paths if path not in course])
+    contents: Contents = {}
+    given: dict[Path, dict[Path, Path]] = {}  # the data that students get with each notebook
+    for path in paths:
+        name = Path(path.name) if notebooks else path.relative_to(NOTEBOOKS)
+        student = student_version(path)
+        if (folder / name).exists() and has_secrets(folder / name):
+            raise KitError(f"{folder / name} holds solutions. Hand out to another folder.")
+
+        files: set[Path] = set()  # the bundled notebooks get their data from kit.sample
+        if path not in course:
+            files = handout_data.student_files(path, student, asked, no_other_data)
+        given[path] = {file: path.parent / file for file in sorted(files)}
+
+        if install is not None:
+            _relink(student, beside=set())
+            packed = files - _pictures(student, path)
+            _add(contents, {name: standalone(student, path, packed, install)})
+            continue
+        _add(contents, {name: student, **given[path]})
+        if path in course:
+            _add(contents, {**_course_pictures(student, path)})
+        if path in course and notebooks:
+            _relink(student, beside={other.name for other in paths})
+            _move_pictures(student, path)
+
+    verified = _verify(given, folder) if verify else {}
+    done = _write(folder, contents)
+    return Handout(folder, done.written, done.kept, verified)
+
+
+def _verify(given: dict[Path, dict[Path, Path]], folder: Path) -> dict[str, int]:
+    from .verify import verify
+
+    verified = {}
+    for path, files in given.items():
+        kept = {name: folder / name for name in files if (folder / name).exists()}
+        verified[path.name] = verify(path, files | kept)
+    return verified
 
 
 def copy_course(folder: Path) -> Handout:
     """The student version of everything, with the worked notebooks under solutions/."""
-    contents: dict[Path, NotebookNode | Path] = {}
+    contents: Contents = {}
     for path in bundled():
-        name = path.relative_to(NOTEBOOKS)
-        contents |= {name: student_version(path), "solutions" / name: path}
+        name, student = path.relative_to(NOTEBOOKS), student_version(path)
+        contents |= {name: student, **_course_pictures(student, path)}
+        worked = {name: path, **_course_pictures(read(path), path)}
+        contents |= {"solutions" / place: file for place, file in worked.items()}
     return _write(folder, contents)

@@ -1,8 +1,7 @@
-"""Find and read notebooks, and the regions that their markers set apart."""
+"""Find and read notebooks, and the code in their cells."""
 
 import ast
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 import nbformat
@@ -13,22 +12,17 @@ from ..errors import KitError, suggest
 from ..samples import NOTEBOOKS
 
 MOST_BYTES = 100 * 2**20
-_MARKER = re.compile(
-    r"(\s*)(?:#+|<!--|=+)\s*(BEGIN|END)[\s_]+(SOLUTION|HIDDEN[\s_]+TESTS?|MARK SCHEME)\b.*", re.I
-)
-# Wider than a marker, since a misspelt one still has an answer behind it.
-_SECRET = re.compile(
-    r'"solution": *true|(#|<!--|=)\s*(BEGIN|END)[\s_]+(SOLUTION|HIDDEN|MARK SCHEME)', re.I
-)
-
-
-@dataclass(frozen=True)
-class Region:
-    """Lines of a cell: public (`kind` is ""), a "solution" or "hidden" checks."""
-
-    kind: str
-    indent: str
-    lines: list[str]
+# What people send in place of a notebook, by how the file begins.
+_MISTAKEN = {
+    rb"\s*\Z": "it is empty",
+    rb"%PDF": "it is a PDF",
+    rb"(?i)\s*<(!doctype|html|head|meta|div|p)\b": "it is a web page",
+    rb"PK\x03\x04": "it is an archive or an office document",
+    rb"Rar!|7z\xbc\xaf|\x1f\x8b": "it is an archive other than a zip",
+    rb"\x89PNG|\xff\xd8\xff": "it is a picture",
+    rb'(?s)\s*\{.*"(cells|nbformat)"': "it begins like one, but is damaged or cut short",
+    rb"(?ms).*^(import|from|def) \w": "it is a Python script",
+}
 
 
 def bundled() -> list[Path]:
@@ -50,56 +44,65 @@ def find(name: str | Path) -> Path:
 
 def read(path: Path) -> NotebookNode:
     """A notebook, or a `KitError` that says why the file is not one."""
-    if path.stat().st_size > MOST_BYTES:
-        raise KitError(f"{path.name} is over {MOST_BYTES >> 20} MB. Clear its outputs and save it.")
+    with open(path, "rb") as file:
+        return parse(file.read(MOST_BYTES + 1), path.name)
+
+
+def parse(content: bytes, name: str) -> NotebookNode:
+    """As `read`, for the bytes of a file called `name`."""
+    if len(content) > MOST_BYTES:
+        raise KitError(f"{name} is over {MOST_BYTES >> 20} MB. Clear its outputs and save it.")
     try:
-        saved = nbformat.reader.reads(path.read_text(encoding="utf-8-sig"))
-        notebook = nbformat.convert(saved, 4)
+        notebook = nbformat.convert(nbformat.reader.reads(content.decode("utf-8-sig")), 4)
         if not all(cell.cell_type and isinstance(cell.source, str) for cell in notebook.cells):
             raise ValueError("a cell has no text")
-    except (ValueError, AttributeError, TypeError, nbformat.ValidationError) as error:
-        raise KitError(f"{path.name} is not a Jupyter notebook: {str(error)[:100]}") from None
+    except (ValueError, AttributeError, TypeError, RecursionError, nbformat.ValidationError):
+        head = content[:2000].removeprefix(b"\xef\xbb\xbf")
+        reason = next((f": {says}" for sign, says in _MISTAKEN.items() if re.match(sign, head)), "")
+        raise KitError(f"{name} is not a Jupyter notebook{reason}.") from None
     return notebook
 
 
+def python(source: str) -> str:
+    """A cell as plain Python, with IPython's magics turned into calls. Lines keep their numbers."""
+    source = re.sub(r"\A(\s*)%%(time|capture)\b.*", r"\1", source)  # ordinary code follows these
+    # IPython drops the blank lines that a cell starts with.
+    blank_lines = source[: len(source) - len(source.lstrip())].count("\n")
+    return "\n" * blank_lines + TransformerManager().transform_cell(source)
+
+
 def syntax(source: str) -> ast.Module:
-    """A cell's syntax tree, with IPython's magics turned into calls."""
-    return ast.parse(TransformerManager().transform_cell(source))
+    """A cell's syntax tree."""
+    return ast.parse(python(source))
 
 
 def is_parameters(cell: NotebookNode) -> bool:
     return "parameters" in cell.get("metadata", {}).get("tags", [])
 
 
-def is_solution(cell: NotebookNode) -> bool:
-    """Whether nbgrader's metadata makes this an answer cell: all of it, if it has no markers."""
-    return bool(cell.get("metadata", {}).get("nbgrader", {}).get("solution"))
+def check_call(statement: ast.stmt) -> ast.Call | None:
+    """The `kit.check(...)` that decorates this statement, if any."""
+    for decorator in getattr(statement, "decorator_list", []):
+        if isinstance(decorator, ast.Call) and called(decorator) == "check":
+            return decorator
+    return None
 
 
-def has_solutions(path: Path) -> bool:
-    """Whether a file has a marker or an answer cell. It need not be a sound notebook."""
-    return bool(_SECRET.search(path.read_text(encoding="utf-8", errors="replace")))
+def called(call: ast.Call) -> str:
+    """The last name of what is called: "join" for `os.path.join(...)`."""
+    return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
 
 
-def regions(source: str, where: str) -> list[Region]:
-    """A cell split at nbgrader's markers. Unpaired markers are refused: they would leak answers."""
-    found = [Region("", "", [])]
-    for line in source.splitlines():
-        if not (marker := _MARKER.fullmatch(line)):
-            found[-1].lines.append(line)
-            continue
-        kind = "solution" if marker[3].upper() == "SOLUTION" else "hidden"
-        begins = marker[2].upper() == "BEGIN"
-        if found[-1].kind != ("" if begins else kind):
-            raise KitError(
-                f"{where}: {line.strip()!r} has no partner. Pair each BEGIN with an END."
-            )
-        found.append(Region(kind if begins else "", marker[1], []))
-    if found[-1].kind:
-        raise KitError(f"{where}: a BEGIN marker has no END. Close it in the same cell.")
-    if stray := re.search(
-        r"#{3} *(BEGIN|END) (SOLUTION|HIDDEN)",
-        "\n".join(line for region in found if not region.kind for line in region.lines),
-    ):
-        raise KitError(f"{where}: {stray[0]!r} shares its line with other text. Give it its own.")
-    return found
+def task_name(call: ast.Call) -> str | None:
+    """The name that a `kit.check(...)` is given, if it is written out."""
+    given = [*call.args, *(keyword.value for keyword in call.keywords if keyword.arg == "name")]
+    return str(given[0].value) if given and isinstance(given[0], ast.Constant) else None
+
+
+def check_names(source: str) -> list[str]:
+    """The tasks that a cell checks, each once."""
+    try:
+        calls = filter(None, map(check_call, syntax(source).body))
+    except SyntaxError:
+        return []
+    return list(dict.fromkeys(filter(None, map(task_name, calls))))

@@ -1,10 +1,12 @@
-"""Keep track of a child process and of everything that it starts."""
+"""Start kernels, and keep track of a child process and of everything that it starts."""
 
 import os
 import secrets
 from contextlib import suppress
 
 import psutil
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager, KernelManager
 
 _MARK = "TFDATA_KIT_FAMILY"
 
@@ -38,6 +40,12 @@ class Family:
             with suppress(psutil.Error):
                 process.kill()
         self._seen.clear()
+
+
+def own_kernel(asynchronous: bool = False) -> KernelManager:
+    """The manager of a kernel of this Python, and not of whichever "python3" the user installed."""
+    manager = AsyncKernelManager if asynchronous else KernelManager
+    return manager(kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
 
 
 def cores() -> int:

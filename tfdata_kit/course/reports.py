@@ -32,7 +32,7 @@ def _shown(value: object) -> str:
     return "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
-def write_sheet(path: Path, rows: Iterable[Sequence[object]]) -> None:
+def write_sheet(path: Path, rows: Iterable[Sequence[object]], encoding: str = "utf-8") -> None:
     """Write a CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def cell(value: object) -> str:
@@ -40,7 +40,7 @@ def write_sheet(path: Path, rows: Iterable[Sequence[object]]) -> None:
         is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text[:1] in ("\t", "\r")
         return f"'{text}" if is_formula and not isinstance(value, int | float) else text
 
-    with open(path, "w", newline="", encoding="utf-8", errors="replace") as file:
+    with open(path, "w", newline="", encoding=encoding, errors="replace") as file:
         csv.writer(file).writerows(map(cell, row) for row in rows)
 
 
@@ -53,6 +53,12 @@ def image(png: bytes, description: str) -> str:
     """An HTML image that needs no other file."""
     source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
     return f'<p><img alt="{html.escape(description)}" src="{source}"></p>'
+
+
+def is_page(path: Path) -> bool:
+    """Whether `write_page` wrote this file."""
+    with open(path, encoding="utf-8", errors="replace") as file:
+        return file.read(500).startswith(_PAGE[: _PAGE.index("default-src")])
 
 
 def write_page(path: Path, title: str, parts: Iterable[str]) -> None:

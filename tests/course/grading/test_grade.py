@@ -3,13 +3,14 @@
 import csv
 import json
 import os
+import zipfile
 
 import psutil
 import pytest
 
 from tfdata_kit import KitError
 from tfdata_kit.course.grading.grade import grade
-from tfdata_kit.course.grading.submissions import gather
+from tfdata_kit.course.reports import write_page
 
 SETUP = "import os\nimport tfdata_kit as kit\nFACTOR = int(open('factor.txt').read())"
 LAB = [
@@ -55,7 +56,11 @@ with open({str(folder.parent / "seen.json")!r}, 'w') as file:
         "syntax.ipynb": [SETUP, "def scale(x)\n    return 1", "1 / 0\nexit()\n" + WORD],
         "hang.ipynb": [SETUP, HANG, WORD],
         "dead.ipynb": [SETUP, SCALE, "word = os._exit(1)"],
-        "flood.ipynb": [SETUP, "def scale(x):\n    while True:\n        print('x' * 9999)", WORD],
+        "flood.ipynb": [
+            SETUP,
+            "def scale(x):\n    while True:\n        print('x' * 9999, flush=True)",
+            WORD,
+        ],
         "memory.ipynb": [SETUP, SCALE, "word = [b'x' * 10**7 + bytes([n]) for n in range(255)]"],
     }
 
@@ -79,18 +84,18 @@ def graded(tmp_path_factory, write_notebook):
 
 
 def test_the_sheet_charges_each_mishap_to_its_own_task(graded):
-    with open(graded / "grades.csv", newline="") as file:
-        assert list(csv.reader(file)) == [
-            ["submission", "score", "max_score", "status", "scale", "'=word"],
-            ["'=visible<b>.ipynb", "0", "5", "ok", "0", "0"],
+    with open(graded / "grades.csv", newline="", encoding="utf-8-sig") as file:
+        assert [[row[0], *row[3:-1]] for row in csv.reader(file)] == [
+            ["student", "score", "max_score", "status", "scale", "'=word"],
+            ["'=visible<b>", "0", "5", "ok", "0", "0"],
             ["ana", "5", "5", "ok", "2", "3"],
-            ["cheat.ipynb", "0", "5", "ok", "0", "0"],
-            ["dead.ipynb", "2", "5", "kernel died", "2", "0"],
-            ["essay.pdf", "0", "5", "not a notebook", "0", "0"],
-            ["flood.ipynb", "3", "5", "too much output", "0", "3"],
-            ["hang.ipynb", "3", "5", "timeout", "0", "3"],
-            ["memory.ipynb", "2", "5", "out of memory", "2", "0"],
-            ["syntax.ipynb", "3", "5", "syntax error", "0", "3"],
+            ["cheat", "0", "5", "ok", "0", "0"],
+            ["dead", "2", "5", "kernel died", "2", "0"],
+            ["essay", "0", "5", "not a notebook", "0", "0"],
+            ["flood", "3", "5", "too much output", "0", "3"],
+            ["hang", "3", "5", "timeout", "0", "3"],
+            ["memory", "2", "5", "out of memory", "2", "0"],
+            ["syntax", "3", "5", "syntax error", "0", "3"],
         ]
 
 
@@ -98,16 +103,18 @@ def test_feedback_gives_reasons_and_keeps_text_as_text(graded):
     pages = {path.stem: path.read_text() for path in (graded / "grades_feedback").iterdir()}
     assert len(pages) == 9
     assert "still running after 12 seconds" in pages["hang"]
+    assert "essay.pdf is not a Jupyter notebook: it is a PDF." in pages["essay"]
     assert "=word: kernel died" in pages["dead"]
     assert "Cell 2 is not valid Python" in pages["syntax"]
-    assert "&lt;script&gt;" in pages["_visible_b_"]
-    assert "<script>" not in pages["_visible_b_"] and "<b>" not in pages["_visible_b_"]
+    assert "&lt;script&gt;" in pages["visible_b"]
+    assert "<script>" not in pages["visible_b"] and "<b>" not in pages["visible_b"]
     assert (graded / "grades_tasks.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_students_get_no_variables_and_leave_no_process(graded):
     pid, environment = json.loads((graded / "seen.json").read_text())
     assert "INSTRUCTOR_SECRET" not in environment
+    assert environment["CUDA_VISIBLE_DEVICES"] == "-1"
     assert environment["HOME"] != os.path.expanduser("~")
     assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
 
@@ -125,23 +132,32 @@ def test_a_lab_whose_solution_fails_grades_nobody(tmp_path, write_notebook):
     assert not (tmp_path / "grades.csv").exists()
 
 
-def test_the_worked_notebook_is_picked_from_a_students_folder(tmp_path, write_notebook):
-    stub = "def scale(x):\n    raise NotImplementedError('your code here')"
-    write_notebook(tmp_path / "ben/lab.ipynb", stub)
-    write_notebook(tmp_path / "ben/lab-Copy1.ipynb", SCALE)
-    write_notebook(tmp_path / "ben/notes.ipynb", "1 + 1")
-    write_notebook(tmp_path / "ben/solutions/lab.ipynb", SCALE, WORD)
-    write_notebook(tmp_path / "ben/.ipynb_checkpoints/lab-checkpoint.ipynb", SCALE, WORD)
-    write_notebook(tmp_path / "cy/a.ipynb", SCALE)
-    write_notebook(tmp_path / "cy/b.ipynb", SCALE + " + 0")
-    found = list(gather(tmp_path, ["scale", "word"], skip=[]))
-    assert [s.name for s in found] == ["ben", "cy/a.ipynb", "cy/b.ipynb"]
-    assert [s.source for s in found[0].statements] == [SCALE]
+def test_a_misspelt_solution_is_not_given_to_everyone(tmp_path, write_notebook):
+    cells = [LAB[0], LAB[1].replace("SOLUTION", "SOLUTON"), *LAB[2:]]
+    with pytest.raises(KitError, match="cell 2, line 2.*looks like a marker"):
+        grade(write_notebook(tmp_path / "lab.ipynb", *cells), tmp_path, tmp_path / "grades.csv")
 
 
-def test_a_notebook_saved_by_another_editor_is_read(tmp_path):
-    cell = {"cell_type": "code", "source": ["%%time\r\n", "word = 'digit'\r\n"]}
-    saved = {"nbformat": 4, "nbformat_minor": 0, "metadata": {}, "cells": [cell | {"metadata": {}}]}
-    (tmp_path / "di.json").write_text(json.dumps(saved), encoding="utf-8-sig")
-    (found,) = gather(tmp_path, ["word"], skip=[])
-    assert [s.source for s in found.statements] == [WORD]
+def test_a_platforms_zip_becomes_a_gradebook(tmp_path, write_notebook):
+    """The hidden check reads a file whose name no string gives away."""
+    (tmp_path / "factor.txt").write_text("3")
+    (tmp_path / "k7").write_text("15")
+    hidden = LAB[2].replace("5 * FACTOR", "int(open(chr(107) + str(7)).read())")
+    named_feedback = LAB[4].replace("=word", "feedback")
+    lab = write_notebook(tmp_path / "lab.ipynb", *LAB[:2], hidden, LAB[3], named_feedback)
+    stem = f"{'A long title ' * 9}_z_smith_attempt_2026-03-01-14-05-59"
+    with zipfile.ZipFile(tmp_path / "gradebook.zip", "w") as download:
+        download.writestr(f"{stem}.txt", "Name: Zoë Smith (z_smith)\nAssignment: Lab\n")
+        download.write(write_notebook(tmp_path / "z.ipynb", SETUP, SCALE), f"{stem}_lab.ipynb")
+    pages = tmp_path / "grades_feedback"
+    pages.mkdir()
+    write_page(pages / "left_the_class.html", "lab", ["100 of 100"])
+    (pages / "mine.html").write_text("<p>My own notes</p>")
+
+    grade(lab, tmp_path / "gradebook.zip", tmp_path / "grades.csv", overwrite=True)
+    assert (tmp_path / "grades.csv").read_bytes().decode().splitlines() == [
+        "\ufeffstudent,student_id,submission,score,max_score,status,scale,feedback (task),feedback",
+        f"Zoë Smith,z_smith,{stem}_lab.ipynb,2,5,ok,2,0,grades_feedback/Zoë_Smith_z_smith.html",
+    ]
+    assert {page.name for page in pages.iterdir()} == {"mine.html", "Zoë_Smith_z_smith.html"}
+    assert "<h1>Zoë Smith" in (pages / "Zoë_Smith_z_smith.html").read_text(encoding="utf-8")

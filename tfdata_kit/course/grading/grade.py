@@ -1,110 +1,95 @@
-"""Grade a class: the sheet, a feedback page for each student and a chart for the instructor."""
+"""Grade a class."""
 
-import base64
-import re
-from collections import Counter
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
-
 from ...errors import KitError
-from ...markup import tag
 from ...progress_bars import progress
-from .. import reports
-from ..handout import data_files
-from ..notebooks import find, read
+from .. import data_files
+from ..notebooks import bundled, find, read
 from ..processes import cores
+from .archives import on_disk
+from .gradebook import Gradebook, Row
 from .kernel import Limits
 from .marking import Grade, mark
-from .rubric import SHEET_COLUMNS, Answer, rubric
-from .submissions import gather, submission
+from .rubric import Rubric, rubric
+from .submissions import Submission, gather, read_work
 
-_COLOURS = {"right": "#2e7d32", "wrong": "#e69f00", "not attempted": "#bdbdbd", "failed": "#7b1fa2"}
+# The whole of a lab's folder is tried as its data only if it is no larger than this.
+MOST_FOLDER_FILES = 5_000
+MOST_FOLDER_BYTES = 500 * 2**20
 
 
 @dataclass(frozen=True)
 class Graded:
     """The grades, and where they were written."""
 
-    grades: list[Grade]
-    sheet: Path
-    feedback: Path
-    chart: Path
+    rows: list[Row]
+    book: Gradebook
 
     def __str__(self) -> str:
-        mean = sum(grade.score for grade in self.grades) / len(self.grades)
-        lines = [f"Graded {len(self.grades)}; the mean is {mean:.1f} of {_most(self.grades[0]):g}."]
-        lines += [f"  {g.name!r}: {g.status}" for g in self.grades if g.status != "ok"]
-        lines += [f"Sheet: {self.sheet}", f"Feedback: {self.feedback}", f"Chart: {self.chart}"]
-        return "\n".join(lines)
+        mean = sum(row.grade.score for row in self.rows) / len(self.rows)
+        lines = [f"Graded {len(self.rows)}; the mean is {mean:.1f} of {self.rows[0].grade.most:g}."]
+        lines += [f"  {r.who!r}: {r.grade.status}" for r in self.rows if r.grade.status != "ok"]
+        lines += [f"Sheet: {self.book.sheet}", f"Feedback: {self.book.feedback}"]
+        return "\n".join([*lines, f"Chart: {self.book.chart}"])
 
 
-def _most(grade: Grade) -> float:
-    return sum(mark.check.points for mark in grade.marks)
+def _data(files: Iterable[Path], home: Path, others: list[Path]) -> dict[Path, Path]:
+    """Where each of these files is, less those under `others`."""
+    # Submissions may share the lab's own folder.
+    apart = {path.resolve() for path in others} - {home.resolve(), *home.resolve().parents}
+    found = {}
+    for file in files:
+        path = (home / file).resolve()
+        if apart.isdisjoint([path, *path.parents]):
+            found[file] = path
+    return found
 
 
-def _write_sheet(path: Path, grades: list[Grade]) -> None:
-    tasks = list(dict.fromkeys(mark.check.task for mark in grades[0].marks))
-    rows: list[list[object]] = [[*SHEET_COLUMNS, *tasks]]
-    for grade in grades:
-        points = [sum(m.points for m in grade.marks if m.check.task == task) for task in tasks]
-        rows.append([grade.name, grade.score, _most(grade), grade.status, *points])
-    reports.write_sheet(path, rows)
+def _whole_folder(home: Path) -> list[Path]:
+    """Every data file beside a lab, or none if there are too many to copy for each student."""
+    files, size = [], 0
+    for file in data_files.within(Path(), home):
+        files.append(file)
+        size += (home / file).stat().st_size
+        if len(files) > MOST_FOLDER_FILES or size > MOST_FOLDER_BYTES:
+            return []
+    return files
 
 
-def _write_feedback(folder: Path, title: str, grades: list[Grade]) -> None:
-    folder.mkdir(exist_ok=True)
-    taken: set[str] = set()
-    for grade in grades:
-        parts = [tag("p", f"{grade.name}: {grade.score:g} of {_most(grade):g} points")]
-        for m in grade.marks:
-            heading = f"{m.check.task}: {m.status} ({m.points:g} of {m.check.points:g})"
-            parts += [tag("h3", heading), tag("pre", m.message)]
-            if m.picture:
-                parts.append(reports.image(base64.b64decode(m.picture), "Expected, and yours"))
-        if grade.problems:
-            parts.append(tag("h2", "Problems in the notebook"))
-            parts += [tag("pre", problem.message) for problem in grade.problems[:20]]
-        stem = re.sub(r"[^\w-]+", "_", grade.name.removesuffix(".ipynb"))[:60]
-        while stem.casefold() in taken:
-            stem += "_"
-        taken.add(stem.casefold())
-        reports.write_page(folder / f"{stem}.html", title, parts)
+def _proven_data(path: Path, lab: Rubric, others: list[Path], limits: Limits) -> dict[Path, Path]:
+    """The files with which the instructor's own solution earns full marks."""
+    solution = read_work(on_disk(path, (path.name,)))
+    is_private = path not in bundled()  # the bundled ones get their data from kit.sample
+    reachable = data_files.all_reachable(path, read(path)) if is_private else set()
+    data = _data(reachable, path.parent, others)
+    own = mark(solution, lab, data, limits)
+    if is_private and _first_fault(own):  # a name may be computed beyond recognition
+        everything = _data(_whole_folder(path.parent), path.parent, others)
+        if everything.keys() - data.keys():
+            data |= everything
+            own = mark(solution, lab, data, limits)
+    if fault := _first_fault(own):
+        raise KitError(f"Nothing was graded: the solution in {path.name} {fault}")
+    return data
 
 
-def _write_chart(path: Path, title: str, grades: list[Grade]) -> None:
-    tasks = [mark.check.task for mark in grades[0].marks]
-    counts = [
-        Counter(m.status if m.status in _COLOURS else "failed" for m in marks)
-        for marks in zip(*(grade.marks for grade in grades), strict=True)
-    ]
-    figure = Figure(figsize=(8, 1.6 + 0.4 * len(tasks)), layout="constrained")
-    axes, left = figure.subplots(), [0] * len(tasks)
-    for status, colour in _COLOURS.items():
-        widths = [count[status] for count in counts]
-        label = "could not be run" if status == "failed" else status
-        axes.barh(range(len(tasks)), widths, left=left, color=colour, label=label)
-        left = [a + b for a, b in zip(left, widths, strict=True)]
-    axes.set_yticks(range(len(tasks)), tasks, parse_math=False)
-    axes.set_title(title, parse_math=False)
-    axes.set_xlabel("submissions")
-    axes.invert_yaxis()
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    figure.legend(loc="outside lower center", ncols=4, frameon=False)
-    figure.savefig(path)
-
-
-def _require_full_marks(grade: Grade) -> None:
-    for m in grade.marks:
-        if m.status != "right":
-            causes = "".join(f"\n{problem.message}" for problem in grade.problems[:3])
-            raise KitError(
-                f"Nothing was graded: the solution in {grade.name} does not pass its own "
-                f"{m.check.task!r} ({m.status}).\n{m.message}{causes}"
+def _first_fault(own: Grade) -> str:
+    causes = "".join(f"\n{problem.message}" for problem in own.problems[:3])
+    for one in own.marks:
+        if one.status != "right":
+            return (
+                f"does not pass its own {one.check.name!r} ({one.status}).\n{one.message}{causes}"
             )
+    return ""
+
+
+def _row(sent: Submission, lab: Rubric, data: dict[Path, Path], limits: Limits) -> Row:
+    grades = [mark(work, lab, data, limits) for work in sent.works]
+    return Row(sent.student, sent.id, max(grades, key=lambda grade: grade.score))
 
 
 def grade(
@@ -117,33 +102,29 @@ def grade(
     jobs: int | None = None,
     overwrite: bool = False,
 ) -> Graded:
-    """Grade every submission with the checks of the instructor's `notebook`."""
+    """Grade every student in a folder or a zip with the checks of the instructor's `notebook`."""
     path = find(notebook)
-    steps = rubric(path)
-    data = {file: path.parent / file for file in data_files(path, read(path))}
-    feedback, chart = out.with_name(f"{out.stem}_feedback"), out.with_name(f"{out.stem}_tasks.png")
-    if not overwrite and (there := [p for p in (out, feedback, chart) if p.exists()]):
-        raise KitError(f"{there[0]} exists. Choose another name, or pass --overwrite.")
-    answers = [name for step in steps if isinstance(step, Answer) for name in step.names]
-    sent = list(gather(submissions, answers, skip=[path, out, feedback, chart]))
+    lab = rubric(path)
+    book = Gradebook(out)
+    for earlier in book.paths:
+        if earlier.exists() and not overwrite:
+            raise KitError(f"{earlier} exists. Choose another name, or pass --overwrite.")
+    sent = gather(submissions, lab, skip=[path, *book.paths])
     if not sent:
         raise KitError(f"{submissions} holds no submissions.")
     out.parent.mkdir(parents=True, exist_ok=True)
 
     limits = Limits(timeout, memory)
-    everyone = [submission(path.name, path), *sent]  # the solution first, to prove the set-up
+    data = _proven_data(path, lab, [submissions, *book.paths], limits)
     with ThreadPoolExecutor(jobs or min(cores(), 4)) as pool:
         try:
-            solution, *futures = [pool.submit(mark, s, steps, data, limits) for s in everyone]
-            with progress("Grading", len(futures), " submissions") as bar:
-                _require_full_marks(solution.result())
+            futures = [pool.submit(_row, one, lab, data, limits) for one in sent]
+            with progress("Grading", len(futures), " students") as bar:
                 for _ in as_completed(futures):
                     bar.update()
         finally:
             limits.stop.set()
             pool.shutdown(cancel_futures=True)
-    grades = [future.result() for future in futures]
-    _write_sheet(out, grades)
-    _write_feedback(feedback, path.stem, grades)
-    _write_chart(chart, path.stem, grades)
-    return Graded(grades, out, feedback, chart)
+    rows = [future.result() for future in futures]
+    book.write(path.stem, rows)
+    return Graded(rows, book)

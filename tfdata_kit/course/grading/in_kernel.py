@@ -4,6 +4,7 @@ The student's code and the instructor's have a namespace each, and only answers 
 check never sees the student's version of a helper, an expected value or the kit.
 """
 
+import ast
 import base64
 import importlib
 import sys
@@ -15,38 +16,59 @@ from IPython.display import display
 _student: dict[str, Any] = getattr(get_ipython(), "user_ns", {})
 # IPython's own two would end the kernel a moment later, and an innocent statement be blamed.
 _student.update(exit=sys.exit, quit=sys.exit)
-_instructor: dict[str, Any] = {"__name__": "__main__", "get_ipython": get_ipython}
+_instructor: dict[str, Any] = {}
+_cells: dict[str, str] = {}  # "cell 7" for the name of each file of the student's code
+_values: dict[tuple[str, int], Any] = {}  # what each statement, by its place, bound to a name
 
 
 def reply(channel: str, function: str, *arguments: Any) -> None:
     display({channel: {"result": globals()[function](*arguments)}}, raw=True)
 
 
-def _attempt(source: str, namespace: dict[str, Any]) -> str:
-    """Run code and return its error, if any. As a cell, so that AutoGraph can find its source."""
+def _as_cell(code: str) -> str:
+    """The name of a file that holds `code`, so that AutoGraph and tracebacks can read it."""
+    return get_ipython().compile.cache(code)
+
+
+def _attempt(tree: ast.Module, file: str, namespace: dict[str, Any]) -> str:
+    """Run code and return its error, if any."""
     try:
-        exec(compile(source, get_ipython().compile.cache(source), "exec"), namespace)
+        exec(compile(tree, file, "exec"), namespace)
     except BaseException as error:
         return f"{type(error).__name__}: {error}"[:1000]
     return ""
 
 
-def student(source: str) -> str:
-    return _attempt(source, _student)
+def student(code: str, index: int, cell: int, place: int, watched: list[str]) -> list[Any]:
+    """Run a statement of a cell. Return its error, and whether each name it bound is callable."""
+    before = {name: _student[name] for name in watched if name in _student}
+    file = _as_cell(code)
+    _cells[file] = f"cell {cell}" if cell else "the lab's given code"
+    error = _attempt(ast.Module([ast.parse(code).body[index]], []), file, _student)
+    bound = {}
+    for name in filter(_student.__contains__, watched):
+        if name not in before or before[name] is not _student[name]:
+            _values[name, place] = _student[name]
+            bound[name] = callable(_student[name])
+    return [error, bound]
 
 
 def instructor(source: str) -> str:
-    return _attempt(source, _instructor)
+    return _attempt(ast.parse(source), _as_cell(source), _instructor)
 
 
-def forget_kit() -> None:
-    """Have the kit load afresh, without whatever the student's code did to it."""
+def start_afresh() -> None:
+    """Empty the instructor's namespace, and drop whatever the student's code did to the kit."""
+    global _instructor
+    _instructor = {"__name__": "__main__", "get_ipython": get_ipython}
     for name in [name for name in sys.modules if name.split(".")[0] == "tfdata_kit"]:
         if name != __name__:
             del sys.modules[name]
 
 
-def adopt(names: list[str]) -> None:
+def adopt(names: list[str], version: dict[str, int]) -> None:
+    """Put the student's names back as `version` says, and give the instructor those in `names`."""
+    _student.update({name: _values[name, place] for name, place in version.items()})
     for name in names:
         _instructor.pop(name, None)
         if name in _student:
@@ -59,6 +81,6 @@ def check(name: str, source: str) -> list[str]:
     # An abandoned reader would hinder the later tasks. The grader's own limit ends it properly.
     vars(importlib.import_module("tfdata_kit.course.expect"))["PATIENCE_SECONDS"] = None
     instructor(source)
-    outcome = checks.judge(name, _instructor.pop("_"))
-    png = outcome.picture.png if outcome.picture else b""
-    return [outcome.status, outcome.message[:4000], base64.b64encode(png).decode()]
+    outcome = checks.judge(name, _instructor.pop("_"), _cells)
+    png = outcome.picture and outcome.picture.png
+    return [outcome.status, outcome.message[:4000], base64.b64encode(png or b"").decode()]

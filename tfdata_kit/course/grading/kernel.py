@@ -12,13 +12,11 @@ from queue import Empty
 from threading import Event
 from typing import Any
 
-from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import KernelManager
-
-from ..processes import Family
+from ..processes import Family, own_kernel
 
 MOST_OUTPUT = 5 * 2**20  # characters from one statement or check
 START_SECONDS = 120
+_START = "__import__('tensorflow').config.set_visible_devices([], 'GPU')"  # Apple's and AMD's too
 
 
 @dataclass(frozen=True)
@@ -42,11 +40,12 @@ def _environment(home: Path) -> dict[str, str]:
     """What Python needs to start, and none of the instructor's own variables."""
     return {
         **dict.fromkeys(["HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"], str(home)),
-        **{name: os.environ[name] for name in ["SYSTEMROOT"] if name in os.environ},
+        **{name: os.environ[name] for name in ["SYSTEMROOT", "PYTHONPATH"] if name in os.environ},
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.defpath]),
         "PYTHONUSERBASE": site.getuserbase(),
         "PIP_NO_INDEX": "1",  # a leftover `%pip install` must not change the instructor's packages
         "PIP_DRY_RUN": "1",
+        "CUDA_VISIBLE_DEVICES": "-1",  # the first kernel would take all of a GPU's memory
         "PYTHONUTF8": "1",
         "TF_CPP_MIN_LOG_LEVEL": "3",
         "TF_ENABLE_ONEDNN_OPTS": "0",
@@ -59,8 +58,7 @@ class Kernel:
     def __init__(self, folder: Path, home: Path, limits: Limits) -> None:
         self._folder, self._limits = folder, limits
         self._family = Family(_environment(home))
-        specs = KernelSpecManager(kernel_dirs=[])  # not whichever "python3" the user installed
-        self._manager = KernelManager(kernel_name="python3", kernel_spec_manager=specs)
+        self._manager = own_kernel()
 
     def __enter__(self) -> "Kernel":
         self._manager.start_kernel(
@@ -75,7 +73,7 @@ class Kernel:
             self._client.start_channels()
             self._client.wait_for_ready(START_SECONDS)
             # Loading TensorFlow is nobody's answer, so it does not count against a time limit.
-            self._execute("__import__('tensorflow')", "", START_SECONDS)
+            self._execute(_START, "", START_SECONDS)
         except BaseException:
             self.__exit__()
             raise

@@ -1,21 +1,23 @@
 """An instructor's notebook as steps for the grader: given code, answers and checks."""
 
 import ast
-import symtable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from IPython.core.inputtransformer2 import TransformerManager
+from nbformat import NotebookNode
 
 from ...errors import KitError
-from ..notebooks import is_solution, read, regions
-
-SHEET_COLUMNS = ("submission", "score", "max_score", "status")
+from ..checks import full_name
+from ..markers import Line, looks_like_marker, read_lines, refuse_lookalikes
+from ..notebooks import check_call, python, read, task_name
+from ..student_version import as_code, blanked
+from .statements import Statement, needed, statements
 
 
 @dataclass(frozen=True)
 class Given:
-    """A statement that students are given."""
+    """A statement of the instructor's that is neither a solution nor a check."""
 
     source: str
 
@@ -32,70 +34,108 @@ class Check:
     """A `kit.check`, as a function called `_`, with the answers that it uses."""
 
     task: str
+    part: str | None
     points: float
     source: str
     uses: list[str]
 
-
-Step = Given | Answer | Check
-
-
-def check_call(statement: ast.stmt) -> ast.Call | None:
-    """The `kit.check(...)` that decorates this statement, if any."""
-    for decorator in getattr(statement, "decorator_list", []):
-        if (
-            isinstance(decorator, ast.Call)
-            and ast.unparse(decorator.func).split(".")[-1] == "check"
-        ):
-            return decorator
-    return None
+    @property
+    def name(self) -> str:
+        return full_name(self.task, self.part)
 
 
-def defined(source: str) -> list[str]:
-    """The global names that code binds."""
-    symbols = symtable.symtable(source, "cell", "exec").get_symbols()
-    return [s.get_name() for s in symbols if s.is_assigned() or s.is_imported()]
+@dataclass(frozen=True)
+class Rubric:
+    """A lab. `functions` are the answers that must be callable. Students got `handed_out`."""
+
+    steps: list[Given | Answer | Check]
+    functions: set[str]
+    handed_out: list[Statement]
+
+    @property
+    def checks(self) -> dict[int, Check]:
+        return {n: step for n, step in enumerate(self.steps) if isinstance(step, Check)}
+
+    @property
+    def answers(self) -> set[str]:
+        return {name for step in self.steps if isinstance(step, Answer) for name in step.names}
+
+    def is_stub(self, statement: Statement) -> bool:
+        """Whether a student's statement only holds an answer's place."""
+        if not statement.binds & self.answers:
+            return False
+        if isinstance(statement.node, ast.FunctionDef):
+            if all(map(_does_nothing, statement.node.body)):
+                return True
+        elif isinstance(statement.node, ast.Assign) and ast.unparse(statement.node.value) == "...":
+            return True
+        is_import = isinstance(statement.node, ast.Import | ast.ImportFrom)
+        return not is_import and any(statement.source == one.source for one in self.handed_out)
 
 
-def _check(function: ast.FunctionDef, call: ast.Call, answers: list[str], where: str) -> Check:
+def _does_nothing(node: ast.stmt) -> bool:
+    if isinstance(node, ast.Raise):
+        return "NotImplementedError" in ast.unparse(node)
+    is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_docstring or isinstance(node, ast.Pass)
+
+
+def _check(function: ast.FunctionDef, call: ast.Call, uses: list[str], where: str) -> Check:
+    refusal = KitError(f"{where}: give kit.check a plain name, part and number of points.")
     try:
         given = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
-        task = str(ast.literal_eval(call.args[0]) if call.args else given["name"])
         points = float(given.get("points", 1))
-    except (ValueError, KeyError):
-        raise KitError(f"{where}: give kit.check a plain name and number of points.") from None
-    if task in SHEET_COLUMNS:
-        raise KitError(f"{where}: {task!r} is a column of the grade sheet. Rename the task.")
+    except (ValueError, TypeError):
+        raise refusal from None
+    task = task_name(call)
+    if task is None:
+        raise refusal
     function.name, function.decorator_list = "_", []
-    named = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
-    return Check(task, points, ast.unparse(function), [n for n in answers if n in named])
+    return Check(task, given.get("part"), points, ast.unparse(function), uses)
 
 
-def rubric(path: Path) -> list[Step]:
+def _refuse_misspelt_solution(lines: list[Line], where: str) -> None:
+    """Such a solution would count as given code, and earn every student its marks."""
+    suspects = [x for x in lines if "sol" in x.text.lower() and looks_like_marker(x.text, True)]
+    if len(suspects) > 1 and not any(line.kind == "solution" for line in lines):
+        refuse_lookalikes(suspects, True, where)
+
+
+def rubric(path: Path) -> Rubric:
     """Every top-level statement of the notebook as a step, in order."""
-    steps: list[Step] = []
-    answers: list[str] = []
+    lab = Rubric([], set(), [])
+    answers: set[str] = set()  # those that no given code has replaced so far
+    given: list[Statement] = []
     for number, cell in enumerate(read(path).cells, 1):
         if cell.cell_type != "code":
             continue
         where = f"{path.name}, cell {number}"
-        parts = regions(TransformerManager().transform_cell(cell.source), where)
-        whole = len(parts) == 1 and is_solution(cell)
-        lines = [(line, whole or part.kind == "solution") for part in parts for line in part.lines]
+        lines = read_lines(NotebookNode(cell, source=python(cell.source)), where)
+        _refuse_misspelt_solution(lines, where)
         try:
-            tree = ast.parse("\n".join(line for line, _ in lines))
+            written = statements("\n".join(map(as_code, lines)), number)
         except SyntaxError as error:
             raise KitError(f"{where} is not valid Python: {error.msg}.") from None
-        for node in tree.body:
+        with suppress(SyntaxError):  # a solution may be a part of a statement
+            handed_out = statements(blanked(lines, is_code=True), number)
+            lab.handed_out.extend(one for one in handed_out if not check_call(one.node))
+
+        for statement in written:
+            node = statement.node
             if isinstance(node, ast.FunctionDef) and (call := check_call(node)):
-                steps.append(_check(node, call, answers, where))
-            elif any(solution for _, solution in lines[node.lineno - 1 : node.end_lineno]):
-                steps.append(Answer(names := defined(ast.unparse(node))))
-                answers += names
+                uses = sorted(answers & needed(statement.reads, given))
+                lab.steps.append(_check(node, call, uses, where))
+            elif any(line.kind == "solution" for line in lines[node.lineno - 1 : node.end_lineno]):
+                lab.steps.append(Answer(sorted(statement.binds)))
+                lab.functions.difference_update(statement.binds)
+                lab.functions.update(statement.binds if statement.is_definition else ())
+                answers |= statement.binds
             else:
-                steps.append(Given(ast.unparse(node)))
-    if not any(isinstance(step, Check) for step in steps):
+                lab.steps.append(Given(statement.source))
+                given.append(statement)
+                answers -= statement.binds
+    if not lab.checks:
         raise KitError(f"{path.name} has no @kit.check, so there is nothing to grade.")
-    if not answers:
+    if not lab.answers:
         raise KitError(f"{path.name} has no solutions. Grade with your notebook, not the handout.")
-    return steps
+    return lab

@@ -1,16 +1,21 @@
-"""Find what each student sent, and take its code apart."""
+"""Find the notebook that each student sent, and take its code apart."""
 
-import ast
-import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...errors import KitError
-from ..notebooks import read, syntax
-from .rubric import check_call
+from ..notebooks import MOST_BYTES, check_call, parse, python, task_name
+from . import archives, platforms
+from .archives import SentFile
+from .rubric import Rubric
+from .statements import Statement, statements
 
-_CLUTTER = re.compile(r"\..*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini", re.IGNORECASE)
+MOST_STUDENTS = 2_000
+MOST_FILES_READ = 100  # notebooks and zips of one student
+MOST_BYTES_READ = 500 * 2**20  # likewise
+MOST_DEPTH = 2  # a student's zip, and a zip inside that
+MOST_EQUALS = 3  # notebooks of one student that are all graded
 
 
 @dataclass(frozen=True)
@@ -23,78 +28,181 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Statement:
-    """A top-level statement. Running them one by one lets a mistake cost no more than itself."""
+class Work:
+    """A notebook's code, without its checks. `checked_at` counts the statements before each."""
 
-    cell: int
-    node: ast.stmt
-    source: str
+    file: str
+    statements: list[Statement] = field(default_factory=list)
+    checked_at: dict[str, int] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Submission:
-    """A student's code, without their copies of the checks."""
+    """A student, and the notebooks of which the best counts. There is nearly always one."""
 
-    name: str
-    statements: list[Statement] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
+    student: str
+    id: str
+    works: list[Work]
 
 
-def submission(name: str, path: Path) -> Submission:
+def _unusable(file: str, reason: str) -> Work:
+    return Work(file, problems=[Problem("not a notebook", reason)])
+
+
+def _is_unusable(work: Work) -> bool:
+    return any(problem.kind == "not a notebook" for problem in work.problems)
+
+
+def read_work(file: SentFile) -> Work:
     """Read one file. What is wrong with it becomes a problem, never an exception."""
-    found = Submission(name)
     try:
-        cells = read(path).cells
-    except (KitError, OSError) as error:
-        return Submission(name, problems=[Problem("not a notebook", str(error))])
+        cells = parse(file.read(MOST_BYTES + 1), file.name).cells
+    except KitError as error:
+        return _unusable(file.name, str(error))
+    work = Work(file.name)
     for number, cell in enumerate(cells, 1):
-        if cell.cell_type != "code":
-            continue
         try:
-            # What follows %%time or %%capture is ordinary code.
-            nodes = syntax(re.sub(r"\A\s*%%(time|capture)\b.*", "", cell.source)).body
-            kept = [Statement(number, n, ast.unparse(n)) for n in nodes if not check_call(n)]
+            found = statements(python(cell.source), number) if cell.cell_type == "code" else []
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             message = f"Cell {number} is not valid Python: {error}".replace("<unknown>, ", "")
-            found.problems.append(Problem("syntax error", message, cell.source))
-        else:
-            found.statements.extend(kept)
+            line = (getattr(error, "text", None) or "").strip()[:200]
+            work.problems.append(Problem("syntax error", f"{message}\n    {line}", cell.source))
+            continue
+        for statement in found:
+            if call := check_call(statement.node):
+                work.checked_at.setdefault(task_name(call) or "", len(work.statements))
+            else:
+                work.statements.append(statement)
+    return work
+
+
+class _Search:
+    """Read what may be a notebook among one student's files, within the limits."""
+
+    def __init__(self) -> None:
+        self._files = self._bytes = 0
+
+    def works(self, files: list[SentFile], depth: int = 0) -> Iterator[Work]:
+        # solutions/ is where `tfdata-kit lab` keeps the worked notebooks.
+        files = [file for file in files if "solutions" not in file.parts[1:-1]]
+        notebooks = [file for file in files if ".ipynb" in file.parts[-1].lower()]
+        zips = [file for file in files if file.is_zip]
+        # With neither, a notebook may have lost its ending. If not, the student learns what it is.
+        candidates = sorted({*notebooks, *zips}, key=lambda file: (file.is_zip, file.parts))
+        for file in candidates or files[:5]:
+            self._files += 1
+            self._bytes += min(file.size, archives.MOST_INNER_BYTES)
+            if self._files > MOST_FILES_READ or self._bytes > MOST_BYTES_READ:
+                limits = f"{MOST_FILES_READ} notebooks and zips, or {MOST_BYTES_READ >> 20} MB"
+                yield _unusable(file.name, f"The search stopped at {file.name}, after {limits}.")
+                return
+            if file.path and file.path.is_dir():
+                yield _unusable(file.name, f"The folder {file.name} is empty.")
+            elif not file.is_zip:
+                yield read_work(file)
+            elif depth == MOST_DEPTH:
+                yield _unusable(file.name, f"{file.name} is too many zips deep to be opened.")
+            else:
+                try:
+                    yield from self.works(archives.in_zip(file), depth + 1)
+                except KitError as error:
+                    yield _unusable(file.name, str(error))
+
+
+def _answered(work: Work, lab: Rubric) -> tuple[int, int]:
+    """How many of the answers a notebook attempts, and how many it names at all."""
+    own = {name for one in work.statements if not lab.is_stub(one) for name in one.binds}
+    broken = "\n".join(problem.source for problem in work.problems)
+    own |= {name for name in lab.answers if f"def {name}(" in broken or f"{name} =" in broken}
+    named = own.union(*(one.binds for one in work.statements))
+    return len(own & lab.answers), len(named & lab.answers)
+
+
+def _best(works: list[Work], lab: Rubric) -> list[Work]:
+    """The different notebooks that answer most."""
+    most = max(_answered(work, lab) for work in works)
+    different: dict[tuple[str, ...], Work] = {}
+    for work in works:
+        if _answered(work, lab) == most:
+            different.setdefault(tuple(one.source for one in work.statements), work)
+    return list(different.values())
+
+
+def _submission(student: platforms.Student, lab: Rubric) -> Submission:
+    """The latest attempt that holds a notebook counts."""
+    search = _Search()
+    failures: list[Work] = []
+    for time, files in sorted(student.attempts.items(), reverse=True):
+        works = list(search.works([file for file in files if not platforms.is_receipt(file)]))
+        failures += filter(_is_unusable, works)
+        readable = [work for work in works if not _is_unusable(work)]
+        if not readable:
+            continue
+        best = _best(readable, lab)
+        notes = [problem.message for work in failures[:5] for problem in work.problems]
+        if len(student.attempts) > 1:
+            notes.append(f"Of {len(student.attempts)} attempts, that of {time} was graded.")
+        if len(best) > 1:
+            tried = ", ".join(work.file for work in best[:MOST_EQUALS])
+            notes.append(f"{len(best)} notebooks answer equally much. The best of {tried} counts.")
+        remarks = [Problem("note", note) for note in notes]
+        chosen = [replace(work, problems=work.problems + remarks) for work in best[:MOST_EQUALS]]
+        return Submission(student.name, student.id, chosen)
+
+    first = next(iter(student.attempts.values()))[0]
+    nothing = _unusable(first.parts[0], "No notebook was handed in.")
+    problems = [problem for work in failures[:5] or [nothing] for problem in work.problems]
+    file = failures[0].file if failures else nothing.file
+    return Submission(student.name, student.id, [Work(file, problems=problems)])
+
+
+def _contents(files: list[SentFile]) -> list[SentFile]:
+    """What is inside the one folder or zip that `files` are; nothing if they are a plain file."""
+    if len(files[0].parts) == 1 and files[0].is_zip:
+        try:
+            files = archives.in_zip(files[0])
+        except KitError:
+            return []
+    return [file.without_top() for file in files if len(file.parts) > 1]
+
+
+def _unwrapped(files: list[SentFile], was_zipped: bool) -> list[SentFile]:
+    """The students' own files and folders, out of any download or folder that holds the class."""
+    tops = platforms.by_top(files)
+    found = []
+    for top, inside in tops.items():
+        contents = [] if platforms.has_platform_name(top) else _contents(inside)
+        with_work = {f.parts[0] for f in contents if f.is_zip or ".ipynb" in f.parts[-1].lower()}
+        named = sum(map(platforms.has_platform_name, with_work))
+        is_alone = len(tops) == 1
+        is_download = 2 * named > len(with_work) and (named > 1 or is_alone)
+        # Zipping a folder of submissions puts that folder at the top of the zip.
+        is_wrapper = is_alone and (was_zipped or inside[0].is_zip) and len(with_work) > 1
+        found += contents if is_download or is_wrapper else inside
     return found
 
 
-def _in_folder(folder: Path, answers: Collection[str]) -> list[Submission]:
-    """The notebook in a student's folder that answers most. Equals are all graded."""
-
-    def rank(candidate: Submission) -> tuple[int, int]:
-        code = "\n".join(s.source for s in candidate.statements)
-        code += "\n".join(problem.source for problem in candidate.problems)
-        named = sum(bool(re.search(rf"\b{name}\b", code)) for name in answers)
-        return named, -code.count("your code here")
-
-    candidates = []
-    for path in sorted(folder.rglob("*")):
-        parts = path.relative_to(folder).parts
-        # solutions/ is where `tfdata-kit lab` keeps the worked notebooks.
-        passed_over = "solutions" in parts[:-1] or any(map(_CLUTTER.fullmatch, parts))
-        if ".ipynb" in path.name.lower() and path.is_file() and not passed_over:
-            candidates.append(submission("/".join([folder.name, *parts]), path))
-    if not candidates:
-        problem = Problem("not a notebook", f"{folder.name} holds no .ipynb file.")
-        return [Submission(folder.name, problems=[problem])]
-    top = max(map(rank, candidates))
-    best = {tuple(s.source for s in c.statements): c for c in candidates if rank(c) == top}
-    if len(best) > 1:
-        return list(best.values())
-    (only,) = best.values()
-    return [Submission(folder.name, only.statements, only.problems)]
+def gather(source: Path, lab: Rubric, skip: Collection[Path]) -> list[Submission]:
+    """One submission for each student in a folder or a zip, leaving out the paths in `skip`."""
+    if not source.exists():
+        raise KitError(f"{source} does not exist. Name the folder or zip of the submissions.")
+    whole = archives.on_disk(source, (source.name,))
+    if source.is_dir():
+        skipped = {path.resolve() for path in skip}
+        files = archives.in_folder(source)
+        files = [f for f in files if f.path and skipped.isdisjoint(_ancestry(f.path, source))]
+        files = _unwrapped(files, was_zipped=False)
+    elif whole.is_zip:
+        files = _unwrapped([f.without_top() for f in archives.in_zip(whole)], was_zipped=True)
+    else:
+        files = [whole]
+    students = platforms.students(files)
+    if len(students) > MOST_STUDENTS:
+        raise KitError(f"{source} holds over {MOST_STUDENTS:,} students. Grade it in parts.")
+    return [_submission(student, lab) for student in students]
 
 
-def gather(folder: Path, answers: Collection[str], skip: Collection[Path]) -> Iterator[Submission]:
-    """One submission for each file or folder in `folder`, other than those in `skip`."""
-    if not folder.exists():
-        raise KitError(f"{folder} does not exist. Name the folder that holds the submissions.")
-    skipped = {path.resolve() for path in skip}
-    for path in sorted(folder.iterdir()) if folder.is_dir() else [folder]:
-        if _CLUTTER.fullmatch(path.name) or (path != folder and path.resolve() in skipped):
-            continue
-        yield from _in_folder(path, answers) if path.is_dir() else [submission(path.name, path)]
+def _ancestry(path: Path, top: Path) -> list[Path]:
+    """A file and the folders between it and `top`."""
+    return [one.resolve() for one in (path, *path.parents) if top in one.parents]

@@ -1,0 +1,142 @@
+"""The one reader of the markers that set solutions, hidden tests and mark schemes apart."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import pairwise
+from pathlib import Path
+from typing import Literal
+
+from nbformat import NotebookNode
+
+from ..errors import KitError
+
+Kind = Literal["public", "solution", "hidden"]
+
+# nbgrader looks for these words anywhere in a line.
+_NBGRADER = re.compile(r"(BEGIN|END) (SOLUTION|HIDDEN TESTS|MARK SCHEME)")
+# A comment that starts with them may also differ in letter case and spacing.
+_RELAXED = re.compile(
+    r"\s*(?:#+|<!--|=+)\s*(BEGIN|END)[\s_]+(SOLUTION|HIDDEN[\s_]+TESTS?|MARK SCHEME)\b", re.I
+)
+_SUBJECTS = {"S": "SOLUTION", "H": "HIDDEN TESTS", "M": "MARK SCHEME"}
+
+_EDGES = {"begin", "begins", "start", "starts", "end", "ends", "edn", "stop"}
+_SECRETS = ["solution", "soln", "hidden", "answer", "marking", "markscheme"]
+_ALONE = re.compile(r"SOLUTIONS?( NO PROMPT)?|HIDDEN( TESTS?)?|MARK SCHEME")  # otter's, mostly
+_SET_APART = re.compile(r"(?:<!--|\*\*|\[)(.*?)(?:-->|\*\*|\])")
+_MOST_WORDS = 4  # of a line that is a marker and no sentence
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line of a cell. A marker's own line belongs to the region that it opens or closes."""
+
+    number: int
+    text: str
+    kind: Kind
+    is_marker: bool = False
+
+
+def _marker(text: str, place: str) -> tuple[bool, str] | None:
+    """Whether this line opens a region, and of what; or None if it is no marker."""
+    if max(len(_NBGRADER.findall(text)), len(_RELAXED.findall(text))) > 1:
+        raise KitError(f"{place} has two markers: {text.strip()!r}. Give each a line of its own.")
+    found = _RELAXED.match(text) or _NBGRADER.search(text)
+    if not found:
+        return None
+    return found[1].upper() == "BEGIN", _SUBJECTS[found[2][0].upper()]
+
+
+def read_lines(cell: NotebookNode, where: str) -> list[Line]:
+    """Every line of a cell with its kind. A marker without its partner is refused."""
+    lines: list[Line] = []
+    opened: dict[str, str] = {}  # regions of different subjects may nest, as in nbgrader
+    has_solution = False
+    for number, text in enumerate(re.split(r"\r\n|\r|\n", cell.source), 1):
+        place = f"{where}, line {number}"
+        marker = _marker(text, place)
+        inside = set(opened)
+        if marker:
+            begins, subject = marker
+            if begins == (subject in opened):
+                raise KitError(
+                    f"{place}: {text.strip()!r} has no partner. Pair each BEGIN {subject} with "
+                    f"an END {subject}, spelt just so."
+                )
+            if begins:
+                opened[subject] = place
+            else:
+                del opened[subject]
+            inside.add(subject)
+        has_solution |= "SOLUTION" in inside
+        kind: Kind = "hidden" if inside - {"SOLUTION"} else "solution" if inside else "public"
+        lines.append(Line(number, text, kind, marker is not None))
+    for subject, place in opened.items():
+        raise KitError(f"{place}: BEGIN {subject} has no END {subject}. Close it in the same cell.")
+    if has_solution or not _is_answer_cell(cell):
+        return lines
+    return [Line(x.number, x.text, "solution") if x.kind == "public" else x for x in lines]
+
+
+def _is_answer_cell(cell: NotebookNode) -> bool:
+    """Whether nbgrader's metadata makes the whole cell a solution, unless it marks a part."""
+    return bool(cell.get("metadata", {}).get("nbgrader", {}).get("solution"))
+
+
+def _words(text: str) -> list[str]:
+    text = unicodedata.normalize("NFKC", text)
+    text = re.sub(r"(?i)\b(begin|end)(?=sol|hid|mark)", r"\1 ", text)
+    text = re.sub(r"(?i)\b(mark)[\W_]+(?=sch)", r"\1", text)
+    return [word for word in re.findall(r"[^\W\d_]+", text) if word.lower() not in ("of", "the")]
+
+
+def _resembles(word: str, known: list[str]) -> bool:
+    word = word.lower()
+    return bool(get_close_matches(word, [one for one in known if one[0] == word[0]], cutoff=0.8))
+
+
+def _is_edge(word: str) -> bool:
+    return word.lower() in _EDGES or _resembles(word, ["begin"])
+
+
+def looks_like_marker(text: str, is_code: bool) -> bool:
+    """Whether a line that is no marker may have been meant for one."""
+    if is_code:
+        return _is_suspect(text.partition("#")[2])
+    # Emphasis, a comment or brackets may set a marker apart within a line of prose.
+    return any(map(_is_suspect, [text, *_SET_APART.findall(text)]))
+
+
+def _is_suspect(remark: str) -> bool:
+    words = _words(remark)
+    is_short = 2 <= len(words) <= _MOST_WORDS
+    if _ALONE.fullmatch(remark.strip("#*=-<> \t")) or (is_short and words[0] in ("BEGIN", "END")):
+        return True
+    for pair in pairwise(words):
+        for edge, secret in pair, pair[::-1]:
+            is_shouted = edge.isupper() and secret.isupper()
+            if (is_short or is_shouted) and _is_edge(edge) and _resembles(secret, _SECRETS):
+                return True
+    return False
+
+
+def refuse_lookalikes(lines: list[Line], is_code: bool, where: str) -> None:
+    """Stop at a public line that looks like a marker: an answer may stand behind it."""
+    for line in lines:
+        if line.kind == "public" and looks_like_marker(line.text, is_code):
+            raise KitError(
+                f"{where}, line {line.number}: {line.text.strip()!r} looks like a marker, but is "
+                "none. Write BEGIN or END and then SOLUTION, HIDDEN TESTS or MARK SCHEME, or "
+                "reword the line if students may read what it marks."
+            )
+
+
+def has_secrets(path: Path) -> bool:
+    """Whether a file has a marker, even a misspelt one. It need not be a sound notebook."""
+    text = path.read_text(encoding="utf-8", errors="replace")
+    if _NBGRADER.search(text) or re.search(r'"solution": *true', text):
+        return True
+    openings = re.findall(r"(?i)(?:#|<!--|=)\s*begin[\s_]+[\w ]{0,30}", text)
+    return any(_is_suspect(opening) for opening in openings)
