@@ -2,6 +2,9 @@
 
 After its last cell come the answers in cases/NAME.toml and then the solutions, each followed by
 its check, so one kernel tests every check against a blank, wrong answers and the solution.
+In a lab, a wrong answer must fail the check that students see and a right one must pass the hidden
+lines too, so the two agree. Only an answer that is `memorised` may pass the one and fail the other.
+A wrong answer `earns` the parts listed, and no others.
 The pipelines that a case lists as `sound` must also get no mistake from `kit.diagnose`.
 """
 
@@ -18,8 +21,9 @@ import pytest
 import yaml
 
 import tfdata_kit as kit
-from tfdata_kit.course.handout import student_version
+from tfdata_kit.course.checks import shown_outcomes
 from tfdata_kit.course.notebooks import bundled, read
+from tfdata_kit.course.student_version import solved_version, student_version
 
 CASES = Path(__file__).parent / "cases"
 TAUGHT = [p for p in bundled() if p.parent.name != "runs" and not p.name.startswith("00")]
@@ -37,34 +41,52 @@ def write_small_data(folder):
                 writer.write(record.numpy())
 
 
-def exercises(notebook):
-    """Each check's name, with its cell and the solution cells since the check before it."""
+def exercises(path):
+    """Each check's name, with its cell, the part that students see, and its solution cells."""
     found, solutions = {}, []
-    for cell in notebook.cells:
+    for cell, visible in zip(read(path).cells, solved_version(path).cells, strict=True):
         if cell.cell_type == "code" and "BEGIN SOLUTION" in cell.source:
             solutions.append(cell.source)
         if cell.cell_type == "code" and (name := re.search(r'@kit.check\("(.+?)"', cell.source)):
-            found[name[1]], solutions = (cell.source, "\n".join(solutions)), []
+            found[name[1]], solutions = (cell.source, visible.source, "\n".join(solutions)), []
     return found
+
+
+def hidden_helpers(path):
+    sources = [cell.source for cell in read(path).cells if cell.cell_type == "code"]
+    return [s for s in sources if "BEGIN HIDDEN TESTS" in s and "@kit.check" not in s]
 
 
 def shown(cell):
     return "\n".join(output.get("data", {}).get("text/plain", "") for output in cell.outputs)
 
 
+def is_as_listed(trial, cell):
+    outcomes = shown_outcomes(cell)
+    failed = [outcome for outcome in outcomes if outcome.status != "right"]
+    if trial["status"] == "right":
+        return outcomes and not failed
+    earned = [outcome.name for outcome in outcomes if outcome.status == "right"]
+    return (
+        failed
+        and all(re.match(r"Expected .*\nGot ", outcome.message, re.DOTALL) for outcome in failed)
+        and trial.get("says", "") in shown(cell)
+        and earned == [f"{trial['check']} ({part})" for part in trial.get("earns", [])]
+    )
+
+
 @pytest.mark.parametrize("path", TAUGHT, ids=lambda path: path.stem)
 def test_checks_tell_blank_wrong_and_right_apart(path, tmp_path):
     case = tomllib.loads((CASES / f"{path.stem}.toml").read_text(encoding="utf-8"))
-    checks = exercises(read(path))
+    checks = exercises(path)
     assert len(checks) >= 2
     assert {answer["check"] for answer in case["wrong"]} == set(checks)
 
     trials = []
-    for name, (_, solution) in checks.items():
+    for name, (_, _, solution) in checks.items():
         for status in "wrong", "right":
-            answers = [a for a in case.get(status, []) if a["check"] == name]
-            trials += [(name, status, a["code"], a.get("says", "")) for a in answers]
-        trials.append((name, "right", solution, ""))
+            trials += [a | {"status": status} for a in case.get(status, []) if a["check"] == name]
+        trials.append({"check": name, "status": "right", "code": solution})
     notebook = student_version(path)
     assert "SOLUTION" not in nbformat.writes(notebook)
     tidying = (n for n, cell in enumerate(notebook.cells) if cell.source.endswith(".cleanup()"))
@@ -72,8 +94,11 @@ def test_checks_tell_blank_wrong_and_right_apart(path, tmp_path):
     for name in case.get("sound", []):
         verdict = f"found = kit.diagnose({name}).mistakes\nassert not found, found"
         notebook.cells.insert(while_files_last, nbformat.v4.new_code_cell(verdict))
-    for name, _, code, _ in trials:
-        notebook.cells += map(nbformat.v4.new_code_cell, [code, checks[name][0]])
+    notebook.cells += map(nbformat.v4.new_code_cell, hidden_helpers(path))
+    for trial in trials:
+        whole, visible, _ = checks[trial["check"]]
+        check = whole if trial["status"] == "right" or trial.get("memorised") else visible
+        notebook.cells += map(nbformat.v4.new_code_cell, [trial["code"], check])
     nbformat.write(notebook, tmp_path / "in.ipynb")
 
     folder, temporary = tmp_path / "elsewhere", tmp_path / "temporary"
@@ -98,12 +123,9 @@ def test_checks_tell_blank_wrong_and_right_apart(path, tmp_path):
     assert left == []
 
     cells = [c for c in read(tmp_path / "out.ipynb").cells if c.cell_type == "code"]
-    untouched = "\n".join(map(shown, cells[: -2 * len(trials)]))
-    for name in checks:
-        assert f"{name}: not attempted" in untouched
-    for (name, status, code, says), cell in zip(
-        trials, cells[1 - 2 * len(trials) :: 2], strict=True
-    ):
-        assert f"{name}: {status}" in shown(cell), code
-        assert says in shown(cell), code
-        assert status == "right" or re.search(r"\nExpected .*\nGot ", shown(cell), re.DOTALL)
+    untouched = [outcome for cell in cells[: -2 * len(trials)] for outcome in shown_outcomes(cell)]
+    assert {outcome.name.split(" (")[0] for outcome in untouched} == set(checks)
+    assert {outcome.status for outcome in untouched} == {"not attempted"}
+    verdicts = zip(trials, cells[1 - 2 * len(trials) :: 2], strict=True)
+    faults = [f"{t['code']}\n{shown(cell)}" for t, cell in verdicts if not is_as_listed(t, cell)]
+    assert not faults, "\n\n".join(faults)
