@@ -13,7 +13,17 @@ import pytest
 import tfdata_kit as kit
 
 PACKAGE = Path(kit.__file__).parent
-LAYERS = ["cli", "widgets", "course", "datasets", "pipelines", "sources", "records"]
+LAYERS = [
+    "cli",
+    "widgets",
+    "course",
+    "datasets",
+    "pipelines",
+    "sources",
+    "records",
+    "pictures",
+    "elements",
+]
 
 
 def depth(module):

@@ -160,6 +160,17 @@ def test_a_mask_of_another_size_is_a_fault():
     assert "the mask is 200 × 100, but the image 100 × 200" in kit.show(PHOTO, mask=IDS.T).text
 
 
+def test_a_pair_that_was_resized_wrongly_is_a_fault():
+    assert "the mask is 50 × 100, but" in kit.show((PHOTO, IDS[::2, ::2])).text
+    blended = [tf.image.resize(part, (150, 300)) for part in (PHOTO, IDS[..., None])]
+    assert "resize it with method='nearest'" in kit.show(tuple(blended)).text
+
+
+def test_a_mask_painted_in_colours_keeps_them():
+    painted = np.uint8([(0, 0, 0), (0, 0, 0), (200, 100, 0), (0, 90, 90)])[IDS]
+    assert extent(kit.show((PHOTO, painted)), (200, 100, 0)) == [20, 100, 80]
+
+
 def test_a_second_picture_is_not_taken_for_a_mask():
     digit = next(iter(kit.load(kit.sample("val.csv"))))["image"].numpy()
     for target in digit, 255 - digit, digit / 255:

@@ -99,6 +99,7 @@ SOUNDS = {
     "floats": wav(3, 32, np.float32(BURST)),
     "stereo": tf.audio.encode_wav(np.float32([BURST, BURST]).T, 8000),
     "decoded": {"audio": np.float32(BURST), "sample_rate": 8000},
+    "decoded, with no name": (np.float32(BURST), 3),
     "decoded batch": (np.float32(BURST)[None, :, None], [3]),
 }
 
@@ -108,7 +109,7 @@ def test_a_sound_is_a_waveform_and_a_player(form):
     picture = kit.show(SOUNDS[form])
     heights = (pixels(picture) == [0x1F, 0x66, 0xB3]).all(axis=2).sum(axis=0)
     assert picture.text.startswith("1 sound") and "Example" not in picture.text
-    assert heights[10:120].max() <= 2 and heights[135:245].min() > 40
+    assert heights[10:105].max() <= 2 and heights[118:215].min() > 40
     assert "<audio controls" in picture.html
 
 

@@ -175,6 +175,8 @@ TEXTS = {
     "letters as ids": (TOKENS % 100, LABELS[:50]),
     "source and target": (TOKENS, TOKENS[::-1]),
     "a tokenizer's dict": {"input_ids": TOKENS, "attention_mask": np.ones_like(TOKENS)},
+    "tokens as floats": (np.float32(TOKENS), LABELS[:50]),
+    "tokens as uint16": {"ids": np.uint16(TOKENS), "label": LABELS[:50]},
     "embeddings": {"embedding": np.float32(TOKENS), "label": LABELS[:50]},
 }
 
@@ -202,6 +204,16 @@ def test_a_table_is_shown_as_rows(batch_size):
         ["1", "<b>北京", "nan", "stays"],
     ]
     assert "<b>北京" not in browser.sheet.value
+
+
+def test_flat_floats_of_a_round_length_are_drawn_if_they_are_pictures():
+    padded = np.pad(IMAGES[..., 0], [(0, 0), (2, 2), (2, 2)]).reshape(-1, 1024) / 255
+    browser = kit.browse(tf.data.Dataset.from_tensor_slices((padded, LABELS)))
+    assert all(browser.reader.items[n].pixels.shape == (32, 32, 1) for n in range(48))
+
+
+def test_a_grey_photo_256_wide_is_not_a_batch_of_small_ones():
+    assert kit.browse([np.zeros((192, 256))]).shown == [0]
 
 
 def test_a_batch_of_measurements_is_not_one_picture():

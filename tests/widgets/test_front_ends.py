@@ -53,6 +53,10 @@ kit.slider(draw, power=[1, 2])""",
     "kit.trace(tf.data.Dataset.range(4).batch(2))",
 ]
 WIDGETS = len(CELLS) - 1
+LAB_SETTINGS = {
+    "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},  # draw every cell
+    "@jupyterlab/apputils-extension/notification": {"fetchNews": "false"},  # no pop-up
+}
 
 
 class JupyterLab:
@@ -88,9 +92,10 @@ def serving(front_end, home):
     """The front end's server, with settings of its own, and what it says of itself."""
     folders = ["JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTERLAB_WORKSPACES_DIR"]
     environment = os.environ | {name: str(home / name) for name in [*folders, "JUPYTER_DATA_DIR"]}
-    settings = home / "JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/notebook-extension"
-    settings.mkdir(parents=True)
-    (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')
+    for plugin, settings in LAB_SETTINGS.items():
+        file = home / f"JUPYTER_CONFIG_DIR/lab/user-settings/{plugin}.jupyterlab-settings"
+        file.parent.mkdir(parents=True)
+        file.write_text(json.dumps(settings))
     command = [*front_end.command, "--no-browser", *AS_ROOT]
     process = subprocess.Popen(command, cwd=home, env=environment)
     try:

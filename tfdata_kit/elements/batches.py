@@ -70,10 +70,8 @@ def _is_one_array(name: str, value: Any, hints: Hints) -> bool:
         return False
     if likely_image(name, value, hints.shape) is None:
         return False
-    if value.ndim == 3 or value.shape[0] == value.shape[1]:
+    height, width = value.shape[:2]
+    if value.ndim == 3 or height == width or (is_round_length(width) and height > width / 2):
         return True
-    return likely_image(name, value[0], hints.shape) is None and not _is_token_row(value[0])
-
-
-def _is_token_row(row: np.ndarray) -> bool:
-    return row.dtype.kind == "i" and row.size >= 64 and is_round_length(row.size)
+    is_token_row = value.dtype.kind == "i" and width >= 64 and is_round_length(width)
+    return not is_token_row and likely_image(name, value[0], hints.shape) is None

@@ -24,6 +24,8 @@ _SEQUENCE_NAME = re.compile(
     r"|embeddings?|logits)",
     re.IGNORECASE,
 )
+_DIGIT_PIXELS = 28 * 28
+_LEAST_LIKENESS = 0.25  # the correlation of a picture's neighbouring rows
 _SMALLEST_SIDE = 8  # a shorter flat vector is more likely a row of measurements
 
 
@@ -166,11 +168,26 @@ def is_sequence(name: str, value: Any) -> bool:
         return False
     if is_sequence_name(name):
         return True
-    if is_image_name(name) or value.dtype.kind != "i":
+    if is_image_name(name) or value.dtype == np.uint8:
         return False
-    if value.ndim == 1:
-        return is_round_length(value.size) or value.max() > 255
-    return value.shape[0] != value.shape[1] and value.max() > 255
+    if value.ndim == 2:
+        return value.dtype.kind == "i" and value.shape[0] != value.shape[1] and value.max() > 255
+    if np.count_nonzero(value) == 1 and value.max() == 1:  # one-hot
+        return True
+    if value.dtype.kind == "i":
+        return is_round_length(value.size) or value.max() > 255 or _is_noise(value)
+    is_usual_length = value.size >= 256 and (value.size % 64 == 0 or value.size % 100 == 0)
+    return is_usual_length and _is_noise(value)
+
+
+def _is_noise(vector: np.ndarray) -> bool:
+    """Whether a vector, folded into a square, has rows that are nothing like their neighbours."""
+    shape = _folded_shape(vector.size, None)
+    if shape is None or vector.size == _DIGIT_PIXELS:
+        return False
+    rows = np.nan_to_num(vector.astype(float), posinf=0, neginf=0).reshape(shape[0], -1)
+    rows -= rows.mean()
+    return bool((rows[1:] * rows[:-1]).sum() < _LEAST_LIKENESS * (rows**2).sum())
 
 
 def likely_image(name: str, value: Any, shape: Shape = None) -> LazyImage | None:

@@ -10,6 +10,7 @@ from ..errors import KitError
 from .images import UNREADABLE, LazyImage, encoded_image, image_of
 from .values import is_numeric, only_object
 
+_SMALLEST_SIDE = 8
 _FEW_CLASSES = 16
 _MOST_EDGES = 0.2  # the share of a mask's foreground pixels that differ from their neighbour
 
@@ -67,33 +68,45 @@ def named_mask(name: str, value: Any, image: LazyImage) -> Mask | None:
 
 def paired_mask(name: str, target: Any, image: LazyImage) -> Mask | None:
     """The target of an (image, target) pair as a mask. None for a label, or another picture."""
-    mask = mask_of(name, target, image) if _could_cover(target, image) else None
-    if mask is None or not mask.layers[0].is_readable() or mask.layers[0].size != image.size:
+    if is_numeric(target) and target.ndim == 3 and target.shape[:2] == image.size[::-1]:
+        is_one_hot = target.shape[2] > 1 and np.allclose(target.sum(axis=2), 1, atol=1e-3)
+        if is_one_hot:
+            return mask_of(name, target, image)
+    is_grid = is_numeric(target) and target.ndim > 1
+    layer = image_of(target) if is_grid else encoded_image(only_object(target))
+    if layer is None or not layer.is_readable() or not _could_cover(layer, image):
         return None
-    if is_numeric(target) and target.shape[2:] not in [(), (1,)]:
-        is_one_hot = np.allclose(target.sum(axis=2), 1, atol=1e-3)
-        return mask if is_one_hot else None
     try:
-        return mask if _holds_classes(mask.layers[0].pixels(keep_ids=True)) else None
+        return Mask((layer,)) if _holds_classes(layer.pixels(keep_ids=True)) else None
     except UNREADABLE:  # its tile will say so
-        return mask
+        return Mask((layer,))
 
 
-def _could_cover(target: Any, image: LazyImage) -> bool:
-    if not is_numeric(target):
-        return encoded_image(only_object(target)) is not None
-    if target.ndim not in (2, 3) or target.shape[:2] != image.size[::-1]:
+def _could_cover(layer: LazyImage, image: LazyImage) -> bool:
+    """Whether a layer has the image's proportions, perhaps turned, and is not the image itself."""
+    (short, long), (image_short, image_long) = sorted(layer.size), sorted(image.size)
+    if short * image_long != long * image_short or short < min(image_short, _SMALLEST_SIDE):
         return False
-    is_array = isinstance(image.content, np.ndarray)
-    return not (is_array and np.array_equal(np.atleast_3d(target), image.pixels()))
+    mine, theirs = layer.content, image.content
+    if isinstance(mine, np.ndarray) and isinstance(theirs, np.ndarray):
+        return not np.array_equal(mine, theirs)
+    return not (isinstance(mine, bytes) and isinstance(theirs, bytes) and mine == theirs)
 
 
 def _holds_classes(pixels: np.ndarray) -> bool:
-    """Whether an image is whole numbers in flat regions."""
-    rows = pixels[:: max(1, len(pixels) // 64)].astype(float)  # some rows are enough to tell
-    if rows.shape[2] != 1 or (rows != rows.round()).any():
-        return False
+    """Whether an image has few values, or lies in flat regions."""
+    rows = pixels[:: max(1, len(pixels) // 64)]  # some rows are enough to tell
+    if rows.shape[2] > 1:
+        return rows.dtype == np.uint8 and len(np.unique(class_ids(rows))) <= _FEW_CLASSES
     _, areas = np.unique(rows, return_counts=True)
     foreground = rows.size - areas.max()
     edges = np.count_nonzero(rows[:, 1:] != rows[:, :-1])
     return bool(len(areas) <= _FEW_CLASSES or edges <= _MOST_EDGES * foreground)
+
+
+def has_blended_ids(layer: LazyImage) -> bool:
+    """Whether resizing has mixed class ids. Fractions up to 1 may be a model's probabilities."""
+    values = layer.content
+    if not isinstance(values, np.ndarray) or values.dtype.kind != "f":
+        return False
+    return bool(values.max() > 1.5 and (values != values.round()).any())

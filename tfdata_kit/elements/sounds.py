@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from ..file_types import file_type
+from ..names import is_image_name
+from .images import image_of
 from .values import Features, is_numeric, only_object
 
 USUAL_RATE = 16_000
 _SOUND_NAME = re.compile(r"(.*[/_.])?(audio|wav|waveform|sound|speech)([/_.]array)?", re.IGNORECASE)
 _RATE_NAME = re.compile(r"(.*[/_.])?(sample_rate|sampling_rate|sr)", re.IGNORECASE)
 _FEWEST_NAMED = 100  # samples of a feature that is named like a sound
-_FEWEST_UNNAMED = 4000  # samples of any other, which must also have a channel axis
+_FEWEST_UNNAMED = 4000  # samples of any other
 _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE  # WAV's format codes
 
 
@@ -73,7 +75,12 @@ def is_sound(name: str, value: Any, rate_is_given: bool = False) -> bool:
         return False
     if rate_is_given or _SOUND_NAME.fullmatch(name):
         return len(value) >= _FEWEST_NAMED
-    return value.ndim == 2 and value.dtype.kind == "f" and len(value) >= _FEWEST_UNNAMED
+    if value.dtype.kind != "f" or len(value) < _FEWEST_UNNAMED or is_image_name(name):
+        return False
+    if value.ndim == 2:  # as tf.audio.decode_wav gives it
+        return True
+    could_be_pixels = len(value) % 100 != 0 and image_of(value) is not None
+    return bool(-1 <= value.min() < 0 and value.max() <= 1 and not could_be_pixels)
 
 
 def sound_of(name: str, features: Features, sample_rate: int | None) -> Sound:

@@ -13,6 +13,7 @@ Label = int | str
 Features = dict[str, Any]  # arrays by name; a ragged value is nested lists
 
 MOST_LISTED = 8  # values of a label that is a list
+_MOST_STRAY = 0.2  # the share of a text's letters that may be in another encoding than UTF-8
 _CONTROL = re.compile(rb"[\0-\x08]")
 
 
@@ -34,6 +35,8 @@ def plain(value: Any) -> Any:
         array = np.asarray(value)
     except ValueError:  # lists of several lengths
         return list(value)
+    if array.dtype.name == "bfloat16":  # which NumPy does not count among the floats
+        return array.astype(np.float32)
     # NumPy's own bytes type drops trailing NULs, which are black pixels here.
     return np.asarray(value, dtype=object) if array.dtype.kind == "S" else array
 
@@ -71,10 +74,8 @@ def decoded(data: bytes) -> str | None:
     """The text that bytes spell. None if they are binary."""
     if _CONTROL.search(data):
         return None
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return None
+    text = data.decode(errors="replace")
+    return text if text.count("\ufffd") <= _MOST_STRAY * len(text) else None
 
 
 def is_one_hot(vector: np.ndarray) -> bool:

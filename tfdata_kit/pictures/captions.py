@@ -66,7 +66,7 @@ def _shortenings(text: str, others: list[str], room: int) -> Iterator[Lines]:
     shared = max((len(os.path.commonprefix([text, other])) for other in others), default=0)
     if shared >= len(first) + len(_cut(rest, room).removesuffix("…")):
         word_starts = [word.start() for word in _WORD.finditer(text) if word.start() <= shared]
-        rest = "…" + text[max(word_starts[-1], shared - 8) :]
+        first, rest = _cut(text, room), "…" + text[max(word_starts[-1], shared - 8) :]
     yield first, _cut(rest, room)
     for number in itertools.count(2):
         yield first, _cut(rest, room, f" ({number})")

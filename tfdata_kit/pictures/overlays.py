@@ -9,7 +9,7 @@ from PIL import Image, ImageColor, ImageDraw
 
 from ..elements import Item
 from ..elements.boxes import Box
-from ..elements.masks import class_ids
+from ..elements.masks import class_ids, has_blended_ids
 from ..elements.values import Label
 from .fonts import font_for
 
@@ -60,8 +60,10 @@ def faults_of(item: Item, size: tuple[int, int], classes: Classes) -> list[str]:
         if fault := box.fault(size):
             name = "" if box.label is None else f" ({classes.name(box.label)})"
             faults.append(f"box {place}{name} {fault}")
-    sizes = {layer.size for layer in item.mask.layers} if item.mask else set()
-    for width, height in sorted(sizes - {size}):
+    layers = item.mask.layers if item.mask else ()
+    if any(map(has_blended_ids, layers)):
+        faults.append("the mask's ids are fractions: resize it with method='nearest'")
+    for width, height in sorted({layer.size for layer in layers} - {size}):
         faults.append(f"the mask is {height} × {width}, but the image {size[1]} × {size[0]}")
     return faults
 

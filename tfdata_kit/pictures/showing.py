@@ -125,7 +125,7 @@ def _one_each(values: Any, count: int, what: str) -> list[Any]:
 
 
 def _labelled(item: Item, label: Any) -> Item:
-    if item.image and (mask := paired_mask("mask", label, item.image)):
+    if item.image and item.image.is_readable() and (mask := paired_mask("mask", label, item.image)):
         return replace(item, mask=mask)
     features = item.features | {"label": label}
     roles = replace(item.roles, label="label")

@@ -18,7 +18,7 @@ MARGIN = 4  # around a tile's picture
 LINE_HEIGHT = 14
 
 _TINY = 64  # the longest side of an image that is shown at about its own size
-_PHOTO, _ANNOTATED, _SOUND, _LARGEST = 96, 144, 248, 376  # sides of tiles
+_PHOTO, _ANNOTATED, _SOUND, _LARGEST = 96, 144, 216, 376  # sides of tiles
 _MOST_KEPT = 2000  # thumbnails
 
 

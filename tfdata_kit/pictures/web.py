@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from html import escape
 
+import numpy as np
+
 from ..elements import Item
 from ..elements.sounds import Sound
 from ..elements.values import text_of
@@ -76,6 +78,8 @@ def cell_text(item: Item, name: str, classes: Classes, most: int) -> str:
     value = item.features.get(name, "")
     if name == item.roles.label and isinstance(item.label, int):
         return classes.name(item.label)
+    if isinstance(value, np.ndarray) and value.shape in [(0,), (1,)]:  # a column with gaps
+        return text_of(value[0], most) if len(value) else ""
     return text_of(value, most)
 
 

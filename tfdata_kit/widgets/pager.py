@@ -235,7 +235,7 @@ class Browser(View):
         if not has_more and not reader.finished:
             advice = "Next reads on."
         else:
-            advice = "Click a tile for detail." if self._gallery else ""
+            advice = "Click a tile for detail." if self._gallery else "Go to an index for detail."
         self.status.value = f"Page {self.page + 1}: {self._span()}. Read {extent}. {advice}"
         self.previous.disabled = self._start == 0
         self.next.disabled = reader.finished and not has_more

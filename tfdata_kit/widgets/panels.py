@@ -1,7 +1,6 @@
 """The panels under the browser's page: one example in detail, and the count of each label."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -27,9 +26,8 @@ _CELL = "padding: 0 10px 0 0; line-height: 1.5; vertical-align: top; white-space
 Row = tuple[str, str]
 
 
-def _table(rows: Sequence[Sequence[object]]) -> str:
-    scrolling = "max-height: 420px; overflow: auto"
-    return f'<div class="kit-panel" style="{scrolling}">{table(rows, _CELL, header=False)}</div>'
+def _scrolling(html: str) -> str:
+    return f'<div class="kit-panel" style="max-height: 420px; overflow: auto">{html}</div>'
 
 
 def detail_html(index: int, item: Item, painter: Painter) -> str:
@@ -54,8 +52,9 @@ def detail_html(index: int, item: Item, painter: Painter) -> str:
     if len(listed) > _MOST_FEATURES:
         rows.append(("…", f"{len(listed) - _MOST_FEATURES:,} more features"))
 
-    words = f"<b>Example {index}</b>{faults}{_table(rows)}"
-    halves = f'<div>{picture}</div><div style="flex: 1 1 220px; min-width: 0">{words}</div>'
+    words = f"<b>Example {index}</b>{faults}{_scrolling(table(rows, _CELL, header=False))}"
+    halves = f"<div>{picture}</div>" if picture else ""
+    halves += f'<div style="flex: 1 1 220px; min-width: 0">{words}</div>'
     return output([f'<div style="display: flex; flex-wrap: wrap; gap: 0 12px">{halves}</div>'])
 
 
@@ -90,10 +89,14 @@ def counts_html(counts: Counter[Label], labels: list[Label], classes: Classes, e
     shown = labels
     if len(labels) > _MOST_COUNTED:
         shown = [label for label, _ in counts.most_common(_MOST_COUNTED)]
-    rows: list[tuple[str, object, str]] = [
-        (classes.name(label)[:200], f"{counts[label]:,}", "▇" * round(10 * counts[label] / most))
-        for label in shown
-    ]
-    if len(shown) < len(labels):
-        rows.append((f"{len(labels) - len(shown):,} rarer labels", "", ""))
-    return output([f"<b>Labels in {extent}</b>{_table(rows)}"])
+    rows = [_count_row(classes.name(label), counts[label], most) for label in shown]
+    rest = f"The commonest {len(shown)} of {len(labels):,}" if len(shown) < len(labels) else ""
+    return output(
+        [f"<b>Labels in {extent}</b>", _scrolling(f"<table>{''.join(rows)}</table>"), rest]
+    )
+
+
+def _count_row(name: str, count: int, most: int) -> str:
+    bar = f'<div style="width: {80 * count / most:.0f}px; height: 10px; background: #4a90d9"></div>'
+    number = tag("td", f"{count:,}", f"{_CELL}; white-space: nowrap")
+    return f"<tr>{tag('td', name[:200], _CELL)}{number}<td>{bar}</td></tr>"
