@@ -26,7 +26,6 @@ def shipped() -> dict[Path, int]:
 
 def open_course(home: Path) -> None:
     flags = ["--no-browser", "--log-level=ERROR"]
-    flags += ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     environment = os.environ | {"JUPYTER_RUNTIME_DIR": str(home / "runtime")}
     server = subprocess.Popen([COMMAND, "lab", *flags], cwd=home, env=environment)
     try:

@@ -76,7 +76,7 @@ class JupyterLab:
 
 
 class Notebook6:
-    command = [PROGRAMS / "jupyter-notebook", "course", "--ip=127.0.0.1"]
+    command = [PROGRAMS / "jupyter-notebook", "course", "--ip=127.0.0.1", *AS_ROOT]
     route = "notebooks"
     is_idle = (
         "window.Jupyter?.notebook?.kernel?.info_reply?.status == 'ok'"
@@ -96,7 +96,7 @@ def serving(front_end, home):
         file = home / f"JUPYTER_CONFIG_DIR/lab/user-settings/{plugin}.jupyterlab-settings"
         file.parent.mkdir(parents=True)
         file.write_text(json.dumps(settings))
-    command = [*front_end.command, "--no-browser", *AS_ROOT]
+    command = [*front_end.command, "--no-browser"]
     process = subprocess.Popen(command, cwd=home, env=environment)
     try:
         deadline = time.monotonic() + 120
