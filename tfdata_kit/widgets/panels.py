@@ -54,7 +54,7 @@ def detail_html(index: int, item: Item, painter: Painter) -> str:
 
     words = f"<b>Example {index}</b>{faults}{_scrolling(table(rows, _CELL, header=False))}"
     halves = f"<div>{picture}</div>" if picture else ""
-    halves += f'<div style="flex: 1 1 220px; min-width: 0">{words}</div>'
+    halves += f'<div style="flex: 1 1 180px; min-width: 0">{words}</div>'
     return output([f'<div style="display: flex; flex-wrap: wrap; gap: 0 12px">{halves}</div>'])
 
 

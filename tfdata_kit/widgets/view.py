@@ -29,9 +29,11 @@ _WHEN_DEAD = (
     "display: block; font-size: 12px; opacity: 0.7}"
 )
 # The busy sign takes no room, so nothing jumps, and waits a moment, so quick work does not blink.
+# Notebook 6 would squeeze a tall widget into a scrolling box.
 _WHEN_LIVE = """
 .kit-live, .kit-live .widget-html-content {min-width: 0; max-width: 100%}
 .kit-live {position: relative}
+div.output_scroll:has(.kit-live) {height: auto; box-shadow: none}
 .kit-live .widget-html:has(.kit-busy) {position: static}
 .kit-busy {position: absolute; z-index: 2; left: 40%; top: 90px; padding: 4px 16px;
   border-radius: 16px; color: white; background: #1f66b3; animation: kit-appear 0.2s step-end}
