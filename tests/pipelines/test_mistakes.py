@@ -305,14 +305,14 @@ def test_records_shared_with_validation(data, make, leaks):
     assert codes(train, validation=validation) == ["leaky-split"] * leaks
 
 
-def test_a_take_is_a_split_once_its_skip_exists(data):
+def test_a_verdict_does_not_depend_on_what_else_is_alive(data):
     mixed = data.digits.shuffle(600)
     train = mixed.take(500)
-    assert [(f.code, f.severity) for f in kit.diagnose(train).findings] == [
-        ("leaky-split", "advice")
-    ]
+    alone = kit.diagnose(train)
+    assert [(f.code, f.severity) for f in alone.findings] == [("leaky-split", "advice")]
     validation = mixed.skip(500)
-    assert codes(train.batch(8)) == codes(validation) == ["leaky-split"]
+    assert kit.diagnose(train) == alone
+    assert codes(train, validation=validation) == codes(validation) == ["leaky-split"]
     assert codes(mixed.take(5)) == []
 
 

@@ -2,8 +2,11 @@ import time
 
 import pytest
 import tensorflow as tf
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
 
 import tfdata_kit as kit
+from tfdata_kit.samples import NOTEBOOKS
 
 D = tf.data.Dataset
 
@@ -54,6 +57,21 @@ def test_figures_cannot_beat_the_sleep_and_stay_out_of_a_notebooks_text():
     assert "Bottleneck: 2. map(slow)" in str(timed)
     shown = timed._repr_mimebundle_()
     assert (shown["text/plain"], shown["image/png"][1:4]) == ("Profile of 4 stages", b"PNG")
+
+
+def test_a_profile_points_to_the_lesson_for_its_bottleneck(monkeypatch):
+    timed = kit.profile(D.range(40).map(quick).map(slow), seconds=0.1)
+    assert str(timed).endswith('Lesson: 12_fast_pipelines, "Step 4: parse only once"')
+    monkeypatch.chdir(NOTEBOOKS / "labs")
+    shell = InteractiveShell.instance()
+    try:
+        with capture_output() as shown:
+            shell.display_formatter.format(timed)
+    finally:
+        InteractiveShell.clear_instance()
+    chart, links = (output.data for output in shown.outputs)
+    assert "image/png" in chart
+    assert 'href="../12_fast_pipelines.ipynb#Step-4:-parse-only-once"' in links["text/html"]
 
 
 def test_pipelines_are_compared_in_one_call():

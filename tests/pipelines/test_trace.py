@@ -1,3 +1,7 @@
+import time
+from functools import partial
+
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -34,6 +38,59 @@ def test_links_and_order_are_those_of_the_real_pipeline(names):
     assert all(record.id == f"#{record.text}" for record in records)
     real = [[f"#{n}"] for n in dataset.as_numpy_iterator()]
     assert ids(stages[-1]) == real[:24]
+
+
+def unoptimised(dataset):
+    options = tf.data.Options()
+    options.experimental_optimization.apply_default_optimizations = False
+    return dataset.with_options(options)
+
+
+REPEATS = {
+    "joined with the shuffle": lambda d: d.repeat(2),
+    "joined past a map that does nothing": lambda d: d.map(tf.identity).repeat(2).batch(3),
+    "joined inside another repeat": lambda d: d.repeat(2).repeat(2),
+    "kept apart by a prefetch": lambda d: d.prefetch(1).repeat(2),
+    "kept apart by the options": lambda d: unoptimised(d.repeat(2)),
+}
+
+
+@pytest.mark.parametrize("name", REPEATS)
+def test_the_second_pass_over_a_repeated_shuffle_is_the_real_one(name):
+    dataset = REPEATS[name](D.range(5).shuffle(4, seed=1))
+    shown = sum(ids(kit.trace(dataset, records=100).stages[-1]), [])
+    assert shown == [f"#{n}" for _ in range(2) for element in dataset for n in np.ravel(element)]
+
+
+def test_running_out_of_time_invents_no_short_batch():
+    def slow(number):
+        tf.numpy_function(lambda: time.sleep(0.05), [], [])
+        return number
+
+    traced = kit.trace(D.range(1000).map(slow).batch(500), seconds=0.5)
+    assert traced.stages[-1].elements == ()
+    assert "Gave up" in traced.notes[0]
+
+
+def count_to(_, stop):
+    return D.range(stop)
+
+
+NAMES = {
+    "flat_map(count_to)": lambda: D.range(3).flat_map(partial(count_to, stop=2)),
+    "map(Rescaling)": lambda: D.range(3).map(keras.layers.Rescaling(2.0)),
+    "flat_map(TextLineDataset)": lambda: D.from_tensors("a").flat_map(tf.data.TextLineDataset),
+    "window(5, shift=1)": lambda: D.range(9).window(5, shift=1),
+    "window(5, stride=2)": lambda: D.range(9).window(5, stride=2),
+    "interleave(range, cycle_length=2, block_length=3)": lambda: D.range(3).interleave(
+        D.range, 2, 3
+    ),
+}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_stage_is_named_with_its_function_and_arguments(name):
+    assert kit.trace(NAMES[name]()).stages[-1].name == name
 
 
 def test_equal_values_are_told_apart():

@@ -14,6 +14,7 @@ from ..time_limit import within
 from .stages import CACHES, EXPANDS, PASSES, Stage
 from .tf_private.dataset_ops import cut_off, shuffled
 from .tf_private.graph import has_cache_file, read
+from .tf_private.support import problem
 
 Dataset: TypeAlias = tf.data.Dataset
 # Given a stage and the copies of its inputs: a dataset to stand in for the stage, or None.
@@ -70,34 +71,57 @@ class Copier:
     guarded: bool = True
 
     def __post_init__(self) -> None:
-        self._deadline = tf.Variable(0, dtype=tf.float64, trainable=False)
+        self.deadline = 0.0
+        self._deadline = tf.Variable(0, dtype=tf.float64, trainable=False)  # for the copies to see
 
-    def read(self, source: Iterable[Any], seconds: float, limit: float = math.inf) -> Reading:
-        """Read a copy until it ends or raises, `limit` elements are in hand, or time is up."""
-        deadline = time.time() + seconds
+    def stop_at(self, deadline: float) -> None:
+        self.deadline = deadline
         self._deadline.assign(deadline)
+
+    @property
+    def late(self) -> bool:
+        """Whether time is up. What a copy yields from then on is a buffer being flushed."""
+        return time.time() >= self.deadline
+
+    def read(
+        self,
+        source: Iterable[Any],
+        seconds: float,
+        limit: float = math.inf,
+        patience: float = 0,
+        keep: Callable[[Any], Any] = lambda element: element,
+    ) -> Reading:
+        """Read a copy until it ends or raises, `limit` elements are in hand, or time is up.
+
+        With `patience`, the first element may take that long, and `seconds` count from it as far
+        as they fit. What `keep` makes of each element is stored in its place.
+        """
+        longest = max(seconds, patience)
+        self.stop_at(time.time() + longest)
         elements: list[Any] = []
 
         def work() -> str:
             iterator = iter(source)
             try:
                 for element in iterator:
-                    if time.time() >= deadline:  # what comes now is a buffer being flushed
+                    if self.late:
                         return "time"
-                    elements.append(element)
+                    if not elements:
+                        self.stop_at(min(self.deadline, time.time() + seconds))
+                    elements.append(keep(element))
                     if len(elements) >= limit:
                         return "limit"
-                return "end" if time.time() < deadline else "time"
+                return "time" if self.late else "end"
             finally:
                 # Dropping the iterator waits for its threads, so stop them first.
                 self._deadline.assign(0)
 
         try:
-            end = within(seconds + GRACE, work)
+            end = within(longest + GRACE, work)
         except TimeoutError:
             end = "time"
         except tf.errors.OpError as error:
-            if time.time() < deadline:
+            if not self.late:
                 return Reading(elements, "error", error.with_traceback(None))
             end = "time"
         return Reading(list(elements), end)
@@ -149,11 +173,11 @@ class Copier:
 
 def without_cache_files(dataset: Dataset) -> Dataset:
     """The dataset, or a copy if a reader that stops midway would leave its cache file locked."""
-    if not has_cache_file(dataset):
+    if problem() or not has_cache_file(dataset):
         return dataset
     last = read(dataset)
     copier = Copier(Seeds().add(last), guarded=False)
-    copier._deadline.assign(math.inf)
+    copier.stop_at(math.inf)
     return copier.copy(last)
 
 

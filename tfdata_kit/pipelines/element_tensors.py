@@ -4,7 +4,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from ..elements import label_names, named
+from ..elements import named
+from ..names import label_names
 
 
 def label_name(spec: Any) -> str | None:
@@ -12,7 +13,7 @@ def label_name(spec: Any) -> str | None:
     names = [name for name, part in named(spec).items() if isinstance(part, tf.TensorSpec)]
     if "1" in names and len(spec) <= 3:
         return "1"
-    return next((name for name in label_names(names) if name != "1"), None)
+    return next(iter(label_names(names)), None)
 
 
 def dense(element: Any) -> dict[str, tf.Tensor]:

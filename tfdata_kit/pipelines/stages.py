@@ -29,6 +29,7 @@ class Code:
     uses_first: bool = False  # it looks at the first tensor of an element
     endless: bool = False  # it returns a dataset that repeats for ever
     baked: str = ""  # a call for Python random numbers, which ran once, at tracing
+    blended: frozenset[int] = frozenset()  # the flattened outputs that it interpolates
 
     @property
     def python(self) -> bool:
@@ -57,6 +58,7 @@ class Stage:
     state: str = ""  # stages with the same state draw from one seed generator
     hazard: str = ""  # why reading even a copy would disturb the original
     number: int = 0
+    in_validation: bool = False
     reader: "Stage | None" = None  # the stage that comes next
 
     def __repr__(self) -> str:
@@ -73,6 +75,12 @@ class Stage:
         yield self
         if len(self.inputs) == 1:
             yield from self.inputs[0].trunk()
+
+    def lineage(self) -> Iterator["Stage"]:
+        """Like `trunk`, but going on through a zip whose other branches only supply seeds."""
+        yield self
+        if len(self.data_inputs) == 1:
+            yield from self.data_inputs[0].lineage()
 
     def after(self, earlier: "Stage") -> list["Stage"]:
         """The stages that an element passes between `earlier` and here, this one included."""
@@ -109,8 +117,20 @@ class Stage:
             return True
         if self.kind in EXPANDS:  # batches of a window are examples; those of a file are not
             return self.code.has("Batch") and self.code.reads_files
-        data = [stage for stage in self.inputs if not stage.supplies_seeds] or self.inputs
+        data = self.data_inputs
         return self.kind != "unbatch" and bool(data) and all(stage.batched for stage in data)
+
+    @property
+    def batch_size(self) -> int | None:
+        """The most records in one of this stage's batches, if that is a constant."""
+        for stage in self.lineage():
+            if stage.groups or stage.kind == "rebatch":
+                return stage.args.get("batch_size", stage.args.get("batch_sizes"))
+        return None
+
+    @property
+    def data_inputs(self) -> tuple["Stage", ...]:
+        return tuple(stage for stage in self.inputs if not stage.supplies_seeds) or self.inputs
 
     @property
     def supplies_seeds(self) -> bool:
@@ -150,12 +170,17 @@ class Stage:
             shown.append("AUTOTUNE")
         elif not (self.kind == "repeat" and self.forever):
             shown += [str(args[name]) for name in _SIZES if name in args]
+        if self.kind == "window":
+            defaults = {"shift": args["size"], "stride": 1}
+            shown += [f"{name}={args[name]}" for name in defaults if args[name] != defaults[name]]
         if self.kind in SHUFFLES | {"random"} and self.seeded:
             shown.append(f"seed={args['seed2']}" if args["seed"] == _NO_GLOBAL_SEED else "seeded")
         if self.kind in SHUFFLES and not self.reshuffles:
             shown.append("reshuffle_each_iteration=False")
         if self.kind == "interleave" and args["cycle_length"] > 0:
             shown.append(f"cycle_length={args['cycle_length']}")
+        if args.get("block_length", 1) != 1:
+            shown.append(f"block_length={args['block_length']}")
         if self.lanes != 1:
             name = "num_parallel_reads" if self.kind.endswith("Dataset") else "num_parallel_calls"
             shown.append(f"{name}={'AUTOTUNE' if self.lanes < 0 else self.lanes}")

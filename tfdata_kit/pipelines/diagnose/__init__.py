@@ -5,6 +5,7 @@ from typing import Any
 from ...errors import is_count, require
 from ..copies import check_seconds
 from ..tf_private.graph import read
+from ..tf_private.support import problem
 from .findings import LESSONS, Diagnosis
 from .probe import Probe
 from .rules.advice import general_advice
@@ -49,6 +50,8 @@ def diagnose(
     """
     check_seconds(seconds)
     require(steps is None or is_count(steps), "steps", steps, "1 or more")
+    if problem():
+        return Diagnosis((), (problem(),))
     held_out = None if validation is None else read(validation)
     probe = Probe(read(dataset), held_out, steps and int(steps), seconds)
     findings = list(dict.fromkeys(finding for rule in RULES for finding in rule(probe)))

@@ -11,7 +11,8 @@ from ...errors import KitError
 from ..copies import check_seconds, hazard
 from ..stages import CACHES, Stage
 from ..tf_private.graph import read
-from .results import Comparison, Profile, StageCost
+from ..tf_private.support import problem
+from .results import Comparison, Profile, StageCost, section_for
 from .timing import TimedPass, Timer
 
 ROUNDS = 3
@@ -41,6 +42,9 @@ def profile(dataset: Any, *, seconds: float = 3, patience: float = 10) -> Profil
     several = isinstance(dataset, Mapping)
     if several and not dataset:
         raise KitError('Name at least one dataset, as in kit.profile({"plain": dataset}).')
+    if problem():
+        untimed = Profile((), None, None, None, None, None, (problem(),))
+        return Comparison(dict.fromkeys(map(str, dataset), untimed)) if several else untimed
     studies = []
     name = ""
     try:
@@ -92,7 +96,7 @@ class _Study:
                 speedups[index] = self.timer.speedup(stage, self.slice / 2)
         by_round = _shares(np.array(self.work) / speedups)
         costs = tuple(
-            StageCost(stage.number, stage.label, *map(float, figures))
+            StageCost(stage.number, stage.label, section_for(stage), *map(float, figures))
             for stage, *figures in zip(
                 stages,
                 work,

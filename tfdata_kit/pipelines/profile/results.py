@@ -1,13 +1,36 @@
 """What `profile` returns: figures to read, a table to print and a chart to show."""
 
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ...errors import counted
+from ...errors import KitError, counted
+from ...markup import output
 from ...pictures import Picture
+from ..lessons import Section
+from ..stages import Stage
 
 BLUE, RED, GREEN, GREY = "#5b8dbe", "#c6463c", "#2e7d32", "#555555"
+SECTIONS = {
+    "parse": Section("12_fast_pipelines", "Step 1: batch before parsing"),
+    "map": Section("12_fast_pipelines", "Step 2: parse in parallel"),
+    "read": Section("12_fast_pipelines", "Step 3: read several files at once"),
+    "repeated": Section("12_fast_pipelines", "Step 4: parse only once"),
+    "other": Section("12_fast_pipelines", "Measure first"),
+}
+
+
+def section_for(stage: Stage) -> Section:
+    """Where the course shows how to speed up a stage like this one."""
+    if stage.code.reads_files:
+        return SECTIONS["read"]
+    if stage.kind == "from_generator" or stage.code.python:
+        return SECTIONS["repeated"]
+    if stage.kind != "map":
+        return SECTIONS["other"]
+    one_by_one = stage.code.has("DecodeCSV", "ParseExample") and not stage.batched
+    return SECTIONS["parse" if one_by_one else "map"]
 
 
 @dataclass(frozen=True)
@@ -16,6 +39,7 @@ class StageCost:
 
     number: int
     name: str
+    section: Section
     seconds: float  # of work on one thread, for one element of the pipeline's output
     speedup: float  # what its parallel calls gain
     share: float
@@ -30,7 +54,8 @@ class StageCost:
 class Profile:
     """The speed of a pipeline's first epoch, and each stage's share of the cost.
 
-    The speeds are None if start-up outlasted the call's patience.
+    The speeds are None if start-up outlasted the call's patience. There are no stages if this
+    TensorFlow cannot be looked into, and then the note says so.
     """
 
     stages: tuple[StageCost, ...]
@@ -43,6 +68,8 @@ class Profile:
 
     @property
     def bottleneck(self) -> StageCost:
+        if not self.stages:
+            raise KitError(self.notes[0])
         return max(self.stages, key=lambda stage: stage.share)
 
     def _headline(self) -> list[str]:
@@ -59,11 +86,20 @@ class Profile:
         return lines
 
     def __repr__(self) -> str:
+        if not self.stages:
+            return self.notes[0]
         rows = [
             f"{stage.share:5.0%} {stage.seconds * 1000:10.3f} ms  {stage}{_parallel(stage)}"
             for stage in self.stages
         ]
-        return "\n".join([*self._headline(), "share  work/element  stage", *rows, *self.notes])
+        table = ["share  work/element  stage", *rows]
+        return "\n".join([*self._headline(), *table, *self.notes, self._lesson()])
+
+    def _lesson(self) -> str:
+        return f"Lesson: {self.bottleneck.section}"
+
+    def _ipython_display_(self) -> None:
+        _display(self._repr_mimebundle_, [self])
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         """In a notebook the timings stay in the picture, so that its text is the same every run."""
@@ -76,7 +112,7 @@ class Profile:
         axes.set_xlim(0, 1.1)
         axes.set_xticks([0, 0.25, 0.5, 0.75, 1], ["0", "25%", "50%", "75%", "100%"])
         axes.set_title("\n".join(self._headline()), loc="left", fontsize=10, parse_math=False)
-        caption = ["Share of the cost. Black lines span the rounds.", *self.notes]
+        caption = ["Share of the cost. Black lines span the rounds.", *self.notes, self._lesson()]
         return _bundle(axes, caption, f"Profile of {counted(len(self.stages), 'stage')}")
 
 
@@ -91,6 +127,9 @@ class Comparison:
 
     def __repr__(self) -> str:
         return "\n\n".join(f"{name}\n{found!r}" for name, found in self.profiles.items())
+
+    def _ipython_display_(self) -> None:
+        _display(self._repr_mimebundle_, list(self.profiles.values()))
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         axes = _bars(list(self.profiles), height=0.5)
@@ -114,6 +153,22 @@ class Comparison:
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.locator_params(axis="x", nbins=5)
         return _bundle(axes, caption, f"Speed of {', '.join(map(repr, self.profiles))}")
+
+
+def _display(chart: Callable[[], dict[str, Any]], profiles: list[Profile]) -> None:
+    """The chart, then links. They are for all the stages, so that no timing changes the page."""
+    from IPython.display import display
+
+    if not profiles[0].stages:
+        print(profiles[0])
+        return
+    display(chart(), raw=True)
+    used = {stage.section for found in profiles for stage in found.stages}
+    sections = [section for section in SECTIONS.values() if section in used]
+    sections = [section for section in sections if section != SECTIONS["other"]] or sections
+    links = " · ".join(section.html() for section in sections)
+    text = "\n".join(f"Lesson: {section}" for section in sections)
+    display({"text/plain": text, "text/html": output([f"<small>{links}</small>"])}, raw=True)
 
 
 def _rate(rate: float | None) -> str:

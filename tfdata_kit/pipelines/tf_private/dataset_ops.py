@@ -1,11 +1,14 @@
 """Steps that are fitted into copies, where `Dataset`'s own would be slow or would show."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.data.ops import map_op
-from tensorflow.python.data.util import structure
+
+from . import private
+
+to_variant = tf.data.experimental.to_variant
 
 
 def light_map(dataset: tf.data.Dataset, function: Callable[[Any], Any]) -> tf.data.Dataset:
@@ -16,7 +19,11 @@ def light_map(dataset: tf.data.Dataset, function: Callable[[Any], Any]) -> tf.da
     def call(*parts: Any) -> Any:
         return function(parts if spread else parts[0])
 
-    return map_op._MapDataset(dataset, call, force_synchronous=True, use_inter_op_parallelism=False)
+    map_dataset = private("data.ops.map_op:_MapDataset")
+    options = {"use_inter_op_parallelism": False}
+    if "force_synchronous" in inspect.signature(map_dataset).parameters:  # not in TensorFlow 2.16
+        options["force_synchronous"] = True
+    return map_dataset(dataset, call, **options)
 
 
 def observe(dataset: tf.data.Dataset, look: Callable[[Any], object], tagged: bool = False) -> Any:
@@ -24,21 +31,21 @@ def observe(dataset: tf.data.Dataset, look: Callable[[Any], object], tagged: boo
 
     The tensors pass by undecoded, as decoding and encoding would change some ragged ones.
     """
-    spec = dataset.element_spec
+    spec, structure = dataset.element_spec, private("data.util.structure")
 
     def show(flat: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, ...]:
         look(structure.from_compatible_tensor_list(spec, list(flat)))
         return flat[:-1] if tagged else flat
 
-    flat = wrap(dataset._variant_tensor, tuple(structure.get_flat_tensor_specs(spec)), dataset)
+    flat = wrap(to_variant(dataset), tuple(structure.get_flat_tensor_specs(spec)), dataset)
     shown = light_map(flat, show)
-    return wrap(shown._variant_tensor, spec[0] if tagged else spec, shown)
+    return wrap(to_variant(shown), spec[0] if tagged else spec, shown)
 
 
 def shuffled(dataset: tf.data.Dataset, size: int, seeds: tuple[int, int], again: bool) -> Any:
     """`Dataset.shuffle` with exactly these seeds. The method would draw on the global seed."""
     variant = tf.raw_ops.ShuffleDatasetV3(
-        input_dataset=dataset._variant_tensor,
+        input_dataset=to_variant(dataset),
         buffer_size=size,
         seed=seeds[0],
         seed2=seeds[1],
@@ -52,8 +59,8 @@ def shuffled(dataset: tf.data.Dataset, size: int, seeds: tuple[int, int], again:
 def cut_off(dataset: tf.data.Dataset, zeros: tf.data.Dataset) -> tf.data.Dataset:
     """`dataset`, ending when `zeros` does. Each element or error uses up one zero."""
     variant = tf.raw_ops.DirectedInterleaveDataset(
-        selector_input_dataset=zeros._variant_tensor,
-        data_input_datasets=[dataset._variant_tensor],
+        selector_input_dataset=to_variant(zeros),
+        data_input_datasets=[to_variant(dataset)],
         stop_on_empty_dataset=True,
         **dataset._flat_structure,
     )

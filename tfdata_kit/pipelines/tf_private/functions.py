@@ -1,15 +1,13 @@
 """Summarise the function that a stage calls, from the traced ops that `graph` hands over."""
 
-import dis
 import inspect
-import random
 import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 from types import FunctionType, GeneratorType
 from typing import Any
 
-import numpy as np
-
+from ..python_random import closure, random_call
 from ..stages import Code
 
 _STATEFUL = re.compile(
@@ -18,6 +16,9 @@ _STATEFUL = re.compile(
 )
 _STATELESS = re.compile(r"Stateless(?!If|While|Case)|Stateful(?!PartitionedCall)")
 _PLUMBING = {"Const", "Identity", "NoOp"}
+_BLENDS = "ResizeBilinear", "ResizeBicubic", "ResizeArea", "ScaleAndTranslate"
+# What comes out of these is a size or a decision, however blended their input was.
+_SHARPENS = "Shape", "Size", "Rank", "ArgMax", "Greater", "Less", "Equal", "NotEqual"
 _NAME = re.compile(r"__inference_(?:Dataset_|tf_data_experimental_)?(.*)_\d+")
 _CALLER = re.compile(r".*?(?:map_and_batch|map|interleave|filter|scan|take_while)_")
 
@@ -41,16 +42,16 @@ def summarise(names: list[str], library: Mapping[str, Any], written: Any) -> tup
         kind = "seeded" if draws else ""
     main = bodies[0]
     first = main.signature.input_arg[0].name if main.signature.input_arg else ""
-    name = _NAME.sub(r"\1", names[0])
     code = Code(
-        name=_CALLER.sub("", name, count=1) if len(names) == 1 else "",
+        name=_name(names[0], written) if len(names) == 1 else "",
         ops=ops,
         random=kind,
         augments=bool(kind) and _augments(main, library),
         uses_first=any(first in node.input for node in main.node_def),
         endless=any(-1 in count.int64_val for count in _constants(bodies, "RepeatDataset"))
         and not any(op.startswith("Take") for op in ops),
-        baked="" if any("PyFunc" in op for op in ops) else _python_random(written),
+        baked="" if any("PyFunc" in op for op in ops) else random_call(written),
+        blended=frozenset(_blended(main, set(), library)),
     )
     in_memory = sum(not any(name.string_val) for name in _constants(bodies, "CacheDataset"))
     if sum(node.op.startswith(("CacheDataset", "Snapshot")) for node in nodes) > in_memory:
@@ -58,6 +59,16 @@ def summarise(names: list[str], library: Mapping[str, Any], written: Any) -> tup
     if code.has("IteratorGetNext", "QueueDequeue"):
         return code, "its function takes elements from an iterator or a queue"
     return code, ""
+
+
+def _name(traced: str, written: Any) -> str:
+    """What the author called the function. TensorFlow names other callables after their type."""
+    while isinstance(written, partial):
+        traced, written = "", written.func
+    if written is None or (traced and inspect.isroutine(written)):
+        return _CALLER.sub("", _NAME.sub(r"\1", traced), count=1)
+    name = getattr(written, "__name__", type(written).__name__).strip("<>")
+    return re.sub(r"(?<=Dataset)V\d$", "", name)
 
 
 def _callees(node: Any) -> list[str]:
@@ -101,44 +112,40 @@ def _draws(op: str) -> bool:
     return bool(_STATEFUL.match(op) or _STATELESS.match(op))
 
 
-def _python_random(function: Any) -> str:
-    """A call in the function's own body that draws from NumPy's or Python's generator."""
-    if not isinstance(function, FunctionType):
-        return ""
-    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-    known = function.__globals__ | {name: _contents(cell) for name, cell in cells}
-    generators = np.random.RandomState, np.random.Generator, random.Random
-    path, value = "", None
-    for step in dis.get_instructions(function):
-        if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
-            path, value = step.argval, known.get(step.argval)
-        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and (
-            inspect.ismodule(value) or isinstance(value, generators)
-        ):
-            path += f".{step.argval}"
-            value = getattr(value, step.argval, None) if _is_random_home(value) else None
-        else:
-            value = None
-        if isinstance(getattr(value, "__self__", None), generators) and "seed" not in path:
-            return path
-    return ""
+def _blended(function: Any, given: set[int], library: Mapping[str, Any]) -> set[int]:
+    """Which outputs hold values interpolated between pixels, if the `given` arguments do."""
+    arguments = function.signature.input_arg
+    # A node's name, with the number of its output or None for all of them.
+    found: set[tuple[str, int | None]] = {(arguments[index].name, None) for index in given}
+
+    def is_blended(tensor: str) -> bool:
+        node, *place = tensor.split(":")
+        return (node, None) in found or (node, int(place[-1]) if place else 0) in found
+
+    for node in function.node_def:
+        feeds = {index for index, tensor in enumerate(node.input) if is_blended(tensor)}
+        if node.op.endswith(("PartitionedCall", "If")):
+            first = node.op.endswith("If")  # the condition is no argument of the branches
+            passed = {index - first for index in feeds if index >= first}
+            for callee in _callees(node):
+                found |= {(node.name, n) for n in _blended(library[callee], passed, library)}
+        elif _blends(node) or (feeds and not node.op.startswith(_SHARPENS)):
+            found.add((node.name, None))
+    results = (function.ret[output.name] for output in function.signature.output_arg)
+    return {index for index, tensor in enumerate(results) if is_blended(tensor)}
 
 
-def _is_random_home(value: Any) -> bool:
-    return not inspect.ismodule(value) or value in (np, np.random, random)
-
-
-def _contents(cell: Any) -> Any:
-    try:
-        return cell.cell_contents
-    except ValueError:  # a variable that was never assigned
-        return None
+def _blends(node: Any) -> bool:
+    if node.op.startswith("ImageProjectiveTransform"):
+        return node.attr["interpolation"].s == b"BILINEAR"
+    return node.op in _BLENDS
 
 
 def one_shot(function: Any) -> bool:
     """Whether the callable given to `from_generator` hands out one and the same iterator."""
-    inner = (_contents(cell) for cell in getattr(function, "__closure__", None) or ())
-    for state in (_contents(c) for f in inner for c in getattr(f, "__closure__", None) or ()):
+    for state in (
+        value for inner in closure(function).values() for value in closure(inner).values()
+    ):
         source = getattr(state, "_generator", None)
         if isinstance(source, FunctionType):  # calling it could take any time, so look at its names
             names = inspect.getclosurevars(source)

@@ -5,7 +5,6 @@ Iterating the user's own dataset, or a plain clone of its graph, would advance i
 its caches, so each copy gets fresh state.
 """
 
-import gc
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -13,13 +12,11 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.data.ops import cache_op, skip_op
-from tensorflow.python.eager import context, execute
-from tensorflow.python.framework import op_def_registry
 
 from ...errors import KitError
 from ..stages import Code, Stage
-from .dataset_ops import wrap
+from . import private
+from .dataset_ops import to_variant, wrap
 from .functions import one_shot, summarise
 
 MOST_STAGES = 200
@@ -51,12 +48,12 @@ def read(dataset: Any) -> Stage:
     """The last stage of `dataset`, from which all the others can be reached."""
     if not isinstance(dataset, tf.data.Dataset):
         raise KitError(f"Expected a tf.data.Dataset, got {type(dataset).__name__}.")
-    if not tf.executing_eagerly() or tf.is_symbolic_tensor(dataset._variant_tensor):
+    if not tf.executing_eagerly() or tf.is_symbolic_tensor(to_variant(dataset)):
         raise KitError("This dataset is part of a graph. Build it outside tf.function or tf.Graph.")
     _check_size(dataset)
     try:
         serialized = tf.raw_ops.DatasetToGraphV2(
-            input_dataset=dataset._variant_tensor, external_state_policy=1
+            input_dataset=to_variant(dataset), external_state_policy=1
         )
     except tf.errors.OpError as error:
         raise KitError(f"TensorFlow cannot describe this dataset: {error.message}") from None
@@ -74,7 +71,7 @@ def has_cache_file(dataset: Any) -> bool:
     waiting = [dataset] if isinstance(dataset, tf.data.Dataset) else []
     while waiting:
         part = waiting.pop()
-        if isinstance(part, cache_op.CacheDataset) and part._filename != "":
+        if type(part).__name__ == "CacheDataset" and part._filename != "":
             return True
         waiting += part._inputs()
     return False
@@ -94,12 +91,6 @@ def _check_size(dataset: tf.data.Dataset) -> None:
             f"This dataset holds {size / 1e9:.1f} GB of arrays, and at most {MOST_BYTES / 1e9} GB "
             "can be copied. Build the same pipeline over every tenth row, as in images[::10]."
         )
-
-
-def _has_skip(source: Any, count: int) -> bool:
-    """Whether the program also holds `source.skip(count)`, which makes a take half of a split."""
-    skips = (found for found in gc.get_objects() if type(found) is skip_op._SkipDataset)
-    return any(skip._input_dataset is source and skip._count == count for skip in skips)
 
 
 def _attribute(value: Any) -> Any:
@@ -125,12 +116,15 @@ class _Graph:
         self.nodes = {node.name: node for node in graph.node}
         self.library = {function.signature.name: function for function in graph.library.function}
         self.constants: dict[str, tf.Tensor] = {}
+        self.definition = private("framework.op_def_registry:get")
+        self.execute = private("eager.execute:quick_execute")
+        self.context = private("eager.context:context")
 
     def arguments(self, node: Any) -> dict[str, list[Any]]:
         """The nodes that feed `node`, under the names of its parameters."""
         given = (self.nodes[name.split(":")[0]] for name in node.input if name[0] != "^")
         found = {}
-        for parameter in op_def_registry.get(node.op).input_arg:
+        for parameter in self.definition(node.op).input_arg:
             count = node.attr[parameter.number_attr].i if parameter.number_attr else 1
             if parameter.type_list_attr:
                 count = len(node.attr[parameter.type_list_attr].list.type)
@@ -166,7 +160,7 @@ class _Graph:
         """The stage at `node`. `built`, its Python object, alone knows an element's structure."""
         built = getattr(built, "_impl", getattr(built, "_dataset", built))
         below = built._inputs() if isinstance(built, tf.data.Dataset) else []
-        if len(below) == 1 and below[0]._variant_tensor is built._variant_tensor:
+        if len(below) == 1 and to_variant(below[0]) is to_variant(built):
             return self.stage(node, below[0])
         feeds = list(self.sources(node))
         below = [*below, *[None] * len(feeds)]
@@ -184,7 +178,8 @@ class _Graph:
         make = partial(self.make, node, spec, _SERIAL.get(name))
         stage = Stage(_KINDS.get(name, name), node.name, inputs, spec, make, args)
         called = [v.func.name for _, v in sorted(node.attr.items()) if v.HasField("func")]
-        function = getattr(getattr(built, "_map_func", None), "_func", None)
+        wrappers = built._functions() if isinstance(built, tf.data.Dataset) else []
+        function = wrappers[0]._func if len(wrappers) == 1 else None
         if called:
             stage.code, stage.hazard = summarise(called, self.library, function)
         if "DataService" in node.op:
@@ -193,8 +188,6 @@ class _Graph:
             stage.hazard = (
                 "its function draws on an iterator made outside it, which would be used up"
             )
-        if stage.kind == "take" and any(s.reshuffles for s in stage.walk()):
-            args["has_other_half"] = _has_skip(below[0], args["count"])
         for handle in self.arguments(node).get("seed_generator", []):
             stage.state = handle.attr["value"].tensor.resource_handle_val[0].name
         return _fold(stage)
@@ -209,7 +202,7 @@ class _Graph:
         **changes: int | bytes,
     ) -> tf.data.Dataset:
         """A copy of one stage that reads the `given` datasets in place of those stages."""
-        made = {stage.node: dataset._variant_tensor for stage, dataset in given.items()}
+        made = {stage.node: to_variant(dataset) for stage, dataset in given.items()}
         op = serial_op if serial and "Parallel" in node.op else None
         with tf.device("CPU"):
             return wrap(self.run(node, made, op, changes), spec, *given.values())
@@ -228,7 +221,7 @@ class _Graph:
         for name in node.input:
             if name[0] == "^":
                 self.run(self.nodes[name[1:]], made, None, {})
-        definition = op_def_registry.get(op or _TABLES.get(node.op, node.op))
+        definition = self.definition(op or _TABLES.get(node.op, node.op))
         arguments, inputs = self.arguments(node), []
         for name in (parameter.name for parameter in definition.input_arg):
             if name in changes:
@@ -242,8 +235,8 @@ class _Graph:
         attributes: tuple[Any, ...] = ()
         for name in (each.name for each in definition.attr if each.name in node.attr):
             attributes += name, _attribute(node.attr[name])
-        outputs = execute.quick_execute(
-            definition.name, len(definition.output_arg), inputs, attributes, context.context()
+        outputs = self.execute(
+            definition.name, len(definition.output_arg), inputs, attributes, self.context()
         )
         made[node.name] = outputs[0] if outputs else None
         return made[node.name]

@@ -56,6 +56,7 @@ class Flow:
 
     last: Stage
     most_buffered: int
+    fuses: bool = True  # TensorFlow may join a shuffle and a repeat into one op
     events: dict[Stage, list[Event]] = field(default_factory=lambda: defaultdict(list))
     notes: list[str] = field(default_factory=list)
 
@@ -73,16 +74,19 @@ class Flow:
             if stage.kind in _SPLITS or (stage in self._split and stage.kind in _ONE_TO_ONE):
                 self._split.update(stage.inputs)
         self._seeds = Seeds().add(self.last)
+        self._copier = Copier(self._seeds, self._edit, self._watch, serial=True)
 
     def run(self, records: int, epochs: int, seconds: float) -> "Flow":
         """Read until `records` can be shown, or for `epochs` passes if the dataset is shorter."""
-        copier = Copier(self._seeds, self._tag, self._watch, serial=True)
+        copier = self._copier
         copy = copier.copy(self.last)
 
         def elements() -> Any:
             shown = 0
             for _ in range(epochs):
                 for _ in copy:
+                    if copier.late:
+                        return
                     size = len(self.events[self.last][-1].cells)
                     shown += max(size, 1) if size <= WHOLE_BATCH else WHOLE_BATCH
                     yield
@@ -111,9 +115,18 @@ class Flow:
             self.notes.append("The dataset is empty.")
         return self
 
-    def _tag(self, stage: Stage, inputs: list[Dataset]) -> Dataset | None:
-        if stage.kind != "shuffle" and (stage.kind not in CACHES or on_disk(stage)):
-            return None
+    def _edit(self, stage: Stage, inputs: list[Dataset]) -> Dataset | None:
+        if stage.kind == "shuffle" or (stage.kind in CACHES and not on_disk(stage)):
+            return self._tag(stage, inputs)
+        if self.fuses and _is_fused_repeat(stage):
+            # A plain repeat opens its input once more than it reads it, which draws a seed and so
+            # changes the order of the next pass. The joined op does not, and nor does this.
+            rest = Dataset.from_tensors(inputs[0]).repeat(stage.args["count"] - 1)
+            as_it_is = tf.autograph.experimental.do_not_convert(lambda one_pass: one_pass)
+            return inputs[0].concatenate(rest.flat_map(as_it_is))
+        return None
+
+    def _tag(self, stage: Stage, inputs: list[Dataset]) -> Dataset:
         earlier = self.events[stage.inputs[0]]
 
         def latest(_: Any) -> tf.Tensor:
@@ -145,7 +158,7 @@ class Flow:
         return observe(Dataset.zip((dataset, Dataset.range(tf.int64.max))), report, tagged=True)
 
     def _note(self, stage: Stage, position: int, values: dict[str, np.ndarray]) -> None:
-        if self._bytes < 0:
+        if self._bytes < 0 or self._copier.late:
             return
         self._bytes += 1000 + sum(map(_size, values.values()))
         if self._bytes > MOST_BYTES:
@@ -205,6 +218,20 @@ class Flow:
         if len(rows) > 1 and stage.code.ops and _reorders(stage, cells, rows):
             return None
         return [tuple(cells)] if len(rows) == 1 else [(cell,) for cell in cells]
+
+
+def _is_fused_repeat(stage: Stage) -> bool:
+    """Whether a finite repeat follows a shuffle, but for stages that TensorFlow optimises away."""
+    if stage.kind != "repeat" or stage.args["count"] < 2:
+        return False
+    earlier = next(s for s in stage.inputs[0].trunk() if not _does_nothing(s))
+    return earlier.kind == "shuffle" and earlier.reshuffles
+
+
+def _does_nothing(stage: Stage) -> bool:
+    if stage.kind == "map":
+        return not stage.code.ops and stage.spec == stage.inputs[0].spec
+    return stage.label in ("take(-1)", "skip(0)", "repeat(1)", "prefetch(0)", "shard(1, 0)")
 
 
 def _reorders(stage: Stage, cells: list[Cell], rows: list[dict[str, Any]]) -> bool:

@@ -13,6 +13,7 @@ from ...errors import is_count, require
 from ..copies import check_seconds, hazard
 from ..stages import Stage, describe
 from ..tf_private.graph import read
+from ..tf_private.support import problem
 from .flow import PART_BATCH, WHOLE_BATCH, Cell, Event, Flow
 
 MOST_RECORDS = 100
@@ -96,13 +97,19 @@ def follow(dataset: Any, records: int, epochs: int, seconds: float) -> Trace:
     check_seconds(seconds)
     for name, value in ("records", records), ("epochs", epochs):
         require(is_count(value) and value <= MOST_RECORDS, name, value, f"1 to {MOST_RECORDS}")
+    if problem():
+        return Trace((), (problem(),))
     last = read(dataset)
-    flow = Flow(last, MOST_BUFFERED)
+    optimization = dataset.options().experimental_optimization
+    fuses = optimization.shuffle_and_repeat_fusion
+    if fuses is None:
+        fuses = optimization.apply_default_optimizations is not False
+    flow = Flow(last, MOST_BUFFERED, fuses)
     if reason := hazard(last):
         flow.notes.append(f"No elements were read: {reason}.")
     elif any(s.kind == "shuffle" and s.args["buffer_size"] > FEW_BUFFERED for s in last.walk()):
         if not flow.run(records, epochs, seconds * 0.6).events[last]:  # still filling the buffer
-            flow = Flow(last, FEW_BUFFERED).run(records, epochs, seconds * 0.4)
+            flow = Flow(last, FEW_BUFFERED, fuses).run(records, epochs, seconds * 0.4)
     else:
         flow.run(records, epochs, seconds)
     stages = list(last.walk())

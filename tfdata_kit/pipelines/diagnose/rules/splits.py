@@ -40,7 +40,7 @@ def leaky_split(probe: Probe) -> Iterator[Finding]:
                     yield _found(probe, stage, shuffle)
                     return
     for stage, shuffle in splits:
-        if stage.kind == "take" and not stage.args.get("has_other_half"):
+        if stage.kind == "take":
             total = probe.length(stage.inputs[0])
             if total and total / 2 <= stage.args["count"] < total and not validation and total > 20:
                 evidence = (
