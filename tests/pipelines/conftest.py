@@ -1,7 +1,10 @@
 """Data for the pipeline tests: 600 real digits, in memory and in files."""
 
+import gzip
+import shutil
 from types import SimpleNamespace
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -41,6 +44,25 @@ def data(tmp_path_factory):
         path=lambda name: str(folder / name),
         files=lambda kind: [str(folder / f"{kind}{n}.csv") for n in range(3)],
     )
+
+
+@pytest.fixture
+def names(data, tmp_path):
+    """What the examples of the rules, and the programs in these tests, take for granted."""
+    with tf.io.TFRecordWriter(str(tmp_path / "digits.tfrecord")) as writer:
+        for label in data.y[:40]:
+            writer.write(kit.to_example({"label": label}).SerializeToString())
+    (tmp_path / "digits.gz").write_bytes(gzip.compress((tmp_path / "digits.tfrecord").read_bytes()))
+    shutil.copytree(data.path("images"), tmp_path / "images")
+    return {
+        **{"tf": tf, "np": np, "keras": keras, "kit": kit},
+        "images": data.x[:300],
+        "labels": data.y[:300],
+        "image_folder": str(tmp_path / "images"),
+        "record_file": str(tmp_path / "digits.tfrecord"),
+        "gzipped_file": str(tmp_path / "digits.gz"),
+        "csv_files": data.files("headed"),
+    }
 
 
 @pytest.fixture

@@ -1,13 +1,17 @@
-import ast
 import re
+import runpy
 from pathlib import Path
 
+import nbformat
+import pytest
 import tensorflow as tf
 
 import tfdata_kit as kit
-from tfdata_kit.pipelines.diagnose.findings import LESSONS
-from tfdata_kit.pipelines.error_causes import _CAUSES
+from tfdata_kit.pipelines.diagnose.rules import RULES
+from tfdata_kit.pipelines.lessons import Section
 from tfdata_kit.samples import NOTEBOOKS
+
+ROOT = Path(__file__).parents[2]
 
 
 def test_a_finding_has_stage_evidence_fix_and_lesson(data):
@@ -16,7 +20,8 @@ def test_a_finding_has_stage_evidence_fix_and_lesson(data):
     assert (wrong.severity, slow.severity) == ("mistake", "advice")
     assert wrong.message.startswith("Stage 3, shuffle(6), ")
     assert "Of 6 batches read in a second epoch, 6 had the same members." in wrong.message
-    assert wrong.fix == "dataset = dataset.shuffle(buffer_size).batch(100)"
+    assert wrong.fix == "# In place of stages 2 and 3:\ndataset = dataset.shuffle(600).batch(100)"
+    assert (wrong.lesson, wrong.section) == ("11_order_matters", "Trap: batch, then shuffle")
     assert repr(found).startswith("1 mistake found, and 1 piece of advice.\n\nmistake: shuffle-")
 
 
@@ -25,8 +30,20 @@ def test_evidence_from_unseeded_shuffles_is_the_same_each_time(data):
     assert len(texts) == 1
 
 
-def test_the_fixes_for_errors_are_python():
-    assert all(ast.parse(fix).body for _, _, fix in _CAUSES)
+def test_a_finding_folds_its_examples_and_links_to_the_course_where_that_is(
+    data, monkeypatch, tmp_path
+):
+    found = kit.diagnose(data.digits.batch(100).shuffle(6).prefetch(1))
+    pages = {}
+    for folder in NOTEBOOKS, NOTEBOOKS / "labs", tmp_path:
+        monkeypatch.chdir(folder)
+        pages[folder] = found._repr_html_()
+    address = "/11_order_matters.ipynb#Trap:-batch,-then-shuffle"
+    assert f'href=".{address}"' in pages[NOTEBOOKS]
+    assert f'href="..{address}"' in pages[NOTEBOOKS / "labs"]
+    assert "href" not in pages[tmp_path] and "Lesson 11, Trap: batch" in pages[tmp_path]
+    folded = re.search("<details>.*</details>", pages[tmp_path], re.S)[0]
+    assert found.findings[0].wrong in folded and found.findings[0].right in folded
 
 
 def test_text_from_a_file_stays_text(tmp_path):
@@ -38,9 +55,21 @@ def test_text_from_a_file_stays_text(tmp_path):
     assert "<script>" not in page
 
 
-def test_every_code_is_documented_and_its_lesson_exists():
-    page = (Path(__file__).parents[2] / "docs" / "pipelines.md").read_text().split("## profile")[0]
-    assert set(re.findall(r"^\| `([a-z-]+)` \|", page, re.M)) == set(LESSONS)
-    assert {
-        name for name in LESSONS.values() if not (NOTEBOOKS / f"{name}.ipynb").exists()
-    } == set()
+def sections():
+    """Every section that the source names, whether a rule, one case of it or a profile does."""
+    sources = (p.read_text(encoding="utf-8") for p in (ROOT / "tfdata_kit/pipelines").rglob("*.py"))
+    named = re.findall(r'Section\(\s*"(\w+)",\s*"([^"]+)"', "".join(sources))
+    return sorted({Section(*pair) for pair in named} | {rule.section for rule in RULES}, key=str)
+
+
+@pytest.mark.parametrize("section", sections(), ids=str)
+def test_a_link_leads_to_a_heading_of_its_lesson(section):
+    cells = nbformat.read(NOTEBOOKS / f"{section.lesson}.ipynb", as_version=4).cells
+    prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    assert section.heading in re.findall(r"^#+ (.*)", prose, re.M)
+
+
+def test_the_page_of_findings_is_that_of_the_rules():
+    page = runpy.run_path(str(ROOT / "docs/rebuild_findings.py"))["page"]()
+    stored = (ROOT / "docs/findings.md").read_text(encoding="utf-8")
+    assert stored == page, "Run: python docs/rebuild_findings.py"

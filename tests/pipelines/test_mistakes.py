@@ -1,6 +1,10 @@
 """Each rule on pipelines that are wrong in several ways, and on their nearest sound twins."""
 
+import inspect
 import random
+import re
+import warnings
+from functools import partial
 
 import keras
 import numpy as np
@@ -48,6 +52,28 @@ def baked_numpy(x, y):
 
 def baked_python(x, y):
     return x * random.uniform(0, 1), y
+
+
+STEPS = [baked_python]
+CONSTANT = np.random.default_rng(0).random()
+
+
+def through(x, y, amount):
+    return baked_numpy(x * amount, y)
+
+
+class Jitter:
+    generator = np.random.default_rng(0)
+
+    def __call__(self, x, y):
+        return x + self.amount(), y
+
+    def amount(self):
+        return self.generator.normal()
+
+
+def in_classes(count, each):
+    return slices((np.random.default_rng(0).random(count * each), np.repeat(range(count), each)))
 
 
 def flip_layer(dataset, training=True):
@@ -119,6 +145,12 @@ WRONG = {
         lambda d: D.zip(d.scaled, seeds()).map(stateless).batch(8),
         lambda d: d.scaled.map(seeded_noise).shuffle(600),
         lambda d: d.scaled.map(baked_numpy),
+        lambda d: d.scaled.map(lambda x, y: baked_numpy(x, y)),
+        lambda d: d.scaled.map(partial(through, amount=2)),
+        lambda d: d.scaled.map(Jitter()),
+        lambda d: d.scaled.map(tf.function(lambda x, y: STEPS[0](x, y))),
+        lambda d: d.scaled.map(lambda x, y: (x + np.random.default_rng().random(), y)),
+        lambda d: d.scaled.filter(lambda x, y: y + np.random.randint(9) > 0),
         lambda d: D.zip(d.scaled, D.counter().batch(2)).shuffle(99).map(stateless),
         lambda d: d.scaled.map(baked_python, AUTO),
         lambda d: folder(d).cache(),
@@ -139,11 +171,24 @@ WRONG = {
     ],
     "weak-shuffle": [
         lambda d: d.by_class.shuffle(20).batch(32),
+        lambda d: d.by_class.batch(8).cache(),
+        lambda d: folder(d, shuffle=False),
+        lambda d: D.zip(d.by_class.shuffle(20), seeds()).map(lambda pair, _: pair),
+        lambda d: D.range(10).shuffle(10).flat_map(lambda y: D.range(50).map(lambda n: (n, y))),
+        lambda d: in_classes(1000, 20).shuffle(1000).batch(32),
+        lambda d: in_classes(5000, 3).shuffle(500),
         lambda d: d.by_class.shuffle(20).take(-1),
         lambda d: d.by_class.map(lambda x, y: (y, x)).shuffle(20),
         lambda d: d.by_class.repeat().shuffle(50).map(one_hot(10)),
         lambda d: d.by_class.map(lambda x, y: {"image": x, "label": y // 5}).shuffle(30),
         lambda d: slices(np.arange(3000)).shuffle(100).batch(8).map(lambda n: (n, n // 1000)),
+    ],
+    "batched-twice": [
+        lambda d: folder(d).batch(4),
+        lambda d: folder(d, label_mode=None, shuffle=False).map(lambda x: x / 255).batch(8),
+        lambda d: d.digits.batch(20).batch(5).prefetch(1),
+        lambda d: d.images.shuffle(600).batch(32, drop_remainder=True).batch(2),
+        lambda d: kit.load(d.records, batch_size=50, shuffle=True).batch(50),
     ],
     "misaligned-zip": [
         lambda d: D.zip(d.images.shuffle(600), d.labels.shuffle(600)),
@@ -172,10 +217,18 @@ WRONG = {
 }
 
 SOUND = [
+    lambda d: in_classes(1000, 20).shuffle(20_000).batch(32),
+    lambda d: in_classes(1000, 20).shuffle(20_000, reshuffle_each_iteration=False).shuffle(100),
+    lambda d: slices((d.x, np.linspace(0, 1, 600))).batch(8),
+    lambda d: d.digits.batch(10, drop_remainder=True).shuffle(60).batch(4),
+    lambda d: d.digits.shuffle(600).batch(6).map(lambda x, y: (x, tf.reduce_max(y))).batch(4),
+    lambda d: d.digits.shuffle(600).batch(6).batch(4).unbatch(),
+    lambda d: d.scaled.map(lambda x, y: (x + CONSTANT, y)),
+    lambda d: d.scaled.map(lambda x, y: numpy_noise(x, y)),
     lambda d: d.digits.shuffle(100).take(5),
     lambda d: d.by_class.shuffle(10).take(5),
     lambda d: d.digits.shuffle(600).batch(8).shuffle(10),
-    lambda d: d.by_class.batch(8).cache(),
+    lambda d: d.digits.batch(8).cache(),
     lambda d: d.digits.batch(50).shuffle(12).unbatch().shuffle(200).batch(8),
     lambda d: D.range(200).batch(5).shuffle(40).batch(4),
     lambda d: (
@@ -209,7 +262,6 @@ SOUND = [
     lambda d: d.by_class.shuffle(600).batch(32),
     lambda d: d.digits.shuffle(10).batch(32),
     lambda d: d.by_class.shuffle(600).repeat(2).shuffle(10),
-    lambda d: d.digits.map(lambda x, y: (x, y * 0)).shuffle(10),
     lambda d: D.zip(d.images.shuffle(50, seed=1), d.labels.shuffle(50, seed=1)),
     lambda d: D.zip(d.images, d.labels).shuffle(600).enumerate(),
     lambda d: halves(d.digits.shuffle(600, reshuffle_each_iteration=False)),
@@ -237,7 +289,7 @@ SOUND = [
     lambda d: D.sample_from_datasets([d.by_class.shuffle(600), d.digits]).batch(8),
     lambda d: D.list_files(d.path("images/*/*")).map(tf.io.read_file).cache().shuffle(60),
     lambda d: folder(d, label_mode="categorical"),
-    lambda d: keras.utils.timeseries_dataset_from_array(d.y, d.y, 5, shuffle=True),
+    lambda d: keras.utils.timeseries_dataset_from_array(d.y, d.y[5:], 5, shuffle=True),
     lambda d: tf.data.experimental.make_csv_dataset(d.files("headed"), 8, label_name="label"),
     lambda d: tf.data.experimental.make_batched_features_dataset(d.records, 8, LABEL),
     lambda d: kit.load(kit.sample("val.csv"), batch_size=32, shuffle=True).shuffle(4),
@@ -251,14 +303,22 @@ def codes(dataset, **options):
     return [finding.code for finding in kit.diagnose(dataset, **options).mistakes]
 
 
-@pytest.mark.parametrize(("code", "n"), [(c, n) for c in WRONG for n in range(len(WRONG[c]))])
-def test_a_wrong_pipeline_gets_that_mistake_alone(data, code, n):
-    assert codes(WRONG[code][n](data)) == [code]
+def source(value):
+    """A case is named by its own code."""
+    if callable(value):
+        return " ".join(inspect.getsource(value).split()).partition("lambda d:")[2][:90].strip(", ")
 
 
-@pytest.mark.parametrize("n", range(len(SOUND)))
-def test_a_sound_pipeline_gets_no_mistake(data, n):
-    assert kit.diagnose(SOUND[n](data)).mistakes == ()
+@pytest.mark.parametrize(("code", "make"), [(c, m) for c in WRONG for m in WRONG[c]], ids=source)
+def test_a_wrong_pipeline_gets_that_mistake_alone(data, code, make):
+    assert codes(make(data)) == [code]
+
+
+@pytest.mark.parametrize("make", SOUND, ids=source)
+def test_a_sound_pipeline_gets_no_mistake(data, make):
+    found = kit.diagnose(make(data))
+    assert found.checked
+    assert found.mistakes == ()
 
 
 def test_a_global_seed_freezes_augmentation_and_really_does(data, global_seed):
@@ -289,7 +349,7 @@ def looked_up(table):
         (lambda d: split(coarse(d.digits).shuffle(600)), True),
         (lambda d: (d.digits.take(502).shuffle(9).repeat().batch(8), d.digits.skip(500)), True),
         (lambda d: (d.scaled.map(noise).batch(8), d.scaled.skip(550).batch(50)), True),
-        (lambda d: (d.digits.map(one_hot(10)), slices((d.x[:9], d.y[:9]))), True),
+        (lambda d: (d.digits.map(one_hot(10)), slices((d.x[:9], d.y[:9])).map(one_hot(10))), True),
         (lambda d: (Records(d.records).shuffle(9), Records(d.records).take(20)), True),
         (lambda d: split(d.digits), False),
         (lambda d: split(d.digits.shuffle(600, reshuffle_each_iteration=False)), False),
@@ -299,6 +359,7 @@ def looked_up(table):
         (lambda d: (d.digits.take(500).shuffle(500).take(400), d.digits.skip(500)), False),
         (lambda d: folder(d, validation_split=0.2, subset="both", seed=1), False),
     ],
+    ids=source,
 )
 def test_records_shared_with_validation(data, make, leaks):
     train, validation = make(data)
@@ -321,7 +382,33 @@ def test_shared_records_are_counted(data):
     assert "Of 100 validation records, 7 are" in found.message
 
 
-@pytest.mark.parametrize("known", [True, False])
+@pytest.mark.parametrize("batch", [None, 8], ids=["records", "batches"])
+def test_no_more_records_cross_than_the_other_side_holds(data, batch):
+    numbered = data.digits.take(200).shuffle(200).enumerate()  # which makes each record look new
+    for whole in numbered, data.digits.take(200).shuffle(200):
+        split = whole.batch(batch).skip(160 // batch) if batch else whole.skip(160)
+        crossed = re.findall(r"(\d+) cross", kit.diagnose(split).mistakes[0].message)
+        assert crossed == [] if whole is numbered else 20 < int(crossed[0]) <= 40
+
+
+@pytest.mark.parametrize(
+    ("known", "steps"),
+    [(True, 3), (True, 2), (True, 4), (False, 2), (False, 3)],
+    ids=["two epochs a pass", "one pass in all", "uneven", "unknown length", "unknown and short"],
+)
+def test_steps_and_epochs_run_short_just_when_they_do_in_keras(known, steps):
+    dataset = slices((np.ones((6, 1)), np.arange(6.0))).filter(lambda x, y: True).batch(1)
+    dataset = dataset.apply(tf.data.experimental.assert_cardinality(6)) if known else dataset
+    model = keras.Sequential([keras.Input([1]), keras.layers.Dense(1)])
+    model.compile("sgd", "mse", run_eagerly=True)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        model.fit(dataset, steps_per_epoch=steps, epochs=3, verbose=0)
+    ran_short = int(model.optimizer.iterations) < 3 * steps
+    assert codes(dataset, steps=steps, epochs=3) == ["too-few-batches"] * ran_short
+
+
+@pytest.mark.parametrize("known", [True, False], ids=["known length", "unknown length"])
 def test_too_few_batches_is_exact(data, known):
     dataset = (data.digits if known else data.digits.filter(lambda x, y: y >= 0)).batch(32)
     assert codes(dataset, steps=19) == codes(dataset.repeat(2), steps=38) == []
@@ -353,6 +440,7 @@ def test_too_few_batches_is_exact(data, known):
             "feature spec",
         ),
     ],
+    ids=source,
 )
 def test_a_failure_names_its_stage_and_cause(data, make, stage, words):
     (found,) = kit.diagnose(make(data)).mistakes
@@ -378,7 +466,7 @@ def test_a_locked_cache_file(tmp_path):
 
 
 def test_a_failing_validation_set_is_named(data):
-    (found,) = kit.diagnose(data.digits, validation=growing().batch(2)).mistakes
+    (found,) = kit.diagnose(growing(), validation=growing().batch(2)).mistakes
     assert "validation set" in found.message
 
 
@@ -414,6 +502,7 @@ def test_a_failing_validation_set_is_named(data):
             lambda d: d.digits.ignore_errors(),
         ),
     ],
+    ids=source,
 )
 def test_advice(data, code, with_it, without):
     found = kit.diagnose(with_it(data))

@@ -6,54 +6,61 @@ from ...errors import is_count, require
 from ..copies import check_seconds
 from ..tf_private.graph import read
 from ..tf_private.support import problem
-from .findings import LESSONS, Diagnosis
+from .findings import Diagnosis
 from .probe import Probe
-from .rules.advice import general_advice
-from .rules.contents import empty_one_hot, header_in_data
-from .rules.failures import fails, too_few_batches
-from .rules.order import misaligned_zip, shuffle_after_batch, weak_shuffle
-from .rules.randomness import endless_cache, frozen_randomness
-from .rules.splits import leaky_split
+from .rules import RULES
 
-RULES = (
-    fails,
-    endless_cache,
-    misaligned_zip,
-    header_in_data,
-    shuffle_after_batch,
-    frozen_randomness,
-    leaky_split,
-    too_few_batches,
-    weak_shuffle,
-    empty_one_hot,
-    general_advice,
-)
+_SETS = "the dataset", "the validation set"
 
 
 def diagnose(
-    dataset: Any, *, validation: Any = None, steps: int | None = None, seconds: float = 30
+    dataset: Any,
+    *,
+    validation: Any = None,
+    steps: int | None = None,
+    epochs: int = 1,
+    validation_steps: int | None = None,
+    seconds: float = 30,
 ) -> Diagnosis:
     """Check a training pipeline for mistakes, reading only private copies of it.
 
-    `validation` is the dataset that should share no record with it, and `steps` the number of
-    batches that will be asked of it. All the reading stops within about `seconds`.
+    Give it what `model.fit` will get: `validation` is its `validation_data`, and `steps` its
+    `steps_per_epoch`, the batches of one epoch. All the reading stops within about `seconds`.
 
     >>> import tensorflow as tf
     >>> numbers = tf.data.Dataset.range(100)
-    >>> found = kit.diagnose(numbers.batch(10).shuffle(10).prefetch(1), steps=25)
+    >>> found = kit.diagnose(numbers.batch(10).shuffle(10).prefetch(1), steps=8, epochs=3)
     >>> [finding.code for finding in found.findings]
     ['shuffle-after-batch', 'too-few-batches']
-    >>> found.findings[0].fix
-    'dataset = dataset.shuffle(buffer_size).batch(10)'
+    >>> print(found.findings[0].fix)
+    # In place of stages 2 and 3:
+    dataset = dataset.shuffle(100).batch(10)
     >>> kit.diagnose(numbers.shuffle(100).batch(10).prefetch(1))
     No mistakes found.
     """
     check_seconds(seconds)
-    require(steps is None or is_count(steps), "steps", steps, "1 or more")
+    require(is_count(epochs), "epochs", epochs, "1 or more")
+    for name, count in ("steps", steps), ("validation_steps", validation_steps):
+        require(count is None or is_count(count), name, count, "1 or more")
+    is_usable = validation is not None or validation_steps is None
+    require(is_usable, "validation", validation, "a dataset when validation_steps is given")
     if problem():
-        return Diagnosis((), (problem(),))
-    held_out = None if validation is None else read(validation)
-    probe = Probe(read(dataset), held_out, steps and int(steps), seconds)
-    findings = list(dict.fromkeys(finding for rule in RULES for finding in rule(probe)))
-    findings.sort(key=lambda found: (found.severity != "mistake", list(LESSONS).index(found.code)))
-    return Diagnosis(tuple(findings), tuple(probe.notes))
+        return Diagnosis((), (problem(),), unread=_SETS[0])
+    probe = Probe(
+        read(dataset),
+        None if validation is None else read(validation),
+        seconds,
+        steps=steps and int(steps),
+        epochs=int(epochs),
+        validation_steps=validation_steps and int(validation_steps),
+    )
+    findings = list(dict.fromkeys(found for rule in RULES for found in rule.findings(probe)))
+    findings.sort(key=lambda found: found.severity != "mistake")
+    passes = [probe.contents(last) for last in probe.sets]
+    unread = [whose for whose, found in zip(_SETS, passes, strict=False) if not found.records]
+    return Diagnosis(
+        tuple(findings),
+        tuple(probe.notes),
+        unread=" or ".join(unread),
+        stopped_after=None if passes[0].is_whole else passes[0].records,
+    )

@@ -1,39 +1,22 @@
 """What `diagnose` returns."""
 
-import html
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...errors import counted
 from ...markup import output, tag
-from ..stages import Stage
+from ..lessons import Section
 
-_ORDER, _SPEED, _BREAKS = "11_order_matters", "12_fast_pipelines", "13_when_things_break"
-LESSONS = {
-    "fails": _BREAKS,
-    "endless-cache": _ORDER,
-    "misaligned-zip": _ORDER,
-    "leaky-split": _ORDER,
-    "header-in-data": "02_csv",
-    "empty-one-hot": "02_csv",
-    "frozen-randomness": _ORDER,
-    "shuffle-after-batch": _ORDER,
-    "weak-shuffle": _ORDER,
-    "too-few-batches": "14_training",
-    "ignore-errors": _BREAKS,
-    "unknown-shape": "14_training",
-    "repeat-before-shuffle": _ORDER,
-    "parse-per-record": _SPEED,
-    "python-map": _SPEED,
-    "serial-map": _SPEED,
-    "no-prefetch": _SPEED,
-    "huge-prefetch": _SPEED,
-}
+_CODE = "margin: 4px 0; white-space: pre-wrap"
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One mistake or piece of advice. `fix` is code, and `lesson` a notebook of the course."""
+    """One mistake or piece of advice.
+
+    `fix` is code, under a comment that says where it goes. `lesson` is a notebook of the course and
+    `section` a heading in it. `wrong` and `right` are a small example of the same kind.
+    """
 
     code: str
     severity: str
@@ -41,21 +24,38 @@ class Finding:
     message: str
     fix: str
     lesson: str
+    section: str
+    wrong: str = field(repr=False)
+    right: str = field(repr=False)
 
     def __str__(self) -> str:
         message = textwrap.fill(self.message, 96, break_on_hyphens=False, break_long_words=False)
         fix = self.fix.replace("\n", "\n     ")
-        body = textwrap.indent(f"{message}\nFix: {fix}\nLesson: {self.lesson}", "  ")
-        return f"{self.severity}: {self.code}\n{body}"
+        body = f"{message}\nFix: {fix}\nLesson: {Section(self.lesson, self.section)}"
+        return f"{self.severity}: {self.code}\n{textwrap.indent(body, '  ')}"
+
+    def _repr_html_(self) -> str:
+        return output([_card(self)])
 
 
-def mistake(code: str, stage: Stage, evidence: str, fix: str, severity: str = "mistake") -> Finding:
-    message = f"Stage {stage.number}, {stage.label}, {evidence}"
-    return Finding(code, severity, stage.label, message, fix, LESSONS[code])
-
-
-def advice(code: str, stage: Stage, evidence: str, fix: str) -> Finding:
-    return mistake(code, stage, evidence, fix, "advice")
+def _card(finding: Finding) -> str:
+    colour = "#c62828" if finding.severity == "mistake" else "#9e9e9e"
+    examples = "".join(
+        f'<div style="flex: 1 1 28em">{tag("b", title)}{tag("pre", code, _CODE)}</div>'
+        for title, code in (("Wrong", finding.wrong), ("Right", finding.right))
+    )
+    parts = [
+        tag("b", f"{finding.severity}: {finding.code}"),
+        f" · {Section(finding.lesson, finding.section).html()}",
+        tag("div", finding.message, "margin: 4px 0"),
+        tag("b", "Fix"),
+        tag("pre", finding.fix, _CODE),
+        "<details>",
+        tag("summary", "An example, wrong and right", "cursor: pointer; display: list-item"),
+        f'<div style="display: flex; flex-wrap: wrap; gap: 4px 16px">{examples}</div></details>',
+    ]
+    style = f"border-left: 4px solid {colour}; padding: 2px 10px; margin: 10px 0; text-align: left"
+    return f'<div style="{style}">{"".join(parts)}</div>'
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,29 +64,34 @@ class Diagnosis:
 
     findings: tuple[Finding, ...]
     notes: tuple[str, ...] = ()
+    unread: str = ""  # the set of which not one element could be read
+    stopped_after: int | None = None  # the records read, if the dataset went on after them
 
     @property
     def mistakes(self) -> tuple[Finding, ...]:
         return tuple(finding for finding in self.findings if finding.severity == "mistake")
 
     @property
-    def _summary(self) -> str:
-        wrong, rest = len(self.mistakes), len(self.findings) - len(self.mistakes)
-        found = counted(wrong, "mistake") if wrong else "No mistakes"
-        return f"{found} found" + (f", and {counted(rest, 'piece')} of advice." if rest else ".")
+    def checked(self) -> bool:
+        """Whether elements were read. If not, an empty `mistakes` is no clean bill of health."""
+        return not self.unread
+
+    @property
+    def _headline(self) -> str:
+        advice = len(self.findings) - len(self.mistakes)
+        also = f", and {counted(advice, 'piece')} of advice." if advice else "."
+        if self.mistakes:
+            return f"{counted(len(self.mistakes), 'mistake')} found{also}"
+        if self.unread:
+            return f"Could not check {self.unread}: none of it could be read."
+        if self.stopped_after:
+            return f"No mistakes found in the first {counted(self.stopped_after, 'record')}{also}"
+        return f"No mistakes found{also}"
 
     def __repr__(self) -> str:
         notes = [f"Note: {note}" for note in self.notes]
-        return "\n\n".join([self._summary, *map(str, self.findings), *notes])
+        return "\n\n".join([self._headline, *map(str, self.findings), *notes])
 
     def _repr_html_(self) -> str:
-        parts = [f"<p><b>{self._summary}</b></p>"]
-        for finding in self.findings:
-            colour = "#c62828" if finding.severity == "mistake" else "#9e9e9e"
-            parts.append(
-                f'<div style="border-left: 4px solid {colour}; padding: 2px 10px; margin: 8px 0">'
-                f"<b>{finding.severity}: {finding.code}</b> (lesson {finding.lesson})<br>"
-                f'{html.escape(finding.message)}<pre style="margin: 6px 0; white-space: pre-wrap">'
-                f"<b>Fix:</b> {html.escape(finding.fix)}</pre></div>"
-            )
-        return output([*parts, *(tag("p", f"Note: {note}") for note in self.notes)])
+        notes = [tag("p", f"Note: {note}") for note in self.notes]
+        return output([f"<p>{tag('b', self._headline)}</p>", *map(_card, self.findings), *notes])

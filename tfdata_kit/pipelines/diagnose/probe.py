@@ -1,8 +1,10 @@
 """The measurements that rules take, all on copies and within one time budget."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,47 +15,79 @@ from ..copies import Copier, Dataset, Edit, Reading, Seeds, hazard, on_disk
 from ..element_tensors import fingerprints
 from ..stages import CACHES, Stage
 from ..tf_private.dataset_ops import light_map
+from .contents import Contents
 
 MOST_RECORDS = 200_000  # in one read
 MOST_BUFFERED = 10_000  # where the order does not matter
-READS = 6  # one read may take this fraction of the time
+FEW_BUFFERED = 32  # where each element has cost work
+MOST_BUFFER_BYTES = 2 * 10**9  # in a buffer that a fix proposes
+# Shares of the whole time: for the main pass over all the sets, and for any other read.
+MAIN_SHARE, OTHER_SHARE = 0.55, 0.12
+# Shares of the time that is left, for which those two wait for their first element.
+MAIN_PATIENCE, OTHER_PATIENCE = 0.8, 0.5
+# After these, the order of the input decides which records come out, or which belong together.
+_BY_POSITION = {"take", "skip", "shard", "enumerate", "window", "take_while", "scan"}
+# Small records reach Python in blocks, which grow so that a slow pipeline still yields some.
+_BLOCKS = [*(2**power for power in range(8)), *[256] * (MOST_RECORDS // 256)]
+_SMALL_RECORD = 4096  # values
 
 
 @dataclass
 class Probe:
-    """A pipeline under examination."""
+    """A pipeline under examination, with what `diagnose` was told about its use."""
 
     last: Stage
     validation: Stage | None
-    steps: int | None
     seconds: float
+    steps: int | None = None
+    epochs: int = 1
+    validation_steps: int | None = None
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.deadline = time.time() + self.seconds
         self.stages = list(self.last.walk())
-        self.seeds = Seeds().add(self.last)
-        if self.validation:
-            self.seeds.add(self.validation)
+        self.sets = [self.last, self.validation] if self.validation else [self.last]
+        self.seeds = Seeds()
+        for last in self.sets:
+            self.seeds.add(last)
+        for stage in self.validation.walk() if self.validation else ():
+            stage.in_validation = True
+        self._contents: dict[Stage, Contents] = {}
 
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
 
-    def plain(self, stage: Stage, inputs: list[Dataset]) -> Dataset:
-        """An unedited copy of one stage, for an edit to build on."""
-        return Copier(self.seeds, serial=True).plain(stage, inputs)
+    def later(self, stage: Stage) -> list[Stage]:
+        """The stages after `stage`, to the end of its own set."""
+        return self.sets[stage.in_validation].after(stage)
 
-    def length(self, stage: Stage) -> int | None:
+    # Lengths
+
+    def length(self, stage: Stage, edit: Edit | None = None) -> int | None:
         """How many elements `stage` yields, if TensorFlow can tell without reading them."""
-
-        def unguarded(each: Stage) -> Dataset:
-            return self.plain(each, [unguarded(earlier) for earlier in each.inputs])
-
         if hazard(stage):
             return None
-        count = int(unguarded(stage).cardinality())
+        copier = Copier(self.seeds, edit, guarded=False)
+        count = int(copier.build(stage).cardinality())
         return count if count >= 0 else None
+
+    def record_count(self, stage: Stage) -> int | None:
+        """The records in one pass over `stage`. Of batches that were not read, at most so many."""
+        length = self.length(stage, self.one_pass)
+        if length is not None and not stage.batched:
+            return length
+        if (contents := self.contents(stage)).is_whole:
+            return contents.records
+        return length * stage.batch_size if length and stage.batch_size else None
+
+    def buffer_size(self, stage: Stage) -> int:
+        """A shuffle buffer for the records of `stage`: all of them, as far as memory allows."""
+        affordable = MOST_BUFFER_BYTES // max(record_bytes(stage), 1)
+        return max(min(self.record_count(stage) or MOST_BUFFERED, affordable), 1)
+
+    # Reading
 
     def read(
         self,
@@ -62,6 +96,9 @@ class Probe:
         edit: Edit | None = None,
         limit: float = MOST_RECORDS,
         serial: bool = False,
+        keep: Callable[[Any], Any] = lambda element: element,
+        share: float = OTHER_SHARE,
+        patience: float = OTHER_PATIENCE,
     ) -> Reading:
         """Read what `then` makes of a copy of the pipeline as far as `stage`."""
         if reason := hazard(stage):
@@ -70,26 +107,84 @@ class Probe:
         if time.time() >= self.deadline:
             self.note(f"Some measurements were left out, to keep within seconds={self.seconds:g}.")
             return Reading([], "unread")
-        allowed = min(self.seconds / READS, self.deadline - time.time())
         copier = Copier(self.seeds, edit, serial=serial)
-        return copier.read(then(copier.copy(stage)), allowed, limit)
+        source = then(copier.copy(stage))
+        left = max(self.deadline - time.time(), 0)
+        return copier.read(source, min(share * self.seconds, left), limit, patience * left, keep)
 
-    def column(
+    def contents(self, stage: Stage) -> Contents:
+        """What one pass over `stage` holds. It is read once, however many rules ask."""
+        if stage not in self._contents:
+            self._contents[stage] = self._one_pass_contents(stage)
+        return self._contents[stage]
+
+    def leave_unread(self, last: Stage) -> None:
+        """Spare later rules the wait for a set that is known to hang."""
+        self._contents[last] = Contents(last)
+
+    def _one_pass_contents(self, stage: Stage) -> Contents:
+        if stage in self.sets:
+            share = MAIN_SHARE / len(self.sets)
+            found = self.scan(stage, self.quick(stage), share=share, patience=MAIN_PATIENCE)
+        else:
+            found = self.scan(stage, self.quick(stage))
+        # A single pass ends on a short batch, or none, where a repeat would have filled it.
+        repeats = any(each.kind == "repeat" for each in stage.walk())
+        if repeats and (found.error or (found.is_whole and not found.records)):
+            limit = 2 * found.records + 4 * (stage.batch_size or 32)
+            again = self.scan(stage, self.light, limit, patience=0)
+            found = again if again.records or again.error else found
+        shuffles = (s for s in stage.lineage() if s.kind == "shuffle" and is_quick_to_fill(s))
+        found.is_fair = found.is_whole or any(
+            s.args["buffer_size"] >= (self.length(s) or math.inf) for s in shuffles
+        )
+        return found
+
+    def scan(
         self,
         stage: Stage,
-        pick: Callable[[Any], tf.Tensor],
-        edit: Edit | None = None,
-        limit: int = MOST_RECORDS,
-    ) -> tuple[np.ndarray, str]:
-        """The vectors that `pick` makes of each element, joined, and why reading stopped."""
+        edit: Edit,
+        records: int | None = None,
+        share: float = OTHER_SHARE,
+        patience: float = OTHER_PATIENCE,
+        serial: bool = False,
+    ) -> Contents:
+        """What about the first `records` of an edited copy hold."""
+        contents, records = Contents(stage), records or MOST_RECORDS
+        in_blocks = not stage.batched and _has_small_records(stage)
+        limit = math.ceil(records / (stage.batch_size or 32)) if stage.batched else records
+
+        def first(dataset: Dataset) -> Dataset:
+            some = dataset.take(limit)
+            return some.batch(1).rebatch(_BLOCKS) if in_blocks else some
+
+        add = partial(contents.add, batched=stage.batched or in_blocks)
+        reading = self.read(stage, first, edit, math.inf, serial, add, share, patience)
+        contents.end = "limit" if contents.elements >= limit else reading.end
+        contents.error = reading.error
+        return contents
+
+    def count(self, stage: Stage, limit: int) -> tuple[int, str]:
+        """The elements of `stage` up to `limit`, repeats and all, and why counting stopped."""
+
+        def positions(dataset: Dataset) -> Dataset:
+            numbers = light_map(dataset.take(limit).enumerate(1), lambda pair: pair[0])
+            return numbers.batch(1 if stage.batched or limit < 64 else 16)
+
+        reading = self.read(stage, positions, self.light, limit=math.inf)
+        count = int(reading.elements[-1][-1]) if reading.elements else 0
+        return count, "limit" if count == limit else reading.end
+
+    def column(self, stage: Stage, pick: Callable[[Any], tf.Tensor]) -> tuple[np.ndarray, str]:
+        """The vectors that `pick` makes of each element of one pass, joined, and why it stopped."""
 
         def gather(dataset: Dataset) -> Dataset:
-            values = light_map(dataset, pick).unbatch().take(limit)
+            values = light_map(dataset, pick).unbatch().take(MOST_RECORDS)
             return values.batch(64)  # Python's loop would cost more than most pipelines do
 
-        reading = self.read(stage, gather, edit or self.one_pass)
+        reading = self.read(stage, gather, self.one_pass)
         found = np.concatenate(reading.elements) if reading.elements else np.zeros(0, np.int64)
-        return found, "limit" if len(found) == limit else reading.end
+        return found, "limit" if len(found) == MOST_RECORDS else reading.end
 
     def records(self, stage: Stage) -> tuple[np.ndarray, str]:
         """A fingerprint of each record in one pass."""
@@ -104,7 +199,7 @@ class Probe:
 
         return self.column(stage, rows)
 
-    def epochs(
+    def two_epochs(
         self, stage: Stage, count: int, edit: Edit | None = None, restart: bool = True
     ) -> list[list[tuple[int, ...]]] | None:
         """Fingerprints of the first `count` elements of two epochs, or None if they do not come.
@@ -124,19 +219,24 @@ class Probe:
             passes[-1].append(tuple(marks.numpy().tolist()))
         return passes if reading.end == "end" and len(passes) == 2 else None
 
+    # Edits
+
+    def plain(self, stage: Stage, inputs: list[Dataset]) -> Dataset:
+        """An unedited copy of one stage, for an edit to build on."""
+        return Copier(self.seeds, serial=True).plain(stage, inputs)
+
     def one_pass(self, stage: Stage, inputs: list[Dataset]) -> Dataset | None:
         """An edit that goes through the data once, and keeps none of it."""
-        if stage.kind == "repeat" and stage.args["count"] and not self._filler(stage):
+        if stage.kind == "repeat" and stage.args["count"] and not self._is_filler(stage):
             return inputs[0]
-        if stage.kind == "assert_cardinality" or (stage.kind in CACHES and not on_disk(stage)):
+        if stage.kind == "assert_cardinality" and any(s.kind == "repeat" for s in stage.walk()):
             return inputs[0]
-        return None
+        return inputs[0] if stage.kind in CACHES and not on_disk(stage) else None
 
-    def _filler(self, stage: Stage) -> bool:
+    def _is_filler(self, repeat: Stage) -> bool:
         """Whether a repeat is there to keep up with another branch of a zip."""
-        root = self.last if stage in self.stages else self.validation
-        zips = [s for s in root.after(stage) if s.kind == "zip"] if root else []
-        constant = stage.inputs[0].kind == "from_tensors"
+        zips = [s for s in self.later(repeat) if s.kind == "zip"]
+        constant = repeat.inputs[0].kind == "from_tensors"
         return bool(zips) and (constant or not zips[0].endless)
 
     def light(self, stage: Stage, inputs: list[Dataset]) -> Dataset | None:
@@ -146,3 +246,53 @@ class Probe:
         if stage.kind == "prefetch" or (stage.kind in CACHES and not on_disk(stage)):
             return inputs[0]
         return None
+
+    def quick(self, last: Stage, in_order: bool = False) -> Edit:
+        """An edit that gives the very records of one pass over `last`, without a slow start.
+
+        With `in_order` they come unshuffled, as far as that leaves them the same records.
+        """
+
+        def edit(stage: Stage, inputs: list[Dataset]) -> Dataset | None:
+            if stage.kind == "prefetch":
+                return inputs[0]
+            if stage.kind != "shuffle" or order_counts(stage, last):
+                return self.one_pass(stage, inputs)
+            if in_order:
+                return inputs[0]
+            most = None if is_quick_to_fill(stage) else FEW_BUFFERED
+            return self.seeds.shuffle(stage, inputs[0], most)
+
+        return edit
+
+
+def order_counts(shuffle: Stage, last: Stage) -> bool:
+    """Whether other records would reach `last`, or be paired, if `shuffle` gave another order."""
+    is_repeated = False
+    for stage in last.after(shuffle):
+        is_repeated = is_repeated or stage.kind == "repeat"
+        if stage.kind == "zip":
+            if len(stage.data_inputs) > 1:
+                return True
+        elif stage.kind in _BY_POSITION and stage.args.get("count") != -1 and not is_repeated:
+            return True  # after a repeat, every record gets its turn
+    return False
+
+
+def is_quick_to_fill(shuffle: Stage) -> bool:
+    """Whether a buffer of modest size is filled straight from memory, with no function called."""
+    in_memory = not any(stage.code.ops for stage in shuffle.walk())
+    return in_memory and 0 < shuffle.args["buffer_size"] <= 10 * MOST_RECORDS
+
+
+def _has_small_records(stage: Stage) -> bool:
+    parts = named(stage.spec).values()
+    if not all(isinstance(p, tf.TensorSpec) and p.shape.is_fully_defined() for p in parts):
+        return False
+    return sum(part.shape.num_elements() for part in parts) <= _SMALL_RECORD
+
+
+def record_bytes(stage: Stage) -> int:
+    """The size of one record, as far as its spec tells."""
+    parts = [p for p in named(stage.spec).values() if isinstance(p, tf.TensorSpec) and p.shape.rank]
+    return sum(math.prod(n or 1 for n in p.shape[stage.batched :]) * p.dtype.size for p in parts)

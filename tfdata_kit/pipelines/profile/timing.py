@@ -157,7 +157,7 @@ class _Ticks:
 
 def _raise_any(reading: Reading) -> None:
     if reading.error:
-        meaning = cause(reading.error)[0]
+        meaning = cause(reading.error)
         raise KitError(
             f"Reading the dataset raised an error; kit.diagnose names the stage. {meaning}"
         )

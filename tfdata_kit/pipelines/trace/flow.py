@@ -110,7 +110,7 @@ class Flow:
         elif reading.error and "MemoryError" in reading.error.message:
             self.notes.append(f"Gave up after holding {MOST_BYTES // 10**6} MB of elements.")
         elif reading.error:
-            self.notes.append(f"Reading raised an error. {cause(reading.error)[0]}")
+            self.notes.append(f"Reading raised an error. {cause(reading.error)}")
         elif not came:
             self.notes.append("The dataset is empty.")
         return self

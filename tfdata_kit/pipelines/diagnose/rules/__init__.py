@@ -1,1 +1,51 @@
-"""The rules of `diagnose`. Each takes a `Probe` and yields findings."""
+"""The rules of `diagnose`, in the order in which they run and are reported."""
+
+from . import (
+    batching,
+    caches,
+    failures,
+    headers,
+    labels,
+    lengths,
+    masks,
+    order,
+    randomness,
+    skew,
+    speed,
+    splits,
+    values,
+    zips,
+)
+
+RULES = (
+    failures.fails,  # first, as it makes the main pass while there is most time
+    caches.endless_cache,
+    batching.batched_twice,
+    zips.misaligned_zip,
+    masks.mask_mismatch,
+    splits.leaky_split,
+    labels.label_leak,
+    skew.skew,
+    values.not_finite,
+    labels.one_class,
+    headers.header_in_data,
+    labels.empty_one_hot,
+    randomness.frozen_randomness,
+    batching.shuffle_after_batch,
+    order.weak_shuffle,
+    lengths.too_few_batches,
+    lengths.endless_validation,
+    values.image_scale,
+    values.boxes_outside,
+    values.unparsed_records,
+    caches.unfinished_cache,
+    order.shuffled_validation,
+    failures.ignore_errors,
+    values.unknown_shape,
+    order.repeat_before_shuffle,
+    speed.parse_per_record,
+    speed.python_map,
+    speed.serial_map,
+    speed.no_prefetch,
+    speed.huge_prefetch,
+)

@@ -1,147 +1,272 @@
-"""Rules about pipelines that raise, hang or run short."""
+"""Rules about pipelines that raise, hang or yield nothing."""
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 
 import tensorflow as tf
 
 from ....errors import counted
-from ...copies import Dataset, Reading, on_disk
-from ...error_causes import EXISTING_FILES, cause
+from ...copies import on_disk
+from ...error_causes import cause
+from ...lessons import Section
 from ...stages import Stage
-from ...tf_private.dataset_ops import light_map
-from ..findings import Finding, mistake
-from ..probe import MOST_RECORDS, Probe
+from .. import fixes, origins
+from ..probe import Probe
+from ..rule import Evidence, rule
+from ..shape_errors import explain_shapes
+from ..text_errors import explain_line, line_named_by
+from .batching import second_batch
 
+_PARSE_ERRORS = Section("07_dense", "Reading the errors")
+_IGNORE_ERRORS = Section("13_when_things_break", "Trap: `ignore_errors`")
 _HARMLESS = {"shuffle", "repeat", "prefetch", "take", "skip", "cache", "with_options", "enumerate"}
+MANY = 10_000  # elements, of which a filter that works lets one through
+# What to do where no record or file can be blamed, by the kind of error.
+_REMEDIES = {
+    "missing file": "Correct the path, or put the file there.",
+    "reshape": "Give a shape that holds exactly as many values as were stored.",
+    "generator": "Make output_signature fit what is yielded, with None for each size that varies.",
+}
 
 
-def fails(probe: Probe) -> Iterator[Finding]:
-    """Read each dataset through, and find the stage that is to blame if that goes wrong."""
-    for last, whose in (probe.last, "the dataset"), (probe.validation, "the validation set"):
-        if last is None:
-            continue
+@rule(
+    "fails",
+    "mistake",
+    Section("13_when_things_break", "Three damaged files"),
+    wrong="""
+        dataset = tf.data.TFRecordDataset(gzipped_file)  # read as if it were not compressed
+    """,
+    right="""
+        dataset = tf.data.TFRecordDataset(gzipped_file, compression_type="GZIP")
+    """,
+)
+def fails(probe: Probe) -> Iterator[Evidence]:
+    """Reading raises an error, yields nothing, or hangs in a `filter` or `ignore_errors`; or a
+    cache file is locked or has no folder. The finding names the stage and, where one file, line or
+    record is the cause, that too. A start that is merely slow gets a note.
+    """
+    for last in probe.sets:
         yield from _unwritable_caches(last)
-        count, reading = _drain(probe, last, whole=False)
-        # A single pass ends on a short batch, or none, where a repeat would have filled it.
-        repeats = any(stage.kind == "repeat" for stage in last.walk())
-        if repeats and (reading.error or (reading.end == "end" and not count)):
-            count, reading = _drain(probe, last, whole=True, limit=2 * count + 32)
-        if reading.error:
-            meaning, fix = cause(reading.error)
-            stage = _culprit(probe, last, meaning)
-            yield mistake("fails", stage, f"raises an error when {whose} is read. {meaning}", fix)
-        elif reading.end == "unread":
-            continue
-        elif missing := list(_missing_files(probe, last, reading.end == "time")):
-            yield missing[0]
-        elif not count and (stuck := _stuck(probe, last, reading.end == "end", whose)):
-            yield stuck
-        elif not count:
-            probe.note(f"Gave up on {whose}: no element came in time. Allow more with seconds=.")
-        elif reading.end != "end":
-            probe.note(f"Only the start of {whose} was read, so a later error would be missed.")
+        yield from _unreadable(probe, last)
 
 
-def _drain(probe: Probe, stage: Stage, whole: bool, limit: int = 0) -> tuple[int, Reading]:
-    """Count elements, in one pass or with `whole` repeats, without bringing them into Python."""
+def _unreadable(probe: Probe, last: Stage) -> Iterator[Evidence]:
+    whose = "the validation set" if last.in_validation else "the dataset"
+    retries = any(stage.kind == "ignore_errors" for stage in last.walk())
+    if retries and (missing := _missing_file(probe, last)):
+        probe.leave_unread(last)
+        yield missing
+        return
+    contents = probe.contents(last)
+    if contents.error:
+        stage = _culprit(probe, last, cause(contents.error).kind)
+        if stage is not second_batch(last):  # which has a rule of its own
+            found = _explain(probe, stage, contents.error)
+            raises = f"raises an error when {whose} is read. {found.seen}"
+            yield replace(found, seen=raises)
+    elif contents.end == "unread" or (contents.records and contents.is_whole):
+        return
+    elif contents.end == "time" and (missing := _missing_file(probe, last)):
+        yield missing
+    elif contents.records:
+        some = counted(contents.records, "record")
+        probe.note(f"Only the first {some} of {whose} were read, so a later fault would be missed.")
+    elif stuck := _stuck(probe, last, whose):
+        yield stuck
+    else:
+        probe.note(f"Gave up on {whose}: no element came in time. Allow more with seconds=.")
 
-    def edit(each: Stage, inputs: list[Dataset]) -> Dataset | None:
-        once = None if whole or each.kind != "repeat" else probe.one_pass(each, inputs)
-        if each.kind == "assert_cardinality" and any(s.kind == "repeat" for s in each.walk()):
-            return inputs[0]
-        return probe.light(each, inputs) if once is None else once
 
-    limit = limit or (MOST_RECORDS // 32 if stage.batched else MOST_RECORDS)
-
-    def positions(dataset: Dataset) -> Dataset:
-        numbers = light_map(dataset.take(limit).enumerate(1), lambda pair: pair[0])
-        return numbers.batch(1 if stage.batched or limit < 64 else 16)
-
-    reading = probe.read(stage, positions, edit)
-    count = int(reading.elements[-1][-1]) if reading.elements else 0
-    if not count and reading.end == "time" and limit > 1 and not stage.batched:
-        count = _drain(probe, stage, whole, limit=1)[0]  # fewer than 16 may have come
-    return count, Reading([], "limit" if count == limit else reading.end, reading.error)
-
-
-def _culprit(probe: Probe, stage: Stage, meaning: str) -> Stage:
+def _culprit(probe: Probe, stage: Stage, kind: str) -> Stage:
     """Go back from a failing stage for as long as its input raises the same kind of error."""
     for earlier in stage.inputs:
-        if stage.kind in _HARMLESS:
-            return _culprit(probe, earlier, meaning)
-        error = _drain(probe, earlier, whole=False)[1].error
-        if error and cause(error)[0].split(":")[0] == meaning.split(":")[0]:
-            return _culprit(probe, earlier, meaning)
+        if stage.kind in _HARMLESS or (stage.kind == "batch" and kind != "shapes"):
+            return _culprit(probe, earlier, kind)
+        if kind == "shapes" and not any(s.groups or s.code.has("Batch") for s in earlier.walk()):
+            continue
+        error = probe.contents(earlier).error
+        if error and cause(error).kind == kind:
+            return _culprit(probe, earlier, kind)
     return stage
 
 
-def _unwritable_caches(last: Stage) -> Iterator[Finding]:
+def _explain(probe: Probe, stage: Stage, error: tf.errors.OpError) -> Evidence:
+    """The error's meaning, then where it arose, then TensorFlow's own words."""
+    found, kind = None, cause(error).kind
+    if kind == "shapes" and stage.kind == "batch":
+        found = explain_shapes(probe, stage)
+    elif kind == "text" and stage.code.has("CSVDataset"):
+        where = line_named_by(probe, stage, error)
+        found = explain_line(probe, stage, where, error) if where else None
+    elif kind in ("compression", "damage") and stage.code.reads_files:
+        found = _bad_file(probe, stage, kind)
+    elif stage.kind == "map" and (failures := origins.failing_records(probe, stage, error)):
+        error = failures[0][1]
+        found = _bad_records(probe, stage, failures)
+    found = found or Evidence(stage, "", _remedy(stage, kind))
+    sentences = cause(error).meaning, found.seen, f"TensorFlow says: {cause(error).said}"
+    section = _PARSE_ERRORS if kind == "feature spec" else found.section
+    return replace(found, seen=" ".join(filter(None, sentences)), section=section)
+
+
+def _remedy(stage: Stage, kind: str) -> str:
+    if kind == "feature spec":
+        how = "Mend the spec or the records. This names each feature that does not fit:"
+        return fixes.by_hand(how, "kit.explain(files, spec)")
+    if kind in _REMEDIES:
+        return fixes.by_hand(_REMEDIES[kind])
+    how = f"Mend stage {stage.number}. This shows what reaches it:"
+    return fixes.by_hand(how, f"kit.trace({'validation' if stage.in_validation else 'dataset'})")
+
+
+def _bad_records(
+    probe: Probe, stage: Stage, failures: list[tuple[int, tf.errors.OpError]]
+) -> Evidence:
+    (first, error), kind = failures[0], cause(failures[0][1]).kind
+    where = origins.origin(probe, stage, first)
+    if kind == "text" and where.line is not None:
+        return explain_line(probe, stage, where, error)
+    if [position for position, _ in failures] == list(range(origins.MOST_FAILURES)):
+        seen = f"The first {len(failures)} records all fail, beginning with {where}."
+        return Evidence(stage, seen, _remedy(stage, kind))
+    others = (origins.origin(probe, stage, position) for position, _ in failures[1:])
+    listed = ", ".join(map(str, [where, *others]))
+    more = ", and perhaps on more" if len(failures) == origins.MOST_FAILURES else ""
+    fix = _remedy(stage, kind)
+    if kind not in ("feature spec", "missing file"):
+        fix = fixes.by_hand(f"Mend or remove {listed}.")
+    return Evidence(stage, f"It fails on {listed}{more}.", fix)
+
+
+def _bad_file(probe: Probe, reader: Stage, kind: str) -> Evidence | None:
+    if not os.path.isfile(file := origins.failing_file(probe, reader)):
+        return None
+    files = origins.file_names(probe, reader)
+    seen = f"The file is {file}." if files[1:] else ""  # a single file needs no naming
+    with open(file, "rb") as opened:
+        start = opened.read(2)
+    compression = {
+        b"\x1f\x8b": "GZIP",
+        b"\x78\x9c": "ZLIB",
+        b"\x78\x01": "ZLIB",
+        b"\x78\xda": "ZLIB",
+    }
+    if reader.code.has("TFRecordDataset"):
+        working = [c for c in {"", compression.get(start, "")} if _opens(file, c)]
+        if kind == "compression" and working:
+            return Evidence(reader, seen, _compression_fix(reader, working[0], len(files)))
+        how = "Copy or write the file again. This says what is wrong with it, and what is lost:"
+        return Evidence(reader, seen, fixes.by_hand(how, "kit.inspect(files)"))
+    how = (
+        f"Give the reader in stage {reader.number} compression_type={compression.get(start, '')!r}."
+    )
+    return Evidence(reader, seen, fixes.by_hand(how))
+
+
+def _opens(file: str, compression: str) -> bool:
+    try:
+        list(tf.data.TFRecordDataset(file, compression).take(1))
+    except tf.errors.OpError:
+        return False
+    return True
+
+
+def _compression_fix(reader: Stage, compression: str, files: int) -> str:
+    name = "validation" if reader.in_validation else "dataset"
+    if files == 1 and not reader.inputs:
+        code = f'{name} = tf.data.TFRecordDataset(files, compression_type="{compression}")'
+        return fixes.instead([reader], code)
+    code = (
+        "kinds = [kit.inspect(file).compression for file in files]  # each file may have its own\n"
+        f"{name} = tf.data.Dataset.from_tensor_slices((files, kinds))\n"
+        f"{name} = {name}.flat_map(tf.data.TFRecordDataset)"
+    )
+    return fixes.instead(list(reader.walk()), code)
+
+
+def _unwritable_caches(last: Stage) -> Iterator[Evidence]:
     """Copies write no cache files, so they would not meet these two errors."""
     for stage in last.walk():
         name = os.fsdecode(stage.args.get("filename", b"")) if stage.kind == "cache" else ""
         if not name or "://" in name or on_disk(stage):
             continue
         if not os.path.isdir(folder := os.path.dirname(name) or "."):
-            fix = f"os.makedirs({folder!r})"
-            yield mistake("fails", stage, f"cannot write: the folder {folder} is missing.", fix)
+            fix = fixes.before(stage, f"os.makedirs({folder!r}, exist_ok=True)")
+            yield Evidence(stage, f"cannot write: the folder {folder} is missing.", fix)
         elif os.path.exists(lock := f"{name}_0.lockfile"):
-            evidence = "is locked by another iterator, or by one whose process was killed."
-            yield mistake("fails", stage, evidence, f"os.remove({lock!r})  # if none is running")
+            seen = "is locked by another iterator, or by one whose process was killed."
+            fix = fixes.by_hand("Once, and only if no iterator is running:", f"os.remove({lock!r})")
+            yield Evidence(stage, seen, fix)
 
 
-def _missing_files(probe: Probe, last: Stage, unfinished: bool) -> Iterator[Finding]:
-    """Files that reading did not reach in time, or that ignore_errors keeps trying to open."""
+def _missing_file(probe: Probe, last: Stage) -> Evidence | None:
+    """A file that reading did not reach in time, or that ignore_errors keeps trying to open."""
     for stage in last.walk():
-        names = stage.files or (
-            stage.inputs[0] if stage.inputs and stage.code.reads_files else None
-        )
         later = last.after(stage)
-        if not unfinished or not names or any(map(on_disk, later)):
-            continue
         renames = stage.code.has("String", "Add", "Regex", "StaticRegex", "Substr", "Matching")
-        if renames or names.spec != tf.TensorSpec([], tf.string):
+        if renames or any(map(on_disk, later)):
             continue
-        listed = probe.read(names, lambda files: files, probe.one_pass, limit=1000).elements
-        paths = (name.numpy().decode(errors="replace") for name in listed)
-        if path := next((p for p in paths if "://" not in p and not tf.io.gfile.exists(p)), None):
-            evidence = f"cannot be read. A file is missing: {path}."
+        for file in origins.file_names(probe, stage):
+            if "://" in file or os.path.exists(file):
+                continue
+            seen = f"cannot be read. A file is missing: {file}."
+            fix = _remedy(stage, "missing file")
             if any(s.kind == "ignore_errors" for s in later):
-                evidence += " ignore_errors() tries it again for ever, so the pipeline hangs."
-            yield mistake("fails", stage, evidence, EXISTING_FILES)
+                seen += " ignore_errors() tries it again for ever, so the pipeline hangs."
+                return Evidence(stage, seen, fix, section=_IGNORE_ERRORS)
+            return Evidence(stage, seen, fix)
+    return None
 
 
-def _stuck(probe: Probe, last: Stage, ended: bool, whose: str) -> Finding | None:
+def _stuck(probe: Probe, last: Stage, whose: str) -> Evidence | None:
     """The stage that takes elements in and lets none out."""
+    ended = probe.contents(last).is_whole
     for stage in last.walk():
         drops = stage.kind in ("filter", "ignore_errors")
         if not (ended or drops) or stage.kind in _HARMLESS - {"take", "skip"}:
             continue
-        count, reading = _drain(probe, stage, whole=ended, limit=1)
-        if count or reading.end == "unread" or (reading.end == "time" and not stage.endless):
+        found = probe.scan(stage, probe.quick(stage), records=1, patience=0)
+        if found.records or (stage.endless and stage.kind == "batch"):
             continue
-        what = f"{whose} is empty" if ended else "reading it hangs, as its input never ends"
-        fix = {
-            "filter": "dataset = dataset.filter(keep)  # keep must be true of some element",
-            "batch": "dataset = dataset.batch(batch_size, drop_remainder=False)",
-        }.get(stage.kind, "kit.trace(dataset)  # shows what reaches this stage")
-        return mistake("fails", stage, f"yields no elements, so {what}.", fix)
+        hangs = drops and stage.endless
+        if found.is_whole or (hangs and probe.count(stage.inputs[0], MANY)[1] == "limit"):
+            what = "reading it hangs, as its input never ends" if hangs else f"{whose} is empty"
+            return Evidence(stage, f"yields no elements, so {what}.", _let_through(probe, stage))
     return None
 
 
-def too_few_batches(probe: Probe) -> Iterator[Finding]:
-    last, steps = probe.last, probe.steps
-    if not steps or last.endless:
-        return
-    count = probe.length(last)
-    if count is None:
-        count, reading = _drain(probe, last, whole=True, limit=steps)
-        if reading.end == "time":
-            probe.note(f"There was no time to count {steps:,} batches.")
-        if reading.end != "end":
-            return
-    if count < steps:
-        found = counted(count, "batch" if last.batched else "element")
-        fix = f"dataset = dataset.repeat()  # or ask for {count} steps"
-        evidence = f"ends after {found}, but {steps:,} steps are asked for."
-        yield mistake("too-few-batches", last, evidence, fix)
+def _let_through(probe: Probe, stage: Stage) -> str:
+    if stage.kind == "batch":
+        return fixes.instead([stage], fixes.chain(stage, f"batch({stage.batch_size})"))
+    if stage.kind == "skip":
+        count = probe.contents(stage.inputs[0]).elements
+        reach = counted(count, "batch" if stage.batched else "element")
+        return fixes.by_hand(f"Skip fewer: stage {stage.number} is given only {reach}.")
+    return _remedy(stage, "")
+
+
+@rule(
+    "ignore-errors",
+    "advice",
+    _IGNORE_ERRORS,
+    wrong="""
+        dataset = tf.data.TFRecordDataset(record_file)
+        dataset = dataset.ignore_errors()  # one bad record would cost the rest of its file
+    """,
+    right="""
+        assert not kit.inspect(record_file).damage
+        dataset = tf.data.TFRecordDataset(record_file)
+    """,
+)
+def ignore_errors(probe: Probe) -> Iterator[Evidence]:
+    """`ignore_errors` follows a stage that reads files, and so hides that stage's errors too."""
+    for stage in probe.stages:
+        reader = next((s for s in stage.walk() if s.code.reads_files), None)
+        if stage.kind == "ignore_errors" and reader:
+            seen = (
+                f"also hides the errors of {reader}. One damaged record can silently cost the rest "
+                "of its file, and a missing file makes it hang."
+            )
+            remark = "kit.diagnose will then name any file or record that fails."
+            yield Evidence(stage, seen, fixes.remove(stage, remark))

@@ -1,4 +1,4 @@
-"""Rules about shuffling: where it stands, how far it reaches, and whether branches keep step."""
+"""Rules about shuffling: how far it reaches, and where it does not belong."""
 
 from collections.abc import Iterator
 
@@ -6,14 +6,19 @@ import numpy as np
 import tensorflow as tf
 
 from ....elements import named
-from ...copies import Dataset
 from ...element_tensors import label_name
+from ...lessons import Section
 from ...stages import CACHES, EXPANDS, SHUFFLES, Stage
-from ..findings import Finding, advice, mistake
-from ..probe import MOST_RECORDS, Probe
+from .. import fixes
+from ..probe import Probe, is_quick_to_fill, order_counts
+from ..rule import Evidence, rule
+from .labels import classes
 
 WINDOW = 32  # consecutive records in which labels are counted
-WELL_MIXED = 0.7  # of the variety that a perfect shuffle gives
+# Shares of the variety that a perfect shuffle gives. Data in time order has less, and may be meant
+# to, so with no shuffle at all only far less is a mistake.
+WELL_MIXED, HARDLY_MIXED = 0.7, 0.35
+_MIXERS = {"sample_from_datasets", "choose_from_datasets"}
 
 
 def shuffles_files(stage: Stage, last: Stage) -> bool:
@@ -22,53 +27,48 @@ def shuffles_files(stage: Stage, last: Stage) -> bool:
     return stage.spec == tf.TensorSpec([], tf.string) and any(opens)
 
 
-def shuffle_after_batch(probe: Probe) -> Iterator[Finding]:
-    for stage in probe.stages:
-        if stage.kind not in SHUFFLES or not stage.batched:
-            continue
-        # Blocks that are split up again, or windows that are batched again, are not batches yet.
-        if any(s.groups or s.kind in {"unbatch", *EXPANDS} for s in probe.last.after(stage)):
-            continue
-        batches, earlier = stage.inputs[0], list(stage.inputs[0].walk())
-        mixers = [s for s in earlier if s.reshuffles and not s.batched]
-        if any(not shuffles_files(s, stage) for s in mixers):
-            continue
-        passes = probe.epochs(batches, 100, _without_randomness)
-        first, second = ([frozenset(batch) for batch in p] for p in passes or ([], []))
-        same = sum(batch in first for batch in second)
-        may_vary = mixers or any(
-            s.kind == "sample_from_datasets" or s.code.has("Shuffle", "Generator") for s in earlier
-        )
-        if passes and max(map(len, first)) == 1:
-            continue
-        if 2 * same > len(second):
-            seen = f" Of {len(second)} batches read in a second epoch, {same} had the same members."
-        elif may_vary:
-            continue
-        else:
-            seen = ""
-        size = next((s.args["batch_size"] for s in earlier[::-1] if "batch_size" in s.args), 32)
-        evidence = f"comes after batching, so it reorders whole batches and never mixes them.{seen}"
-        fix = f"dataset = dataset.shuffle(buffer_size).batch({size})"
-        yield mistake("shuffle-after-batch", stage, evidence, fix)
-
-
-def _without_randomness(stage: Stage, inputs: list[Dataset]) -> Dataset | None:
-    """An edit that leaves out augmentation, so that a record can be recognised again."""
-    noisy = stage.kind == "map" and stage.code.random and stage.spec == stage.inputs[0].spec
-    return inputs[0] if noisy or stage.kind in CACHES else None
-
-
-def weak_shuffle(probe: Probe) -> Iterator[Finding]:
-    trunk = list(probe.last.trunk())
-    shuffle = next((s for s in trunk if s.kind == "shuffle" and not s.batched), None)
-    if shuffle is None or (size := shuffle.args["buffer_size"]) < 0:
+@rule(
+    "weak-shuffle",
+    "mistake",
+    Section("11_order_matters", "How large a buffer?"),
+    wrong="""
+        by_class = np.argsort(labels)
+        dataset = tf.data.Dataset.from_tensor_slices((images[by_class], labels[by_class]))
+        dataset = dataset.shuffle(20)  # holds one or two classes at a time
+    """,
+    right="""
+        by_class = np.argsort(labels)
+        dataset = tf.data.Dataset.from_tensor_slices((images[by_class], labels[by_class]))
+        dataset = dataset.shuffle(len(labels))
+    """,
+)
+def weak_shuffle(probe: Probe) -> Iterator[Evidence]:
+    """Records reach the model in runs of a few classes. After a shuffle, that means under 70% of
+    the label variety that a full shuffle gives, counted over 32 records in a row and, with more
+    classes than that, over as many records as there are classes. With no shuffle it means under
+    35%, or each class in one run. A `take` of fewer than 32 is a peek, and is left alone.
+    """
+    lineage = list(probe.last.lineage())
+    if any(0 <= s.args["count"] < WINDOW for s in lineage if s.kind == "take" and not s.batched):
         return
-    later = probe.last.after(shuffle)
-    is_peek = any(
-        0 <= s.args["count"] < WINDOW for s in later if s.kind == "take" and not s.batched
-    )
-    if is_peek or shuffles_files(shuffle, probe.last) or size >= (probe.length(shuffle) or np.inf):
+    shuffles = [s for s in probe.stages if s.kind in SHUFFLES or s.reshuffles]
+    shuffles = [s for s in shuffles if not _shuffles_groups(probe, s)]
+    own = [s for s in lineage if s in shuffles and s.kind == "shuffle" and not s.batched]
+    if own:
+        yield from _small_buffer(probe, own[0])
+    elif not shuffles and not any(s.kind in _MIXERS for s in probe.stages):
+        yield from _no_shuffle(probe)
+
+
+def _shuffles_groups(probe: Probe, stage: Stage) -> bool:
+    """Whether this moves files or the like, and does so in the main pass as it really would."""
+    opens = any(s.kind in EXPANDS or s.kind.endswith("Dataset") for s in probe.later(stage))
+    return stage.kind == "shuffle" and opens and is_quick_to_fill(stage)
+
+
+def _small_buffer(probe: Probe, shuffle: Stage) -> Iterator[Evidence]:
+    size, later = shuffle.args["buffer_size"], probe.later(shuffle)
+    if shuffles_files(shuffle, probe.last) or size < 0 or size >= (probe.length(shuffle) or np.inf):
         return
     # Read labels as early as they exist, unless a later shuffle of blocks goes on mixing them.
     labelled = [s for s in (shuffle, *later) if _class_label(s)]
@@ -79,23 +79,71 @@ def weak_shuffle(probe: Probe) -> Iterator[Finding]:
     labels, end = probe.labels(stage, _class_label(stage), _classes)
     if end == "end" and size >= len(labels):
         return
-    whole = len(labels) // WINDOW * WINDOW
-    if whole < 2 * WINDOW or len(np.unique(labels)) < 2:
+    if len(labels) < 2 * WINDOW or len(np.unique(labels)) < 2:
         if end in ("time", "limit"):
             probe.note(f"Too few labels were read to judge the buffer of {shuffle}.")
         return
+    are_classes = classes(probe.contents(probe.last)) is not None
+    if shortfall := _shortfall(labels, WELL_MIXED, are_classes):
+        seen = f"has too small a buffer for data that is sorted by label. {shortfall}"
+        yield Evidence(shuffle, seen, _full_shuffle(probe, shuffle.inputs[0], shuffle))
+
+
+def _no_shuffle(probe: Probe) -> Iterator[Evidence]:
+    labels = classes(probe.contents(probe.last))
+    if labels is None or len(labels) < WINDOW:
+        return
+    labels = np.unique(labels, return_inverse=True)[1]
+    count, runs = labels.max() + 1, _runs(labels)
+    if runs == count and _runs(np.random.default_rng(0).permutation(labels)) > 2 * runs + 5:
+        shortfall = f"In {len(labels):,} records, each of the {count:,} classes comes in one run."
+    else:
+        shortfall = _shortfall(labels, HARDLY_MIXED, are_classes=True)
+    if shortfall:
+        seen = f"yields records that are sorted by label, and nothing shuffles them. {shortfall}"
+        yield Evidence(probe.last, seen, _full_shuffle(probe, _place_for_shuffle(probe.last)))
+
+
+def _shortfall(labels: np.ndarray, enough: float, are_classes: bool) -> str:
+    """A sentence on how poorly the labels are mixed; empty if they have `enough` variety."""
     shuffled = np.random.default_rng(0).permutation(labels)
-    found, ideal = (_variety(each[:whole].reshape(-1, WINDOW)) for each in (labels, shuffled))
-    # Rare labels land together by chance, so the shortfall must be large in windows too.
-    if found - 1 < WELL_MIXED * (ideal - 1) and (ideal - found) * whole / WINDOW >= 3:
-        evidence = (
-            f"has too small a buffer for data that is sorted by label. Over {len(labels):,} "
-            f"records, {WINDOW} in a row hold {found:.1f} different labels on average; a full "
-            f"shuffle gives {ideal:.1f}."
+    # Among a thousand classes, 32 records look varied though most classes are far away.
+    wide = min(len(np.unique(labels)), len(labels) // 2) if are_classes else 0
+    for window in sorted({WINDOW, max(wide, WINDOW)}):
+        windows = len(labels) // window
+        found, ideal = (
+            _variety(each[: windows * window].reshape(-1, window)) for each in (labels, shuffled)
         )
-        count = probe.length(shuffle) or (len(labels) if end == "end" else "number_of_records")
-        fix = f"dataset = dataset.shuffle({count})  # or shuffle once, when the files are written"
-        yield mistake("weak-shuffle", shuffle, evidence, fix)
+        # Rare labels land together by chance, so the shortfall must be large in windows too.
+        if found - 1 < enough * (ideal - 1) and (ideal - found) * windows >= 3:
+            return (
+                f"Over {len(labels):,} records, {window:,} in a row hold {found:.1f} different "
+                f"labels on average; a full shuffle gives {ideal:.1f}."
+            )
+    return ""
+
+
+def _place_for_shuffle(last: Stage) -> Stage:
+    """The stage after which a shuffle is cheapest: behind any cache, split or reader of files."""
+    for stage in last.lineage():
+        if stage.kind == "prefetch" and stage.batched and fixes.can_rebatch(stage):
+            return stage  # perhaps the end of a loader, inside which nothing can be put
+        if stage.kind not in ("map", "prefetch", "repeat", "with_options") and not stage.groups:
+            return stage
+    return last
+
+
+def _full_shuffle(probe: Probe, stage: Stage, old: Stage | None = None) -> str:
+    """The fix that shuffles all the records of `stage`."""
+    count = probe.record_count(stage)
+    code = fixes.shuffle_records(stage, count or "tf.data.UNKNOWN_CARDINALITY")
+    if not count or count > probe.buffer_size(stage):
+        code += (
+            "\n# If they do not fit in memory, shuffle before decoding, or when writing the files."
+        )
+    if not count and stage.endless:
+        code = fixes.shuffle_records(stage, "number_of_records")
+    return fixes.instead([old], code) if old else fixes.after(stage, code)
 
 
 def _class_label(stage: Stage) -> str:
@@ -118,69 +166,69 @@ def _variety(windows: np.ndarray) -> float:
     return float(1 + (np.diff(np.sort(windows), axis=1) != 0).sum(axis=1).mean())
 
 
-def misaligned_zip(probe: Probe) -> Iterator[Finding]:
+def _runs(labels: np.ndarray) -> int:
+    return 1 + int(np.count_nonzero(np.diff(labels)))
+
+
+@rule(
+    "repeat-before-shuffle",
+    "advice",
+    Section("11_order_matters", "Where `repeat` goes"),
+    wrong="""
+        dataset = tf.data.Dataset.from_tensor_slices((images, labels))
+        dataset = dataset.repeat(2)
+        dataset = dataset.shuffle(1000)  # mixes one epoch into the next
+    """,
+    right="""
+        dataset = tf.data.Dataset.from_tensor_slices((images, labels))
+        dataset = dataset.shuffle(1000)
+        dataset = dataset.repeat(2)
+    """,
+)
+def repeat_before_shuffle(probe: Probe) -> Iterator[Evidence]:
+    """A shuffle follows a `repeat`, which blurs the border between epochs."""
     for stage in probe.stages:
-        branches = [s for s in stage.inputs if stage.kind == "zip" and not _is_filler(s, stage)]
-        if len(branches) < 2:
+        repeat = next((s for s in stage.trunk() if s.kind == "repeat"), None)
+        if stage.kind != "shuffle" or not repeat:
             continue
-        # Branches that each carry their own labels are paired at random on purpose, as in mixup.
-        if all(isinstance(s.spec, tuple | dict) and label_name(s.spec) for s in branches):
+        if repeat.args["count"] != 1 and repeat.spec == stage.spec:
+            seen = f"comes after {repeat}, so a record can come twice before another comes once."
+            fix = fixes.after(stage, fixes.chain(stage, repeat.label), without=[repeat])
+            yield Evidence(stage, seen, fix)
+
+
+@rule(
+    "shuffled-validation",
+    "advice",
+    Section("11_order_matters", "Seeds and epochs"),
+    wrong="""
+        dataset = tf.data.Dataset.from_tensor_slices((images[100:], labels[100:]))
+        validation = tf.data.Dataset.from_tensor_slices((images[:100], labels[:100]))
+        validation = validation.shuffle(100)  # predictions will not line up with labels
+    """,
+    right="""
+        dataset = tf.data.Dataset.from_tensor_slices((images[100:], labels[100:]))
+        validation = tf.data.Dataset.from_tensor_slices((images[:100], labels[:100]))
+    """,
+)
+def shuffled_validation(probe: Probe) -> Iterator[Evidence]:
+    """The validation set comes in a new order on each pass. Its score is unharmed, but predictions
+    from one pass no longer line up with labels from another, as in a confusion matrix.
+    """
+    for stage in probe.validation.lineage() if probe.validation else ():
+        if stage.kind in CACHES:
+            return
+        if not stage.reshuffles or stage.args.get("buffer_size") == 1:
             continue
-        racing = [s for b in branches for s in b.trunk() if s.args.get("deterministic") == b"false"]
-        inner = [s for b in branches for s in b.trunk() if s.code.has("Shuffle")]
-        paired, read = _pairs_kept(probe, branches)
-        fix = "dataset = tf.data.Dataset.zip(inputs, labels).shuffle(buffer_size)  # zip first"
-        if paired < read:
-            shuffles = [s for b in branches for s in b.trunk() if s.kind == "shuffle"]
-            which = " and ".join(str(s.number) for s in sorted(shuffles, key=lambda s: s.number))
-            evidence = (
-                f"joins branches that were shuffled apart (stage{'s' * (len(shuffles) > 1)} "
-                f"{which}). Of {read:,} pairs, {paired:,} came from the same position."
-            )
-            if any(s.inputs[0].kind == "list_files" for s in shuffles):
-                evidence += " list_files shuffles unless it is told not to."
-                fix = f"files = tf.data.Dataset.list_files(pattern, shuffle=False)\n{fix}"
-        elif racing:
-            evidence = f"has a branch whose order depends on timing: {racing[0]}."
-        elif len(inner) == 1:
-            evidence = f"has one branch that is shuffled inside {inner[0]}."
-        else:
-            continue
-        lengths = {probe.length(branch) for branch in branches} - {None}
-        if len(lengths) > 1:
-            evidence += " The branches differ in length, so they may not be meant as pairs."
-        yield (advice if len(lengths) > 1 else mistake)("misaligned-zip", stage, evidence, fix)
-
-
-def _is_filler(branch: Stage, joined: Stage) -> bool:
-    """Whether a branch supplies seeds, counts or a constant, which go with any record."""
-    sources = {s.kind for s in branch.walk() if not s.inputs}
-    others = {s.kind for s in joined.inputs[-1].walk() if not s.inputs}
-    numbering = branch is joined.inputs[0] and branch.kind == "range" and others != {"range"}
-    expanded = any(s.kind in {"unbatch", *EXPANDS} for s in branch.walk())
-    constant = sources == {"from_tensors"} and not expanded
-    counts = sources == {"range"} and branch.endless and not joined.endless
-    # rejection_resample zips the data with its running estimate of the class shares.
-    estimate = any(s.code.name == "update_estimate_and_tile" for s in branch.walk())
-    return estimate or numbering or constant or counts or branch.supplies_seeds
-
-
-def _pairs_kept(probe: Probe, branches: list[Stage]) -> tuple[int, int]:
-    """Send positions through each branch's shuffles, and count how many still meet."""
-    shuffles = [s for branch in branches for s in branch.trunk() if s.kind == "shuffle"]
-    if not shuffles:
-        return 0, 0
-    lengths = (probe.length(shuffle) for shuffle in shuffles)
-    count = min(min((n for n in lengths if n is not None), default=1000), MOST_RECORDS) or 1
-    orders = []
-    for branch in branches:
-        positions = Dataset.range(count)
-        for stage in reversed(list(branch.trunk())):
-            if stage.kind == "shuffle":
-                positions = probe.seeds.shuffle(stage, positions)
-            elif stage.kind in CACHES:
-                positions = positions.cache()
-        # Few files may agree by luck, and a cached shuffle falls behind only in the second epoch.
-        epochs = positions.batch(count).repeat(max(2, 100 // count))
-        orders.append(np.ravel(list(epochs)))
-    return int(np.all(np.equal(orders, orders[0]), axis=0).sum()), len(orders[0])
+        if any(stage.state == other.state != "" for other in probe.stages):
+            return  # the training set comes from the same shuffle, which is a leak
+        seen = (
+            "gives a new order on each pass, so predictions from one pass do not line up with "
+            "labels from another."
+        )
+        fix = fixes.remove(stage, "If a loader or list_files added it, pass shuffle=False.")
+        if stage.kind == "shuffle" and order_counts(stage, probe.sets[1]):
+            call = f"shuffle({stage.args['buffer_size']}, seed=0, reshuffle_each_iteration=False)"
+            fix = fixes.instead([stage], fixes.chain(stage, call))
+        yield Evidence(stage, seen, fix)
+        return

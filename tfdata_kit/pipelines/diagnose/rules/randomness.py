@@ -1,77 +1,123 @@
-"""Rules about caches, and about randomness that is the same in every epoch."""
+"""The rule about randomness that is the same in every epoch."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from ....errors import counted
 from ...copies import Dataset
+from ...lessons import Section
 from ...stages import CACHES, EXPANDS, Stage
-from ..findings import Finding, advice, mistake
+from .. import fixes
 from ..probe import Probe
+from ..rule import Evidence, rule
+from .caches import move_cache
 from .order import shuffles_files
 
 SAMPLE = 48  # records in the miniature epochs that are compared
+_AUGMENTATION = Section("11_order_matters", "Augmentation that changes")
+_TRACING = Section("01_first_pipeline", "Trap: `map` runs your Python only once")
+# TensorFlow's own way to draw what Python's functions of these names do.
+_DRAWS = {
+    "rand random random_sample": "tf.random.uniform([])",
+    "uniform": "tf.random.uniform([], low, high)",
+    "randint randrange integers": "tf.random.uniform([], low, high, tf.int32)  # never high itself",
+    "randn standard_normal": "tf.random.normal([])",
+    "normal gauss normalvariate": "tf.random.normal([], mean, stddev)",
+    "choice": "tf.random.shuffle(choices)[0]",
+    "shuffle permutation": "tf.random.shuffle(values)",
+}
 
 
-def endless_cache(probe: Probe) -> Iterator[Finding]:
+@rule(
+    "frozen-randomness",
+    "mistake",
+    Section("11_order_matters", "Trap: `cache` remembers too much"),
+    wrong="""
+        def augment(image, label):
+            return tf.image.random_flip_left_right(image), label
+
+        dataset = tf.data.Dataset.from_tensor_slices((images, labels))
+        dataset = dataset.map(augment)
+        dataset = dataset.cache()  # stores the first epoch's flips
+    """,
+    right="""
+        def augment(image, label):
+            return tf.image.random_flip_left_right(image), label
+
+        dataset = tf.data.Dataset.from_tensor_slices((images, labels))
+        dataset = dataset.cache()
+        dataset = dataset.map(augment)
+    """,
+)
+def frozen_randomness(probe: Probe) -> Iterator[Evidence]:
+    """A cache follows a shuffle or a random map; two small epochs of an augmentation come out the
+    same; or a mapped function calls NumPy's or Python's `random`, itself or through your other
+    functions. It is sound if the records are shuffled again after the cache, or with
+    `reshuffle_each_iteration=False`. A cache after `list_files` or after a random `take` gets
+    advice, as does one whose batches of shuffled files are reordered afterwards.
+    """
+    by_cache: dict[Stage, Evidence] = {}
     for stage in probe.stages:
-        if stage.kind in CACHES and stage.endless:
-            cause = next(s for s in reversed(list(stage.walk())) if s.forever)
-            space = "disk" if stage.args.get("filename") or stage.kind == "snapshot" else "memory"
-            evidence = (
-                f"comes after {cause}, which never ends. The cache is never finished, so it is "
-                f"never read, and it grows until the {space} is full."
-            )
-            yield mistake("endless-cache", stage, evidence, "dataset = dataset.cache().repeat()")
-
-
-def frozen_randomness(probe: Probe) -> Iterator[Finding]:
-    for stage in probe.stages:
-        later = probe.last.after(stage)
-        cache = next((s for s in later if s.kind in CACHES), None)
-        if cache and cache.endless:
-            continue  # never read back, and reported as that
+        cache = next((s for s in probe.later(stage) if s.kind in CACHES), None)
         if stage.code.baked:
-            evidence = (
-                f"calls {stage.code.baked}, which ran once, when the function was traced. Every "
-                "element of every epoch gets that same value."
-            )
-            fix = "tf.random.uniform(shape)  # or wrap the call in tf.numpy_function"
-            yield mistake("frozen-randomness", stage, evidence, fix)
+            yield _baked(stage)
+        elif cache and cache.endless:
+            continue  # never read back, and reported as that
         elif cache and (stage.reshuffles or stage.code.has("Shuffle")):
-            yield from _cached_order(probe, stage, cache)
+            if found := _cached_order(probe, stage, cache):
+                by_cache.setdefault(cache, found)
         elif cache and stage.kind in {"map", "map_and_batch", *EXPANDS}:
-            yield from _cached_map(probe, stage, cache)
+            # The fix for the first random function also frees the order and the later functions.
+            is_first = cache not in by_cache or by_cache[cache].section is None
+            if is_first and (found := _cached_map(probe, stage, cache)):
+                by_cache[cache] = found
         elif stage.kind == "map" and stage.code.augments and stage.code.random != "fresh":
             yield from _repeating_map(probe, stage)
+    yield from by_cache.values()
 
 
-def _cached_order(probe: Probe, shuffle: Stage, cache: Stage) -> Iterator[Finding]:
-    between, later = cache.after(shuffle), probe.last.after(cache)
+def _baked(stage: Stage) -> Evidence:
+    call = stage.code.baked
+    seen = (
+        f"calls {call}, which ran once, when the function was traced. Every element of every "
+        "epoch gets that same value."
+    )
+    name = call.rpartition(".")[2]
+    draw = next((code for names, code in _DRAWS.items() if name in names.split()), None)
+    how = f"in place of {call}, with a shape for [] if you need several"
+    fix = fixes.inside(stage, how, f"drawn = {draw or 'tf.random.uniform([])'}")
+    only_seeds = stage.code.random == "seeded" and name in ("randint", "randrange", "integers")
+    return Evidence(stage, seen, fix, maybe_meant=only_seeds, section=_TRACING)
+
+
+def _cached_order(probe: Probe, shuffle: Stage, cache: Stage) -> Evidence | None:
+    between, later = cache.after(shuffle), probe.later(cache)
     if any(s.reshuffles for s in between):
-        return  # the last shuffle before the cache speaks for all
+        return None  # the last shuffle before the cache speaks for all
     regrouped = any(s.groups or s.kind == "unbatch" for s in later)
     if any(s.reshuffles and (not s.batched or regrouped or shuffle.batched) for s in later):
-        return
+        return None
     reordered = any(s.reshuffles for s in later)
     what = "every batch has the same members" if reordered else "the order is the same"
-    evidence = f"stores the output of {shuffle}, so {what} in every epoch."
-    if passes := probe.epochs(cache.inputs[0], SAMPLE, probe.light):
+    seen = f"stores the output of {shuffle}, so {what} in every epoch."
+    if passes := probe.two_epochs(cache.inputs[0], SAMPLE, probe.light):
         if passes[0] == passes[1]:
-            return
+            return None
         moved = sum(a != b for a, b in zip(*passes, strict=False))
-        evidence += f" Uncached, {moved} of the first {len(passes[0])} elements would change."
+        seen += f" Uncached, {moved} of the first {len(passes[0])} elements would change."
     # Nobody asked list_files to shuffle, and a random subset is often meant to stay the same.
     implicit = shuffle.inputs[0].kind == "list_files" or shuffles_files(shuffle, cache)
     subset = any(s.kind == "take" and s.args["count"] >= 0 for s in between)  # -1 takes all
-    fix = f"dataset = dataset.cache().shuffle(buffer_size){'.batch(batch_size)' * cache.batched}"
-    yield (advice if implicit or subset else mistake)("frozen-randomness", cache, evidence, fix)
+    # Keras's folder loaders shuffle and batch in one call, so a cache can only come after both.
+    unavoidable = reordered and any(s.code.has("ReadFile") for s in between)
+    fix = move_cache(probe, cache, cache.inputs[0])
+    return Evidence(cache, seen, fix, maybe_meant=implicit or subset or unavoidable)
 
 
-def _cached_map(probe: Probe, stage: Stage, cache: Stage) -> Iterator[Finding]:
+def _cached_map(probe: Probe, stage: Stage, cache: Stage) -> Evidence | None:
     code = stage.code
     if not (code.python or code.random) or (code.random == "stateless" and not code.augments):
-        return
+        return None
 
     def same_input(each: Stage, inputs: list[Dataset]) -> Dataset | None:
         if each is stage.inputs[0]:
@@ -80,22 +126,23 @@ def _cached_map(probe: Probe, stage: Stage, cache: Stage) -> Iterator[Finding]:
             return whole.take(SAMPLE // 2).cache()
         return probe.light(each, inputs)
 
-    passes = probe.epochs(stage, SAMPLE, same_input, restart=False)
+    passes = probe.two_epochs(stage, SAMPLE, same_input, restart=False) if stage.inputs else None
     changed = sum(a != b for a, b in zip(*passes, strict=False)) if passes else 0
-    if changed or code.random:
-        evidence = (
-            f"stores the output of {stage}, which is random, so every epoch replays the first."
-        )
-        if passes and changed:
-            evidence += f" Uncached, {changed} of the first {len(passes[0])} elements would change."
-        fix = "dataset = dataset.cache().map(augment)  # cache only the steps that are not random"
-        yield mistake("frozen-randomness", cache, evidence, fix)
+    if not changed and not code.random:
+        return None
+    seen = f"stores the output of {stage}, which is random, so every epoch replays the first."
+    if passes and changed:
+        seen += f" Uncached, {changed} of the first {len(passes[0])} elements would change."
+    before = stage.inputs[0]
+    if before.kind == "zip" and len(before.data_inputs) == 1:  # the seeds must not be stored either
+        before = before.data_inputs[0]
+    return Evidence(cache, seen, move_cache(probe, cache, before), section=_AUGMENTATION)
 
 
-def _repeating_map(probe: Probe, stage: Stage) -> Iterator[Finding]:
+def _repeating_map(probe: Probe, stage: Stage) -> Iterator[Evidence]:
     """Run two miniature epochs, over the first records of each source, and compare them."""
     before = stage.inputs[0]
-    repeated = any(s.kind == "repeat" for s in probe.last.after(stage))
+    repeated = any(s.kind == "repeat" for s in probe.later(stage))
     loops = stage.endless or any(s.kind == "repeat" and s.args["count"] > 1 for s in stage.walk())
     if stage.code.random == "seeded" and (repeated or loops):
         return  # one iterator serves every epoch, and its random ops carry on
@@ -112,21 +159,33 @@ def _repeating_map(probe: Probe, stage: Stage) -> Iterator[Finding]:
         return probe.plain(each, inputs).take(SAMPLE) if opens and not supplies_seeds else None
 
     def same(each: Stage) -> int:
-        passes = probe.epochs(each, SAMPLE, miniature, restart=not repeated)
+        passes = probe.two_epochs(each, SAMPLE, miniature, restart=not repeated)
         first, second = ([mark for element in p for mark in element] for p in passes or ([], []))
         in_any_order = stage.code.random == "stateless" and Counter(first) == Counter(second)
         return len(first) if first == second or in_any_order else 0
 
     if same(before) and (count := same(stage)):
         tried = counted(count, "record")
-        evidence = f"repeats itself: two trial epochs of {tried} came out the same."
+        seen = f"repeats itself: two trial epochs of {tried} came out the same."
         if stage.code.random == "seeded":
-            evidence += " Seeded random ops start again with each new iterator."
-        fix = (
-            "seeds = tf.data.Dataset.random(seed, rerandomize_each_iteration=True).batch(2)\n"
-            "dataset = tf.data.Dataset.zip(dataset, seeds).map(augment)  # with stateless ops"
-        )
-        yield mistake("frozen-randomness", stage, evidence, fix)
+            seen += " Seeded random ops start again with each new iterator."
+        yield Evidence(stage, seen, _new_draws(probe, stage), section=_AUGMENTATION)
+
+
+def _new_draws(probe: Probe, stage: Stage) -> str:
+    before = stage.inputs[0]
+    if stage.code.random == "seeded" and fixes.can_rebatch(before):
+        code = fixes.shuffle_records(before, probe.buffer_size(before))
+        return fixes.before(stage, f"{code}  # so that each record meets other draws")
+    has_seeds = before.kind in ("zip", "enumerate") and len(before.data_inputs) == 1
+    data = before.data_inputs[0] if has_seeds else before
+    replaced = [each for each in stage.walk() if each not in set(data.walk())]
+    code = (
+        "seeds = tf.data.Dataset.random(0, rerandomize_each_iteration=True).batch(2)\n"
+        "dataset = tf.data.Dataset.zip(dataset, seeds).map(augment)\n"
+        "# augment(element, seed) must hand that seed to its stateless random ops"
+    )
+    return fixes.instead(replaced, code)
 
 
 def _beside(stage: Stage) -> Iterator[Stage]:

@@ -1,4 +1,4 @@
-"""Rules about records that reach both the training and the validation set."""
+"""The rule about records that reach both the training and the validation set."""
 
 import math
 from collections.abc import Iterator
@@ -7,27 +7,51 @@ import numpy as np
 import tensorflow as tf
 
 from ....elements import named
+from ...lessons import Section
 from ...stages import BATCHES, CACHES, PASSES, SHUFFLES, Stage
-from ..findings import Finding, advice, mistake
+from .. import fixes
 from ..probe import Probe
+from ..rule import Evidence, rule
 from .order import shuffles_files
 
 _KEEP_RECORDS = PASSES | CACHES | SHUFFLES | BATCHES | {"map", "repeat", "unbatch", "rebatch"}
-_FIX = (
-    "dataset = dataset.shuffle(buffer_size, seed=0, reshuffle_each_iteration=False)\n"
-    "validation, train = dataset.take(n), dataset.skip(n).shuffle(buffer_size)"
+MOST_COMPARED = 20_000  # elements of each of two epochs
+SPLITS = Section("11_order_matters", "Trap: the split that leaks")
+
+
+@rule(
+    "leaky-split",
+    "mistake",
+    SPLITS,
+    wrong="""
+        dataset = tf.data.Dataset.from_tensor_slices((images, labels))
+        dataset = dataset.shuffle(1000)  # deals the two sets anew in every epoch
+        validation, dataset = dataset.take(100), dataset.skip(100)
+    """,
+    right="""
+        dataset = tf.data.Dataset.from_tensor_slices((images, labels))
+        dataset = dataset.shuffle(1000, seed=0, reshuffle_each_iteration=False)
+        validation, dataset = dataset.take(100), dataset.skip(100)
+        dataset = dataset.shuffle(1000)
+    """,
 )
-MOST_HELD_OUT = 20_000
-
-
-def leaky_split(probe: Probe) -> Iterator[Finding]:
+def leaky_split(probe: Probe) -> Iterator[Evidence]:
+    """A `skip`, an unseeded `shard` or a filter on `enumerate` follows a shuffle that reshuffles,
+    or `validation` shares more records with training than equal values explain. Records are
+    compared by exact value, before any augmentation, so near-duplicates are not found. A `take`
+    alone may be a sample: it gets advice if it keeps half or more, and is a mistake once
+    `validation` comes from the same shuffle.
+    """
     validation = probe.validation
     splits = [(s, shuffle) for s in probe.stages if (shuffle := _reshuffled_before(s))]
     if validation and (shared := _shared(probe, validation)):
-        stage, shuffle = splits[0] if splits else (probe.last, None)
-        why = f" It splits after {shuffle}, which reshuffles on every pass." if shuffle else ""
-        fix = _FIX if splits else "validation, train = dataset.take(n), dataset.skip(n)"
-        yield mistake("leaky-split", stage, f"yields validation records. {shared}{why}", fix)
+        seen = f"yields validation records. {shared}"
+        if splits:
+            stage, shuffle = splits[0]
+            seen += f" It splits after {shuffle}, which reshuffles on every pass."
+            yield Evidence(stage, seen, _settle(probe, shuffle, stage))
+        else:
+            yield Evidence(probe.last, seen, _separate(probe, validation))
         return
     for other in validation.walk() if validation else ():
         if theirs := _reshuffled_before(other):
@@ -37,20 +61,55 @@ def leaky_split(probe: Probe) -> Iterator[Finding]:
                     shuffle.seeded and shuffle.label == theirs.label and stage.kind != other.kind
                 )
                 if twins or (shuffle.state and shuffle.state == theirs.state):
-                    yield _found(probe, stage, shuffle)
+                    yield _dealt_anew(probe, stage, shuffle)
                     return
     for stage, shuffle in splits:
         if stage.kind == "take":
             total = probe.length(stage.inputs[0])
             if total and total / 2 <= stage.args["count"] < total and not validation and total > 20:
-                evidence = (
+                seen = (
                     f"keeps a different part in each epoch, as {shuffle} reshuffles. If the rest "
                     "is a validation set, it leaks; pass validation= to find out."
                 )
-                yield advice("leaky-split", stage, evidence, _FIX)
+                yield Evidence(stage, seen, _settle(probe, shuffle, stage), maybe_meant=True)
         elif stage.kind != "shard" or not shuffle.seeded:  # workers that share a seed agree
-            yield _found(probe, stage, shuffle)
+            yield _dealt_anew(probe, stage, shuffle)
             return
+
+
+def _settle(probe: Probe, shuffle: Stage, split: Stage) -> str:
+    """The fix that gives the data one random order for good, before it is split."""
+    once = "seed=0, reshuffle_each_iteration=False"
+    again = fixes.by_hand("Shuffle the training part again after the split, for a new order.")
+    before = split.inputs[0]
+    from_loader = (
+        shuffle.kind != "shuffle"
+        or shuffle.inputs[0].kind == "list_files"
+        or any(stage.kind == "prefetch" for stage in split.after(shuffle))
+    )
+    if not from_loader:
+        code = fixes.chain(shuffle, f"shuffle({shuffle.args['buffer_size']}, {once})")
+        return f"{fixes.instead([shuffle], code)}\n{again}"
+    count = probe.record_count(before) or "tf.data.UNKNOWN_CARDINALITY"
+    stop = fixes.by_hand(f"Give shuffle=False to the call that made stage {shuffle.number}.")
+    fix = fixes.before(split, fixes.shuffle_records(before, f"{count}, {once}"))
+    return f"{stop}\n{fix}\n{again}"
+
+
+def _separate(probe: Probe, validation: Stage) -> str:
+    """The fix for sets that overlap in a fixed way."""
+    ours = [s for s in probe.last.lineage() if s.kind in ("take", "skip") and s.args["count"] > 0]
+    theirs = [s for s in validation.lineage() if s.kind in ("take", "skip") and s.args["count"] > 0]
+    if len(ours) == len(theirs) == 1 and ours[0].kind != theirs[0].kind:
+        ours_before, theirs_before = (
+            [s.label for s in cut[0].inputs[0].walk()] for cut in (ours, theirs)
+        )
+        is_settled = all(s.seeded for s in ours[0].walk() if s.kind in SHUFFLES)
+        if ours_before == theirs_before and is_settled and ours[0].label[4:] != theirs[0].label[4:]:
+            code = fixes.chain(ours[0], f"{ours[0].kind}({theirs[0].args['count']})")
+            return fixes.instead(ours, code)
+    how = "Make both sets from one dataset, in one fixed order, that holds each record once:"
+    return fixes.by_hand(how, "validation, dataset = everything.take(n), everything.skip(n)")
 
 
 def _reshuffled_before(stage: Stage) -> Stage | None:
@@ -72,18 +131,25 @@ def _reshuffled_before(stage: Stage) -> Stage | None:
     return search(stage.inputs[0])
 
 
-def _found(probe: Probe, stage: Stage, shuffle: Stage) -> Finding:
-    evidence = f"splits the data after {shuffle}, which reshuffles on every pass."
-    count = min(stage.args.get("count", 1000), MOST_HELD_OUT)
-    side = stage.inputs[0] if stage.kind in ("take", "skip") else stage
-    noisy = any(s.code.random or s.code.python for s in side.walk())
-    if not noisy and (passes := probe.epochs(side, count)):
-        first, second = ({mark for element in p for mark in element} for p in passes)
-        if crossed := len(first - second):
-            evidence += (
-                f" Of {len(first):,} records on one side, {crossed:,} cross in the next epoch."
-            )
-    return mistake("leaky-split", stage, evidence, _FIX)
+def _dealt_anew(probe: Probe, split: Stage, shuffle: Stage) -> Evidence:
+    seen = f"splits the data after {shuffle}, which reshuffles on every pass."
+    if split.kind in ("take", "skip"):
+        seen += _crossing(probe, split.inputs[0], split.args["count"])
+    return Evidence(split, seen, _settle(probe, shuffle, split))
+
+
+def _crossing(probe: Probe, whole: Stage, border: int) -> str:
+    """A sentence on the records that were seen on one side of the border, and then on the other."""
+    passes = probe.two_epochs(whole, MOST_COMPARED)
+    if not passes or len(passes[0]) == MOST_COMPARED:
+        return ""
+    (ahead, behind), (_, behind_next) = (
+        [{mark for element in side for mark in element} for side in (one[:border], one[border:])]
+        for one in passes
+    )
+    if not (crossed := len((ahead - behind) & behind_next)):
+        return ""  # as when augmentation makes every record look new
+    return f" Of {len(ahead):,} records on one side, {crossed:,} cross in the next epoch."
 
 
 def _shared(probe: Probe, validation: Stage) -> str:

@@ -1,0 +1,65 @@
+"""Write findings.md from the rules of `diagnose`, whose docstrings and examples it shows."""
+
+import inspect
+from pathlib import Path
+
+from tfdata_kit.pipelines.diagnose.rule import Rule
+from tfdata_kit.pipelines.diagnose.rules import RULES
+
+INTRODUCTION = """\
+# What diagnose finds
+
+Look up the code of a finding, such as `leaky-split`, to see when it is reported and what the wrong
+and the right pipeline look like. [Pipelines](pipelines.md#diagnose) shows how to call `diagnose`.
+
+| Severity | Codes |
+|---|---|
+| Mistakes | {mistake} |
+| Advice | {advice} |
+
+In the examples, `images` holds a few hundred digits as `uint8` of shape `[n, 28, 28, 1]`, and
+`labels` their classes. `image_folder` has a folder of them for each class, `record_file` is a
+TFRecord file and `gzipped_file` a compressed one, and `csv_files` each begin with a header. The
+tests run every example, and apply the fix that `diagnose` prints for the wrong one.
+
+<!-- Written by rebuild_findings.py from tfdata_kit/pipelines/diagnose/rules/. -->
+"""
+ENTRY = """
+### {rule.code}
+
+{when}
+
+Lesson: [{rule.section.heading}]({address})
+
+<details><summary>An example, wrong and right</summary>
+
+```python
+# Wrong
+{rule.wrong}
+```
+
+```python
+# Right
+{rule.right}
+```
+
+</details>
+"""
+
+
+def entry(rule: Rule) -> str:
+    address = rule.section.address("../notebooks")
+    return ENTRY.format(rule=rule, when=inspect.getdoc(rule.check), address=address)
+
+
+def page() -> str:
+    links, text = {}, ""
+    for severity, title in ("mistake", "Mistakes"), ("advice", "Advice"):
+        rules = [rule for rule in RULES if rule.severity == severity]
+        links[severity] = ", ".join(f"[`{rule.code}`](#{rule.code})" for rule in rules)
+        text += f"\n## {title}\n" + "".join(map(entry, rules))
+    return INTRODUCTION.format(**links) + text
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("findings.md").write_text(page(), encoding="utf-8")

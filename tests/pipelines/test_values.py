@@ -1,0 +1,371 @@
+"""The rules that look at values, on faulty pipelines and on the sound ones that look like them."""
+
+import itertools
+from collections import namedtuple
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from PIL import Image
+
+import tfdata_kit as kit
+
+D = tf.data.Dataset
+slices = D.from_tensor_slices
+RANDOM = np.random.default_rng(0)
+PHOTOS = RANDOM.integers(0, 256, (240, 12, 12, 3), np.uint8)
+TABLE = RANDOM.normal(40, 4, (240, 5)).astype(np.float32)
+CLASSES = RANDOM.integers(0, 4, 240)
+PRICES = RANDOM.lognormal(0, 2, 240).astype(np.float32)
+Row = namedtuple("Row", ["size", "price"])
+
+
+def verdicts(made, **options):
+    """The findings that are not about speed, with `?` after advice."""
+    train, validation = made if isinstance(made, tuple | list) else (made, None)
+    found = kit.diagnose(train, validation=validation, **options)
+    assert found.checked
+    speed = ("serial-map", "no-prefetch", "python-map")
+    return [f.code + "?" * (f.severity == "advice") for f in found.findings if f.code not in speed]
+
+
+def sets(x=PHOTOS, y=CLASSES, train=lambda x, y: (x, y), validation=lambda x, y: (x, y)):
+    whole = slices((x, y))
+    return whole.take(160).map(train).batch(16), whole.skip(160).map(validation).batch(40)
+
+
+def unit(x, y):
+    return tf.cast(x, tf.float32) / 255, y
+
+
+def signed(x, y):
+    return tf.cast(x, tf.float32) / 127.5 - 1, y
+
+
+def after_unit(change):
+    return lambda x, y: (change(unit(x, y)[0]), y)
+
+
+def spoilt(array, value, at=200):
+    array = array.astype(np.float32)
+    array[at] = value
+    return array
+
+
+def generated(rows):
+    signature = tf.TensorSpec([5], tf.float32), tf.TensorSpec([], tf.int64)
+    return D.from_generator(rows, output_signature=signature)
+
+
+def with_boxes(boxes, name="boxes"):
+    return slices({"image": PHOTOS[: boxes.shape[0]], name: boxes})
+
+
+CASES = {
+    # skew
+    "only training is scaled": (lambda: sets(train=unit), ["skew"]),
+    "only validation is scaled": (lambda: sets(validation=unit), ["skew"]),
+    "-1 to 1 against 0 to 1": (lambda: sets(train=signed, validation=unit), ["skew"]),
+    "0 to 1 against -1 to 1": (lambda: sets(train=unit, validation=signed), ["skew"]),
+    "standardised against raw": (
+        lambda: sets(TABLE, train=lambda x, y: ((x - 40) / 4, y)),
+        ["skew"],
+    ),
+    "targets in thousands": (lambda: sets(TABLE, PRICES, lambda x, y: (x, y / 1000)), ["skew"]),
+    "one-hot against integers": (lambda: sets(train=lambda x, y: (x, tf.one_hot(y, 4))), ["skew"]),
+    "grey against colour": (lambda: sets(validation=lambda x, y: (x[..., :1], y)), ["skew"]),
+    "a column fewer": (lambda: sets(TABLE, validation=lambda x, y: (x[1:], y)), ["skew"]),
+    "validation has no label": (lambda: sets(validation=lambda x, y: x), ["skew"]),
+    "sorted, so that a class is unseen": (
+        lambda: sets(y=np.sort(CLASSES)),
+        ["skew", "weak-shuffle"],
+    ),
+    "two classes, and validation has one": (
+        lambda: sets(y=np.r_[CLASSES[:160] % 2, [1] * 80]),
+        ["skew"],
+    ),
+    "a rare class that chance left out": (lambda: sets(y=np.r_[[9] * 3, CLASSES[3:]]), []),
+    "brightness in training": (
+        lambda: sets(
+            train=after_unit(lambda x: tf.image.random_brightness(x, 0.5)), validation=unit
+        ),
+        [],
+    ),
+    "noise in training": (
+        lambda: sets(
+            train=after_unit(lambda x: x + tf.random.normal([12, 12, 3])), validation=unit
+        ),
+        [],
+    ),
+    "crops in training": (lambda: sets(train=lambda x, y: (x[:8, :8], y)), []),
+    "weights in training": (lambda: sets(train=lambda x, y: (x, y, tf.cast(y, tf.float32))), []),
+    "labels with an axis of one": (lambda: sets(train=lambda x, y: (x, y[None])), []),
+    "heavy tails": (lambda: sets(PRICES, spoilt(PRICES[::-1], 1e6)), []),
+    "a trend through time": (
+        lambda: sets(TABLE + np.float32(np.arange(240)[:, None]), np.arange(240)),
+        [],
+    ),
+    # not-finite
+    "NaN in an input": (lambda: slices((spoilt(TABLE, np.nan), CLASSES)), ["not-finite"]),
+    "infinity in a label": (
+        lambda: slices((TABLE, spoilt(PRICES, np.inf))).batch(7),
+        ["not-finite"],
+    ),
+    "NaN in validation": (lambda: sets(spoilt(TABLE, np.nan)), ["not-finite"]),
+    "the logarithm of zero": (
+        lambda: slices(spoilt(PRICES, 0)).map(tf.math.log).shuffle(99),
+        ["not-finite"],
+    ),
+    "NaN in a list": (
+        lambda: slices(tf.ragged.constant([[[1.0]], [], [[2, np.nan]]])).ragged_batch(2),
+        ["not-finite"],
+    ),
+    "NaN in a named tuple": (lambda: slices(Row(PRICES, spoilt(PRICES, np.nan))), ["not-finite"]),
+    "NaN that is filtered": (lambda: slices(spoilt(PRICES, np.nan)).filter(tf.math.is_finite), []),
+    "an additive mask": (lambda: slices({"attention_mask": spoilt(TABLE, -np.inf)}), []),
+    # label-leak
+    "the label in a dict": (lambda: slices(({"a": PRICES, "b": CLASSES}, CLASSES)), ["label-leak"]),
+    "the label, standardised with the rest": (
+        lambda: slices(((np.c_[TABLE, PRICES] - 3) / 7, PRICES)).batch(9),
+        ["label-leak"],
+    ),
+    "the label, before it was one-hot": (
+        lambda: slices((np.c_[CLASSES, TABLE], np.eye(4)[CLASSES])),
+        ["label-leak"],
+    ),
+    "the label beside an image": (lambda: slices(((PHOTOS, CLASSES), CLASSES)), ["label-leak?"]),
+    "an autoencoder": (lambda: slices((TABLE, TABLE)), []),
+    "a straight line": (lambda: slices((PRICES, 2 * PRICES + 1)), []),
+    "windows of a count": (
+        lambda: keras.utils.timeseries_dataset_from_array(np.arange(99.0), np.arange(5.0, 99), 5),
+        [],
+    ),
+    "a strong predictor": (lambda: slices((np.c_[TABLE, PRICES + TABLE[:, 0] / 9], PRICES)), []),
+    "a class's name beside its number": (
+        lambda: slices({"x": TABLE, "label": CLASSES, "name": CLASSES.astype(str)}),
+        [],
+    ),
+    # one-class
+    "every label is 0": (lambda: slices((TABLE, CLASSES * 0)).shuffle(240).batch(8), ["one-class"]),
+    "labels scaled with the images": (
+        lambda: slices((PHOTOS, CLASSES)).map(lambda x, y: (x, tf.one_hot(y // 255, 4))),
+        ["one-class"],
+    ),
+    "one text label": (lambda: slices({"x": TABLE, "label": ["train"] * 240}), ["one-class"]),
+    "one positive in 240": (lambda: slices((TABLE, np.arange(240) == 239)), []),
+    "a peek": (lambda: slices((TABLE, np.sort(CLASSES))).take(5), []),
+    # endless-validation
+    "validation repeats": (lambda: (sets()[0], sets()[1].repeat()), ["endless-validation"]),
+    "validation repeats and is cut": (lambda: (sets()[0], sets()[1].repeat().take(4)), []),
+    "a generator that ends": (
+        lambda: (sets(TABLE)[0], generated(lambda: zip(TABLE[160:], CLASSES, strict=False))),
+        [],
+    ),
+    # advice
+    "scaled twice": (lambda: slices((PHOTOS, CLASSES)).map(unit).map(unit), ["image-scale?"]),
+    "scaled and then centred as bytes": (
+        lambda: slices((PHOTOS, CLASSES)).map(unit).map(signed),
+        ["image-scale?"],
+    ),
+    "floats to 255": (lambda: slices(np.float32(PHOTOS)), ["image-scale?"]),
+    "flat floats to 255": (lambda: slices(np.float32(PHOTOS).reshape(240, -1)), ["image-scale?"]),
+    "dark images": (lambda: slices((PHOTOS // 20, CLASSES)).map(unit), []),
+    "fractions past 1": (
+        lambda: with_boxes(np.float32([[0, 0, 0.5, 1.4]] * 9)),
+        ["boxes-outside?"],
+    ),
+    "pixels past the image": (
+        lambda: with_boxes(tf.ragged.constant([[[1, 1, 9, 30]], []], ragged_rank=1)).ragged_batch(
+            2
+        ),
+        ["boxes-outside?"],
+    ),
+    "boxes that fit": (lambda: with_boxes(np.float32([[[1, 1, 12, 12], [-1] * 4]] * 9)), []),
+    "four numbers that are no box": (lambda: with_boxes(TABLE[:, :4], name="pose"), []),
+    "a take that the cache outlasts": (
+        lambda: slices(TABLE).cache().shuffle(9).batch(8).take(5).repeat(),
+        ["unfinished-cache?"],
+    ),
+    "a take after the whole cache is shuffled": (
+        lambda: slices(TABLE).cache().shuffle(240).take(9),
+        [],
+    ),
+    "a cache that validation finishes": (
+        lambda: ((whole := slices(TABLE).cache()).take(200), whole.skip(200)),
+        [],
+    ),
+    "validation in one fixed order": (
+        lambda: (sets()[0], sets()[1].shuffle(2, reshuffle_each_iteration=False)),
+        [],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_values(name):
+    make, expected = CASES[name]
+    assert verdicts(make()) == expected
+
+
+def test_validation_steps_end_an_endless_validation_set():
+    train, validation = sets()
+    assert verdicts((train, validation.repeat()), validation_steps=2) == []
+
+
+def test_a_generator_that_goes_round_is_endless(monkeypatch):
+    monkeypatch.setattr("tfdata_kit.pipelines.diagnose.probe.MOST_RECORDS", 600)
+    rows = generated(lambda: itertools.cycle(zip(TABLE[160:], CLASSES, strict=False)))
+    assert verdicts((sets(TABLE)[0], rows), seconds=8) == ["endless-validation"]
+
+
+def test_the_first_nan_is_traced_to_its_line(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b\n1,2\n3,4\n5,0\n6,7\n")
+    lines = tf.data.TextLineDataset(str(tmp_path / "t.csv")).skip(1).shuffle(9)
+    ratios = lines.batch(2).map(lambda line: tf.divide(*tf.io.decode_csv(line, [0.0, 0.0])))
+    (found,) = kit.diagnose(ratios.prefetch(1)).mistakes
+    assert found.stage == "map(lambda)"
+    assert f"in 1 of 4 records. The first is line 4 of {tmp_path / 't.csv'}." in found.message
+
+
+def scenes(count=12, side=48):
+    """Noisy pictures of two rectangles, and masks that mark them as classes 1 and 4."""
+    masks = np.zeros((count, side, side, 1), np.uint8)
+    for n, mask in enumerate(masks):
+        mask[2 + n : 22 + n, 3:20], mask[28:44, 22 + n : 36 + n] = 1, 4
+    return (masks * 50 + RANDOM.integers(0, 40, (count, side, side, 3))).astype(np.uint8), masks
+
+
+IMAGES, MASKS = scenes()
+flip, flip_by = tf.image.random_flip_left_right, tf.image.stateless_random_flip_left_right
+
+
+def pairs(function):
+    return slices((IMAGES, MASKS)).map(function)
+
+
+def both(change):
+    return lambda image, mask: (change(image), change(mask))
+
+
+def together(change):
+    def apply(image, mask):
+        stacked = change(tf.concat([image, mask], -1))
+        return stacked[..., :3], stacked[..., 3:]
+
+    return apply
+
+
+def by_layers(make, *seeds):
+    first, second = (make(seed=seed) for seed in seeds)
+    batches = slices((IMAGES, MASKS)).shuffle(12).batch(4)
+    return batches.map(lambda image, mask: (first(image) / 255, second(mask)))
+
+
+def rotation(interpolation):
+    return lambda seed: keras.layers.RandomRotation(0.2, interpolation=interpolation, seed=seed)
+
+
+def with_seeds(function):
+    seeds = D.random(1, rerandomize_each_iteration=True).batch(2)
+    return D.zip(slices((IMAGES, MASKS)), seeds).map(lambda pair, seed: function(*pair, seed))
+
+
+def resized(method, then=tf.identity):
+    @tf.function
+    def resize(image, mask):
+        image = tf.image.resize(image, (31, 31)) / 255
+        return image, then(tf.image.resize(mask, tf.shape(image)[:2], method))
+
+    return resize
+
+
+def brighter(image, mask):
+    return tf.image.random_contrast(tf.image.random_brightness(image, 0.3), 0.5, 1.5), mask
+
+
+WRONG, RIGHT = ["mask-mismatch"], []
+MASK_CASES = {
+    "separate flips": (lambda: pairs(both(flip)), WRONG),
+    "only the image is flipped": (lambda: pairs(lambda x, y: (flip(x), y)).batch(4), WRONG),
+    "separate crops": (
+        lambda: pairs(both(lambda a: tf.image.random_crop(a, [24, 24, a.shape[2]]))),
+        WRONG,
+    ),
+    "layers with two seeds": (lambda: by_layers(keras.layers.RandomFlip, 1, 2), WRONG),
+    "rotations with two seeds": (lambda: by_layers(rotation("nearest"), 1, 2), WRONG),
+    "stateless flips with two seeds": (
+        lambda: with_seeds(lambda x, y, seed: (flip_by(x, seed), flip_by(y, seed + 1))),
+        WRONG,
+    ),
+    "flips in two branches": (
+        lambda: D.zip(slices(IMAGES).map(flip), slices(MASKS).map(flip)),
+        WRONG,
+    ),
+    "flips in a dict": (
+        lambda: pairs(lambda x, y: {"image": flip(x), "segmentation_mask": flip(y)}),
+        WRONG,
+    ),
+    "one flip of both": (lambda: pairs(together(flip)), RIGHT),
+    "one crop of both": (
+        lambda: pairs(together(lambda a: tf.image.random_crop(a, [24, 24, 4]))),
+        RIGHT,
+    ),
+    "layers with one seed": (lambda: by_layers(keras.layers.RandomFlip, 1, 1), RIGHT),
+    "rotations with one seed": (lambda: by_layers(rotation("nearest"), 1, 1), RIGHT),
+    "stateless flips with one seed": (
+        lambda: with_seeds(lambda x, y, seed: (flip_by(x, seed), flip_by(y, seed))),
+        RIGHT,
+    ),
+    "brightness and contrast": (lambda: pairs(brighter), RIGHT),
+    "two views of a photograph": (lambda: slices(PHOTOS).map(lambda x: (flip(x), flip(x))), RIGHT),
+    "bilinear": (lambda: pairs(resized("bilinear")), WRONG),
+    "bilinear, and cast back": (
+        lambda: pairs(resized("bilinear", lambda m: tf.cast(m, tf.uint8))),
+        WRONG,
+    ),
+    "bilinear in its own branch": (
+        lambda: D.zip(slices(IMAGES), slices(MASKS).map(lambda m: tf.image.resize(m, (31, 31)))),
+        WRONG,
+    ),
+    "a bilinear rotation": (lambda: by_layers(rotation("bilinear"), 1, 1), WRONG),
+    "two values, blended": (
+        lambda: slices((IMAGES, MASKS // 4)).map(resized("bilinear")),
+        ["mask-mismatch?"],
+    ),
+    "nearest": (lambda: pairs(resized("nearest")), RIGHT),
+    "bilinear, and then a threshold": (
+        lambda: pairs(resized("bilinear", lambda m: m > 0.5)),
+        RIGHT,
+    ),
+    "a depth map": (lambda: slices((IMAGES, IMAGES[..., :1] / 7)).map(resized("bilinear")), RIGHT),
+}
+
+
+@pytest.mark.parametrize("name", MASK_CASES)
+def test_masks(name):
+    make, expected = MASK_CASES[name]
+    assert verdicts(make()) == expected
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (both(flip), WRONG),
+        (together(flip), RIGHT),
+        (resized("bilinear"), WRONG),
+        (resized("nearest"), RIGHT),
+    ],
+    ids=["separate flips", "one flip", "bilinear", "nearest"],
+)
+def test_masks_that_one_function_loads_and_changes(change, expected, tmp_path):
+    for n, (image, mask) in enumerate(zip(IMAGES, MASKS, strict=True)):
+        Image.fromarray(image).save(tmp_path / f"{n}.png")
+        Image.fromarray(mask[..., 0]).save(tmp_path / f"{n}.png.mask", "PNG")
+
+    def load(path):
+        image = tf.io.decode_png(tf.io.read_file(path), 3)
+        mask = tf.io.decode_png(tf.io.read_file(path + ".mask"), 1)
+        return change(tf.ensure_shape(image, [48, 48, 3]), tf.ensure_shape(mask, [48, 48, 1]))
+
+    assert verdicts(D.list_files(str(tmp_path / "*.png")).map(load).batch(4)) == expected
