@@ -7,27 +7,20 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import cycle, islice
 from pathlib import Path
 
+import numpy as np
 import psutil
 import tensorflow as tf
 
 import tfdata_kit as kit
 
 from . import recipes
+from .inputs import customers, measurements, photos, repeated, with_points
 from .timing import Row, medians
 
-DIGITS, CLICKS = 42_000, 60_000
-
-
-def repeated(sample: str, rows: int, path: Path) -> Path:
-    lines = kit.sample(sample).read_bytes().splitlines(keepends=True)
-    header = [lines.pop(0)] if sample.endswith(".csv") else []
-    with open(path, "wb") as file:
-        file.writelines(header)
-        file.writelines(islice(cycle(lines), rows))
-    return path
+DIGITS, CLICKS, CUSTOMERS = 42_000, 60_000, 200_000
+PANDAS = "pd.read_csv and from_tensor_slices"
 
 
 def drain(dataset: tf.data.Dataset) -> Iterator[object]:
@@ -47,37 +40,63 @@ def digits_of(dataset: tf.data.Dataset) -> list[tuple[int, bytes]]:
     return sorted((int(label), image.tobytes()) for label, image in pairs)
 
 
-def clicks_of(dataset: tf.data.Dataset) -> list[int]:
-    def plain(values):
-        return values.to_list() if isinstance(values, tf.RaggedTensor) else values.numpy().tolist()
-
-    return [hash(repr([plain(batch[name]) for name in sorted(batch)])) for batch in dataset]
+def same_digits(ours, theirs) -> bool:
+    return digits_of(ours) == digits_of(theirs)
 
 
-def compare(work, values_of, sides, names, targets, rounds=5) -> Iterator[Row]:
-    """`sides` are the kit, the per-record recipe and the vectorised one; each gives a dataset."""
-    ours, *theirs = (values_of(side()) for side in sides)
-    assert ours and all(values == ours for values in theirs), f"{work}: the values differ"
+def same_columns(ours, theirs) -> bool:
+    """Equal but for padding, and for the float64 in which pandas holds every decimal."""
+
+    def same(mine, other) -> bool:
+        if isinstance(mine, tf.RaggedTensor):
+            mine = mine.to_tensor()
+            other = other.to_tensor() if isinstance(other, tf.RaggedTensor) else other
+        other = tf.cast(other, mine.dtype) if other.dtype.is_floating else other
+        return np.array_equal(mine, other)
+
+    pairs = zip(ours, theirs, strict=True)
+    return all(a.keys() == b.keys() and all(same(a[n], b[n]) for n in a) for a, b in pairs)
+
+
+def same_photos(ours, theirs) -> bool:
+    """Keras samples the image where the kit averages it, so single pixels differ a little."""
+    return all(
+        np.array_equal(batch["label"], labels)
+        and np.abs(batch["image"].numpy() - images).mean() < 8
+        for batch, (images, labels) in zip(ours, theirs, strict=True)
+    )
+
+
+def compare(work, same, ours, others, rounds=5) -> Iterator[Row]:
+    """`others` has a name, a function and a target for each rival. A function gives a dataset."""
+    for name, theirs, _ in others:
+        assert same(ours(), theirs()), f"{work}: the values of {name} differ"
     spent = []
-    runs = [lambda side=side: spent.append(drain(side())) for side in sides]
-    base, *others = medians(*runs, rounds=rounds)
+    sides = [ours, *(theirs for _, theirs, _ in others)]
+    base, *seconds = medians(*(lambda s=s: spent.append(drain(s())) for s in sides), rounds=rounds)
     spent.clear()
-    for name, seconds, target in zip(names, others, targets, strict=True):
-        yield Row(work, name, seconds / base, target)
+    for (name, _, target), taken in zip(others, seconds, strict=True):
+        yield Row(work, name, taken / base, target)
 
 
-def speeds(scratch: Path) -> Iterator[Row]:
+def digits(scratch: Path) -> Iterator[Row]:
     csv = repeated("train.csv", DIGITS, scratch / "digits.csv")
     yield from compare(
-        "42,000-digit CSV to shuffled batches of 32, call to last batch",
-        digits_of,
+        "42,000-digit CSV to shuffled batches of 32",
+        same_digits,
+        lambda: kit.load(csv, batch_size=32, shuffle=True, seed=0),
         [
-            lambda: kit.load(csv, batch_size=32, shuffle=True, seed=0),
-            lambda: recipes.digits_csv(csv, DIGITS, vectorised=False),
-            lambda: recipes.digits_csv(csv, DIGITS, vectorised=True),
+            (PANDAS, lambda: recipes.pandas_digits(csv), 2),
+            ("batched decode_csv", lambda: recipes.digits_csv(csv, DIGITS, vectorised=True), 2.5),
+            ("per-record decode_csv", lambda: recipes.digits_csv(csv, DIGITS, False), 20),
         ],
-        ["per-record decode_csv", "batched decode_csv"],
-        [20, 2.5],
+    )
+    points = with_points(csv, scratch / "points.csv")
+    yield from compare(
+        "The same digits written as 7.0",
+        same_digits,
+        lambda: kit.load(points, batch_size=32, shuffle=True, seed=0),
+        [(PANDAS, lambda: recipes.pandas_digits(points), 1.2)],
     )
 
     folder, usual = scratch / "converted", scratch / "usual.tfrecord"
@@ -91,31 +110,60 @@ def speeds(scratch: Path) -> Iterator[Row]:
     assert written[0] == written[1], "the converted values differ"
     yield Row("42,000-digit CSV to TFRecord", "pandas and an Example loop", theirs / ours, 2.5)
 
-    datasets = [
-        kit.load(folder, batch_size=32, shuffle=True, seed=0),
-        recipes.digits_tfrecord(shard, DIGITS, vectorised=False),
-        recipes.digits_tfrecord(shard, DIGITS, vectorised=True),
-    ]
+    loaded = kit.load(folder, batch_size=32, shuffle=True, seed=0)
+    singly, batched = (recipes.digits_tfrecord(shard, DIGITS, way) for way in (False, True))
     yield from compare(
         "42,000 digits from TFRecord to shuffled batches of 32, per epoch",
-        digits_of,
-        [lambda dataset=dataset: dataset for dataset in datasets],
-        ["parse_single_example", "batched parse_example"],
-        [2.5, 1],
+        same_digits,
+        lambda: loaded,
+        [
+            ("parse_single_example", lambda: singly, 2.5),
+            ("batched parse_example", lambda: batched, 1),
+        ],
         rounds=7,
     )
 
+
+def tables(scratch: Path) -> Iterator[Row]:
+    narrow = customers(CUSTOMERS, scratch / "customers.csv")
+    yield from compare(
+        "200,000 rows of 15 columns to batches of 256",
+        same_columns,
+        lambda: kit.load(narrow, batch_size=256),
+        [(PANDAS, lambda: recipes.pandas_table(narrow, 256), 2)],
+    )
+    wide, wider = (measurements(200, n, scratch / f"wide{n}.csv") for n in (1500, 6000))
+    yield from compare(
+        "200 rows of 1,500 columns to batches of 32",
+        same_columns,
+        lambda: kit.load(wide, batch_size=32),
+        [(PANDAS, lambda: recipes.pandas_table(wide, 32), 1)],
+        rounds=9,
+    )
+    few, many = medians(
+        *(lambda p=p: drain(kit.load(p, batch_size=32)) for p in (wide, wider)), rounds=5
+    )
+    yield Row("200 rows, four times the columns: time", "1,500 columns", many / few, 5, True)
+
     log = repeated("clicks.txt", CLICKS, scratch / "clicks.txt")
     yield from compare(
-        "60,000 rows of 33 columns to batches of 512, call to last batch",
-        clicks_of,
+        "60,000 rows of 33 columns, 8 of them lists, to batches of 512",
+        same_columns,
+        lambda: kit.load(log, batch_size=512),
         [
-            lambda: kit.load(log, batch_size=512),
-            lambda: recipes.clicks(log, vectorised=False),
-            lambda: recipes.clicks(log, vectorised=True),
+            ("map with 8 parallel calls, then padded_batch", lambda: recipes.clicks(log, False), 5),
+            ("vectorised decode_csv", lambda: recipes.clicks(log, vectorised=True), 1),
         ],
-        ["per-record decode_csv", "vectorised decode_csv"],
-        [5, 1],
+    )
+
+
+def images(scratch: Path) -> Iterator[Row]:
+    folder = photos(600, scratch / "photos")
+    yield from compare(
+        "600 JPEGs of 1024 × 768 to batches of 32 at 224 × 224",
+        same_photos,
+        lambda: kit.load(folder, batch_size=32, shape=(224, 224)),
+        [("image_dataset_from_directory", lambda: recipes.keras_photos(folder), 1)],
     )
 
 
@@ -168,8 +216,8 @@ def growth(scratch: Path) -> Iterator[Row]:
 
 
 def run(scratch: Path) -> Iterator[Row]:
-    yield from speeds(scratch)
-    yield from growth(scratch)
+    for topic in digits, tables, images, growth:
+        yield from topic(scratch)
 
 
 if __name__ == "__main__":

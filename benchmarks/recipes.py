@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import keras
 import numpy as np
 import pandas as pd
 import tensorflow as tf
@@ -50,8 +51,11 @@ def clicks(path: Path, vectorised: bool) -> tf.data.Dataset:
     ]
 
     def items(cells, dtype):
-        values = tf.strings.split(cells, ",")
-        values = tf.ragged.boolean_mask(values, values != "")
+        if vectorised:
+            values = tf.strings.split(cells, ",")
+            values = tf.ragged.boolean_mask(values, values != "")
+        else:  # one op, where tf.strings.split takes dozens for each cell
+            values = tf.compat.v1.string_split([cells], ",").values
         return tf.strings.to_number(values, dtype) if dtype else values
 
     def parse(lines):
@@ -61,7 +65,27 @@ def clicks(path: Path, vectorised: bool) -> tf.data.Dataset:
             for i, cell in enumerate(cells)
         }
 
-    return _pipeline(tf.data.TextLineDataset(path), parse, 512, vectorised)
+    lines = tf.data.TextLineDataset(path)
+    if vectorised:
+        return _pipeline(lines, parse, 512, vectorised)
+    return lines.map(parse, num_parallel_calls=8).padded_batch(512)
+
+
+def pandas_digits(path: Path) -> tf.data.Dataset:
+    table = pd.read_csv(path).to_numpy()
+    images = table[:, 1:].astype(np.uint8).reshape(-1, 28, 28, 1)
+    rows = tf.data.Dataset.from_tensor_slices({"image": images, "label": table[:, 0].astype(int)})
+    return rows.shuffle(len(table), seed=0).batch(32)
+
+
+def pandas_table(path: Path, batch_size: int) -> tf.data.Dataset:
+    return tf.data.Dataset.from_tensor_slices(dict(pd.read_csv(path))).batch(batch_size)
+
+
+def keras_photos(folder: Path) -> tf.data.Dataset:
+    return keras.utils.image_dataset_from_directory(
+        folder, image_size=(224, 224), batch_size=32, shuffle=False, verbose=False
+    )
 
 
 def write_digits(source: Path, out: Path) -> None:

@@ -34,6 +34,28 @@ def test_convert_then_head_then_inspect(tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["compression"] == "GZIP"
 
 
+def test_head_shortens_long_values_on_a_terminal_alone(tmp_path, capsys, monkeypatch):
+    record = {"sound": list(range(50_000)), "text": "Zoë\x9b " * 500, "id": 7}
+    (path := tmp_path / "a.jsonl").write_text(f"{json.dumps(record)}\n" * 3)
+    assert main(["head", str(path), "--skip", "2"]) == 0
+    assert json.loads(capsys.readouterr().out) == record
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    main(["head", str(path), "-n", "1"])
+    line = capsys.readouterr().out
+    shown = json.loads(line)
+    assert len(line) < 400 and "Zoë" in line and "\x9b" not in line
+    assert (shown["sound"][-1], shown["id"]) == ("... (50,000 items)", 7)
+    assert shown["text"].endswith("... (2,500 characters)")
+
+
+def test_a_warning_is_its_message_alone(tmp_path, capsys):
+    (path := tmp_path / "a.csv").write_bytes("née\n1\n2\nx\n".encode("cp1252"))
+    assert main(["head", str(path), "--encoding", "cp1252"]) == 0
+    assert capsys.readouterr().err.startswith(
+        f"{path}, line 4, column 1 (née): 'x' is not a number"
+    )
+
+
 def test_damage_and_bad_input_exit_non_zero(tmp_path, capsys):
     cut = tmp_path / "cut"
     cut.write_bytes(kit.sample("val.tfrecords").read_bytes()[:2000])

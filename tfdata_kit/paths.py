@@ -26,18 +26,49 @@ def expand(source: Source) -> list[Path]:
     >>> [path.name for path in expand(kit.sample("val.csv").parent / "val.*")]
     ['val.csv', 'val.tfrecords']
     """
+    return [path for entry in entries(source) for path in _expand_one(entry)]
+
+
+def entries(source: Source) -> list[Path]:
+    """The paths and globs that a source is made of."""
     if isinstance(source, str | os.PathLike):
-        try:
-            return _expand_one(os.path.expanduser(source))
-        except OSError as error:
-            raise KitError(f"{source} cannot be read: {error.strerror}.") from None
+        if not os.fspath(source):
+            raise KitError("The path is an empty string.")
+        if "://" in os.fspath(source):
+            raise KitError(f"{source} is a URL. The kit reads local files: download it first.")
+        return [Path(source).expanduser()]
     if not isinstance(source, list | tuple):
         raise KitError(
             f"Expected a path, a glob, a folder or a list of these, not {type(source).__name__}."
         )
     if not source:
         raise KitError("The list of files is empty.")
-    return [path for part in source for path in expand(part)]
+    return [entry for part in source for entry in entries(part)]
+
+
+def matches(entry: Path) -> list[Path]:
+    """The files and folders that one path or glob names."""
+    try:
+        found = _matches(entry)
+    except OSError as error:
+        raise KitError(f"{entry} cannot be read: {error.strerror}.") from None
+    for path in found:
+        require_readable(path)
+    return found
+
+
+def children(folder: Path) -> list[Path]:
+    """What a folder holds, sorted, and without hidden and side files."""
+    try:
+        return _without_side_files(folder.iterdir())
+    except OSError as error:
+        raise KitError(f"{folder} cannot be read: {error.strerror}.") from None
+
+
+def require_readable(path: Path) -> None:
+    if not os.access(path, os.R_OK):
+        problem = "permission denied" if path.exists() else "it is a link to a missing file"
+        raise KitError(f"{path} cannot be read: {problem}.")
 
 
 def not_data(path: Path) -> str | None:
@@ -47,6 +78,7 @@ def not_data(path: Path) -> str | None:
     >>> not_data(Path("train.csv"))
     'train.csv is empty (0 bytes). Its writer may have failed, or may not be closed yet.'
     """
+    require_readable(path)
     with open(path, "rb") as file:
         head = file.read(HEAD_BYTES)
     if not head:
@@ -59,47 +91,44 @@ def not_data(path: Path) -> str | None:
     return None
 
 
-def _expand_one(name: str) -> list[Path]:
-    path = Path(name)
-    if not name:
-        raise KitError("The path is an empty string.")
-    if path.is_dir():
-        files = _data_files(path.iterdir())
-        if not files:
-            inside = sorted(child.name for child in path.iterdir() if child.is_dir())
-            hint = f" It has subfolders, such as {inside[0]!r}: name one." if inside else ""
-            raise KitError(f"The folder {path} holds no data files.{hint}")
-    elif path.is_file():
-        files = [path]
-    elif path.exists():
-        raise KitError(f"{path} is a pipe or a device. Save its contents to a file first.")
-    elif "://" in name:
-        raise KitError(f"{name} is a URL. The kit reads local files: download it first.")
-    elif any(wildcard in name for wildcard in "*?["):
-        files = _matches(path)
-    else:
-        near = [child.name for child in path.parent.iterdir()] if path.parent.is_dir() else []
-        raise KitError(f"{path} does not exist. {suggest(path.name, near) if near else ''}".strip())
-    for file in files:
-        if not os.access(file, os.R_OK):
-            problem = "permission denied" if file.exists() else "it is a link to a missing file"
-            raise KitError(f"{file} cannot be read: {problem}.")
-    return files
-
-
-def _matches(pattern: Path) -> list[Path]:
-    # The part that exists is literal, so "run[1]/*.csv" works.
-    root = next(parent for parent in pattern.parents if parent.is_dir())
-    names = glob.glob(str(pattern.relative_to(root)), root_dir=root, recursive=True)
-    found = sorted(root / name for name in names)
-    folders = [path for path in found if path.is_dir()]
-    files = _data_files(found) or _data_files(path for one in folders for path in one.iterdir())
+def _expand_one(entry: Path) -> list[Path]:
+    found = matches(entry)
+    files = [path for path in found if not path.is_dir()]
+    if files:
+        return files
+    inside = [path for folder in found for path in children(folder)]
+    files = [path for path in inside if not path.is_dir()]
     if not files:
-        raise KitError(f"No data file matches {pattern}.")
+        hint = f" It has subfolders, such as {inside[0].name!r}: name one." if inside else ""
+        raise KitError(f"The folder {found[0]} holds no data files.{hint}")
+    for file in files:
+        require_readable(file)
     return files
 
 
-def _data_files(paths: Iterable[Path]) -> list[Path]:
-    # A dangling link stays in, to be reported: it may be a shard that has gone missing.
-    files = (path for path in paths if path.is_file() or not path.exists())
-    return sorted(path for path in files if not _SIDE_FILE.fullmatch(path.name))
+def _matches(entry: Path) -> list[Path]:
+    if entry.is_dir() or entry.is_file():
+        return [entry]
+    if entry.exists():
+        raise KitError(f"{entry} is a pipe or a device. Save its contents to a file first.")
+    if not any(wildcard in str(entry) for wildcard in "*?["):
+        near = [child.name for child in entry.parent.iterdir()] if entry.parent.is_dir() else []
+        advice = f" {suggest(entry.name, near)}" if near else ""
+        raise KitError(f"{entry} does not exist.{advice}")
+    # The part that exists is literal, so "run[1]/*.csv" works.
+    root = next(parent for parent in entry.parents if parent.is_dir())
+    names = glob.glob(str(entry.relative_to(root)), root_dir=root, recursive=True)
+    found = _without_side_files(root / name for name in names)
+    if not found:
+        raise KitError(f"No data file matches {entry}.")
+    return found
+
+
+def _without_side_files(paths: Iterable[Path]) -> list[Path]:
+    def is_data(path: Path) -> bool:
+        if path.is_dir():
+            return not path.name.startswith(".") and path.name not in ("__MACOSX", "__pycache__")
+        # A dangling link stays in, to be reported: it may be a shard that has gone missing.
+        return (path.is_file() or not path.exists()) and not _SIDE_FILE.fullmatch(path.name)
+
+    return sorted(filter(is_data, paths))

@@ -8,11 +8,13 @@ import tfdata_kit as kit
 
 @pytest.fixture(scope="session")
 def rows():
-    """A dataset's elements as dicts of plain lists."""
+    """A dataset's elements as dicts of plain lists, with None for NaN so that gaps are equal."""
 
     def plain(value):
-        ragged = isinstance(value, tf.RaggedTensor)
-        return value.to_list() if ragged else np.asarray(value.numpy(), object).tolist()
+        if isinstance(value, tf.RaggedTensor):
+            return value.to_list()
+        array = np.asarray(value.numpy(), object)
+        return np.where(array != array, None, array).tolist()
 
     return lambda dataset: [{name: plain(v) for name, v in row.items()} for row in dataset]
 

@@ -1,14 +1,21 @@
 import json
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
 
 import tfdata_kit as kit
 from tfdata_kit import KitError
+from tfdata_kit.datasets import target
+from tfdata_kit.datasets.dealing import deal
+from tfdata_kit.sources import spool
 
 SPLITS = {"train": 0.8, "val": 0.1, "test": 0.1}
 
@@ -22,6 +29,13 @@ def out(tmp_path):
 def fractions(tmp_path):
     np.savez(tmp_path / "a.npz", x=np.random.default_rng(0).random((5, 3, 4), np.float32))
     return tmp_path / "a.npz"
+
+
+@pytest.fixture
+def arrays():
+    values = np.random.default_rng(0).integers(0, 99, (5, 6))
+    vectors = {dtype: values.astype(dtype) for dtype in ("uint8", "int64", "float32", "float64")}
+    return vectors | {"matrix": values.reshape(5, 2, 3), "one": values[:, :1]}
 
 
 @pytest.fixture
@@ -53,6 +67,18 @@ def ids(dataset):
         ("fractions", {}),
         ("sequences", {}),
         ("raw_records", {"image_format": "png"}),
+        ("arrays", {}),
+    ],
+    ids=[
+        "table",
+        "digits",
+        "digits as PNG",
+        "photos",
+        "raw photos",
+        "fractions",
+        "sequences",
+        "records as PNG",
+        "arrays",
     ],
 )
 @pytest.mark.parametrize("batch_size", [None, 4])
@@ -76,6 +102,81 @@ def test_splits_are_seeded_disjoint_and_keep_the_types(table, out, tmp_path):
     assert contents(tmp_path / "same") == contents(out)
     kit.convert(table, tmp_path / "other", splits=SPLITS, seed=1)
     assert ids(kit.load(tmp_path / "other", split="val")) != ids(parts[1])
+
+
+def split_of_each(folder, name="id"):
+    manifest = json.loads((folder / "manifest.json").read_text())
+    datasets = {split: kit.load(folder, split=split) for split in manifest["splits"]}
+    return {row[name].numpy().tobytes(): split for split in datasets for row in datasets[split]}
+
+
+def test_more_rows_or_another_order_of_splits_moves_no_row(tmp_path):
+    kit.convert({"id": np.arange(203)}, tmp_path / "a", splits=SPLITS)
+    kit.convert({"id": np.arange(213)}, tmp_path / "b", splits=dict(reversed(SPLITS.items())))
+    assert split_of_each(tmp_path / "a").items() < split_of_each(tmp_path / "b").items()
+
+
+def test_a_photo_added_to_one_class_moves_none_of_another(photos, tmp_path):
+    halves = {"train": 0.5, "test": 0.5}
+    kit.convert(photos, tmp_path / "a", splits=halves)
+    Image.new("RGB", (3, 3)).save(photos / "cat" / "9.jpg")
+    kit.convert(photos, tmp_path / "b", splits=halves)
+    before, after = (split_of_each(tmp_path / name, "image") for name in "ab")
+    assert before.items() < after.items()
+
+
+@given(
+    st.integers(1, 5000), st.lists(st.integers(1, 99), min_size=2, max_size=4), st.integers(0, 9)
+)
+def test_shares_hold_for_any_number_of_rows(count, weights, seed):
+    shares = {f"split{i}": weight / sum(weights) for i, weight in enumerate(weights)}
+    dealt = deal(count, shares, seed)
+    counts = np.bincount(dealt, minlength=len(shares))
+    assert np.abs(counts - count * np.array([*shares.values()])).max() < 3
+    assert deal(count + 77, shares, seed)[:count].tolist() == dealt.tolist()
+
+
+@pytest.mark.parametrize("share", [0.1, 0.15, 0.4, 0.5])
+def test_a_pattern_in_the_rows_does_not_decide_their_split(share):
+    tested = deal(120_000, {"train": 1 - share, "test": share}, seed=0)
+    assert np.abs(tested.reshape(-1, 60).mean(axis=0) - share).max() < 0.05  # give or take 0.01
+
+
+def test_a_jpeg_keeps_its_bytes_unless_its_pixels_change(photos, out, tmp_path, rows):
+    tags = Image.Exif()
+    tags[0x0112] = 6
+    with Image.open(photos / "cat/0.jpg") as image:
+        image.save(photos / "dog/turned.jpg", exif=tags)
+        image.convert("L").save(photos / "cat/grey.jpg")
+    files = sorted(photos.glob("*/*"))
+    stored = list(map(kit.from_example, tf.data.TFRecordDataset(kit.convert(photos, out).files())))
+    kept = [one["image"][0] == file.read_bytes() for one, file in zip(stored, files, strict=True)]
+    assert kept == [True] * 7 + [False]
+    assert [one["image/format"][0] for one in stored] == [b"jpeg"] * 7 + [b"png"]
+    assert rows(kit.load(out)) == rows(kit.load(photos))
+    small = kit.convert(photos, tmp_path / "small", shape=(4, 4))
+    assert rows(kit.load(small)) == rows(kit.load(photos, shape=(4, 4)))
+
+
+def test_a_second_conversion_into_a_folder_is_refused(table, out, monkeypatch):
+    publish = target.publish
+
+    def after_an_intruder(*arguments):
+        with pytest.raises(KitError, match="Another conversion is writing into"):
+            kit.convert({"id": [7]}, out, overwrite=True)
+        publish(*arguments)
+
+    monkeypatch.setattr(target, "publish", after_an_intruder)
+    kit.convert(table, out)
+    assert ids(kit.load(out)) == list(range(40))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs /dev/full")
+def test_a_full_temporary_disk_is_named(table, out, monkeypatch):
+    monkeypatch.setattr(spool, "MEMORY_BYTES", 0)
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda: open("/dev/full", "wb"))  # noqa: SIM115
+    with pytest.raises(KitError, match="No space left on device.*TMPDIR"):
+        kit.convert(table, out)
 
 
 def test_splits_are_never_mixed_unasked(table, out):
@@ -123,6 +224,7 @@ def test_plain_tensorflow_reads_the_shards(digits, out, form):
         (lambda path: path.write_bytes(path.read_bytes()[:-1]), "is cut short", 1),
         (lambda path: path.write_bytes(path.read_bytes().replace(b"012", b"013")), "record 2", 1),
     ],
+    ids=["missing", "empty", "cut", "changed"],
 )
 def test_a_harmed_shard_is_noticed(table, out, harm, says, lost):
     harm(kit.convert(table, out, shards=4).files()[1])
@@ -189,8 +291,8 @@ def test_a_failed_run_changes_nothing(table, out, tmp_path):
 
 def test_a_run_killed_while_writing_leaves_nothing_to_load(table, out):
     script = (
-        "import os, sys; from tfdata_kit.datasets import convert\n"
-        "convert._publish = lambda *_: os._exit(9)\n"
+        "import os, sys; from tfdata_kit.datasets import convert, target\n"
+        "target.publish = lambda *_: os._exit(9)\n"
         "convert.convert(*sys.argv[1:])"
     )
     assert subprocess.run([sys.executable, "-c", script, table, out]).returncode == 9
@@ -222,6 +324,7 @@ def test_a_run_stopped_while_swapping_says_so(table, out, monkeypatch):
         ({"compression": "zip"}, "GZIP or ZLIB"),
         ({"image_format": "png"}, "PNG cannot hold 'image', which is float32"),
     ],
+    ids=["shares", "name", "empty split", "shards", "compression", "format"],
 )
 def test_refusals_write_nothing(fractions, out, options, says):
     with pytest.raises(KitError, match=says):
@@ -252,6 +355,7 @@ def test_format_version_1_still_opens(rows):
         (lambda data: json.dumps(data)[:-9], "is damaged"),
         (lambda data: json.dumps(data).replace('"train-', '"../train-'), "not a shard's name"),
     ],
+    ids=["newer", "cut", "outside"],
 )
 def test_a_manifest_that_cannot_be_trusted(table, out, change, says):
     path = kit.convert(table, out).folder / "manifest.json"

@@ -4,10 +4,13 @@ import sys
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import tfdata_kit as kit
 from tfdata_kit import KitError
+from tfdata_kit.datasets import surveyed
 from tfdata_kit.datasets.head import head
+from tfdata_kit.sources import scan
 
 
 def first(source, n=5, **options):
@@ -21,7 +24,7 @@ def test_a_table_and_its_conversion(table, tmp_path):
         "id": 39,
         "zip": "é",
         "price": 0.25,
-        "stock": [],
+        "stock": "NaN",
         "tags": ["b", "c"],
         "precise": 1234567.891,
     }
@@ -47,12 +50,45 @@ def test_a_large_image_is_described(tmp_path):
         ([kit.to_sequence_example({"n": 2}, {"x": [[1], [2, 3]]})], [{"n": 2, "x": [[1], [2, 3]]}]),
         ([b"plain text", b"\xff"], [{"record": "plain text"}, {"record": {"base64": "/w=="}}]),
     ],
+    ids=["NaN and bytes", "mixed kinds", "sequence", "no Examples"],
 )
 def test_any_tfrecord(write_records, records, want):
     assert first(write_records(records, compression="GZIP")) == want
 
 
-def test_the_rest_of_a_file_is_not_read(tmp_path, write_records):
+def test_skip(table, write_records):
+    records = write_records({"id": i} for i in range(40))
+    for source in table, records:
+        assert [row["id"] for row in first(source, 3, skip=38)] == [38, 39]
+        assert first(source, skip=99) == []
+
+
+def test_types_are_those_of_the_whole_source(tmp_path, write_records, monkeypatch):
+    (text := tmp_path / "long.csv").write_text(
+        "zip,b\n" + "90210,some text\n" * 100_000 + "01234,x\n"
+    )
+    records = write_records([{"a": 1}] * 2000 + [{"a": [1, 2]}])
+    assert (first(text, 1)[0]["zip"], first(records, 1)) == ("90210", [{"a": [1]}])
+    monkeypatch.setattr(scan, "GLANCE_BYTES", 1000)
+    monkeypatch.setattr(surveyed, "GLANCE_BYTES", 1000)
+    for source in text, records:
+        with pytest.warns(match="Types are judged from the first"):
+            first(source, 1)
+
+
+@pytest.mark.parametrize("form", ["jpeg", "16-bit png", "tensor"])
+def test_records_are_decoded_as_load_decodes_them(write_records, rows, form):
+    pixels = np.random.default_rng(0).integers(0, 256, (9, 9, 3), dtype=np.uint8)
+    stored = {
+        "jpeg": tf.io.encode_jpeg(pixels),
+        "16-bit png": tf.io.encode_png(pixels.astype(np.uint16) * 257),
+        "tensor": tf.io.serialize_tensor(tf.constant([[7]], tf.int32)),
+    }
+    path = write_records([{"x": stored[form].numpy()}])
+    assert first(path) == rows(kit.load(path))
+
+
+def test_damage_far_below_does_not_stop_it(tmp_path, write_records):
     (text := tmp_path / "long.csv").write_text("id,b\n" + "1,some text\n" * 200_000 + "short\n")
     records = write_records([{"id": 1}] * 3)
     records.write_bytes(records.read_bytes()[:-1])
@@ -62,11 +98,11 @@ def test_the_rest_of_a_file_is_not_read(tmp_path, write_records):
             list(head(path, 10**6))
 
 
-def test_tensorflow_is_not_imported():
+def test_text_needs_no_tensorflow():
     script = (
         "import sys; from tfdata_kit.datasets.head import head\n"
         "assert all(len(list(head(path, 2))) == 2 for path in sys.argv[1:])\n"
         "assert 'tensorflow' not in sys.modules"
     )
-    samples = map(kit.sample, ["val.csv", "val.tfrecords", "clicks.txt"])
+    samples = map(kit.sample, ["val.csv", "clicks.txt"])
     subprocess.run([sys.executable, "-c", script, *samples], check=True)

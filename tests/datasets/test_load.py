@@ -8,8 +8,8 @@ import tensorflow as tf
 
 import tfdata_kit as kit
 from tfdata_kit import KitError
-from tfdata_kit.datasets import parsing
-from tfdata_kit.sources import blocks
+from tfdata_kit.datasets import feeding, parsing
+from tfdata_kit.sources import spool
 
 
 def ids(dataset, name="id"):
@@ -27,7 +27,7 @@ def test_csv_and_tfrecord_samples_agree():
 def test_lists_are_ragged_whoever_batches(table, rows):
     batches = rows(kit.load(table, batch_size=19))
     assert batches == rows(kit.load(table).batch(19))
-    assert (batches[-1]["tags"], batches[-1]["stock"]) == ([[b"a"], [b"b", b"c"]], [[38], []])
+    assert (batches[-1]["tags"], batches[-1]["stock"]) == ([[b"a"], [b"b", b"c"]], [38, None])
 
 
 def test_images_of_different_sizes_batch_as_ragged(photos, rows):
@@ -48,12 +48,12 @@ def sorted_sources(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", ["table.csv", "images.npz", "shards"])
-@pytest.mark.parametrize("fits_memory", [True, False])
+@pytest.mark.parametrize("fits_memory", [True, False], ids=["in memory", "larger than memory"])
 def test_shuffling_mixes_a_sorted_file(sorted_sources, monkeypatch, name, fits_memory):
     if not fits_memory:
         small = name == "table.csv"
-        monkeypatch.setattr(blocks, "PIECE_BYTES", 4_000 if small else 100_000)
-        monkeypatch.setattr(blocks, "SHUFFLE_BYTES", 500_000 if small else 12 << 20)
+        monkeypatch.setattr(spool, "PIECE_BYTES", 8_000 if small else 100_000)
+        monkeypatch.setattr(spool, "MEMORY_BYTES", 1_000_000 if small else 12 << 20)
         monkeypatch.setattr(parsing, "SHUFFLE_BYTES", 12 << 20)
     dataset, again = (
         kit.load(sorted_sources / name, batch_size=1000, shuffle=True, seed=3) for _ in range(2)
@@ -70,13 +70,15 @@ def test_shuffling_mixes_a_sorted_file(sorted_sources, monkeypatch, name, fits_m
     assert shares.min() > 10
 
 
-@pytest.mark.parametrize("options", [{}, {"shuffle": True, "seed": 1}, {"label": False}])
-def test_rows_in_memory_come_as_streamed_ones_do(monkeypatch, rows, options):
-    quick = kit.load(kit.sample("val.csv"), batch_size=300, **options)
-    monkeypatch.setattr(blocks.Spool, "array", lambda _: None)
-    streamed = kit.load(kit.sample("val.csv"), batch_size=300, **options)
+def test_a_short_wide_table_behaves_as_any_other(tmp_path, monkeypatch, rows):
+    table = {f"gene{i}": np.arange(10) + i / 2 for i in range(120)} | {"id": np.arange(10)}
+    quick = kit.load(table, batch_size=4)
+    shuffled = ids(kit.load(table, shuffle=True, seed=0).repeat(2))
+    assert sorted(shuffled[:10]) == sorted(shuffled[10:]) and shuffled[:10] != shuffled[10:]
+    monkeypatch.setattr(feeding, "_WIDE_COLUMNS", 1000)
+    streamed = kit.load(table, batch_size=4)
     assert list(quick.element_spec.items()) == list(streamed.element_spec.items())
-    assert (len(quick), rows(quick.repeat(2))) == (len(streamed), rows(streamed.repeat(2)))
+    assert (len(quick), rows(quick)) == (len(streamed), rows(streamed))
 
 
 def test_repeats_and_seeds_differ(table):
@@ -93,6 +95,8 @@ def test_no_option_reaches_the_users_stages(table, tmp_path):
 
 def test_the_temporary_file_goes_with_the_last_reader(table, monkeypatch):
     files = []
+    monkeypatch.setattr(spool, "PIECE_BYTES", 500)
+    monkeypatch.setattr(spool, "MEMORY_BYTES", 1000)
     monkeypatch.setattr(
         tempfile,
         "TemporaryFile",
@@ -171,6 +175,7 @@ def test_an_undecodable_image_in_a_record(write_records, cut):
         ([{"a": 1}], {"batch_size": 0}, "batch_size to be 1 or more"),
         ([{"a": 1}], {"on_damage": "ignore"}, "'error' or 'skip'"),
     ],
+    ids=["no Examples", "mixed kinds", "delimiter", "split", "batch_size", "on_damage"],
 )
 def test_refusals(write_records, records, options, says):
     with pytest.raises(KitError, match=says):

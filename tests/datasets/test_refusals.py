@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import tfdata_kit as kit
 
@@ -23,11 +22,11 @@ def _files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.save("one.npy", X)
     np.savez("good.npz", x=X, y=Y)
-    np.savez("names.npz", foo=X, bar=Y)
+    np.savez("names.npz", foo=Y, bar=Y)
     np.savez("halves.npz", x=X + 0.5, y=Y + 0.5)
+    np.savez("gap.npz", x=X, y=[0, np.nan, 1, 2])
     np.savez("one_hot.npz", x=X, y=np.eye(4))
     np.savez("larger.npz", x=np.zeros((4, 9, 9), np.uint8), y=Y)
-    Image.new("L", (8, 8)).save("unnamed", "PNG")
     for name, content in {
         "cut.npz": Path("good.npz").read_bytes()[:200],
         "book.xls": b"\xd0\xcf\x11\xe0" + bytes(600),
@@ -46,12 +45,11 @@ def _files(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("source", "says"),
     [
-        ("unnamed", "is a PNG image.* names end in .png"),
         ("book.xls", "is an Excel workbook"),
         ("one.npy", "is one NumPy array"),
         ("cut.npz", "cut short"),
         ("names.npz", "holds the arrays foo, bar"),
-        ("halves.npz", "image 0: expected a whole label, found 0.5"),
+        ("gap.npz", "image 1: expected a number as the label, found nan"),
         ("one_hot.npz", r"labels of shape \(4, 4\)"),
         (["good.npz", "larger.npz"], r"larger.npz has \(9, 9, 1\)"),
         (["good.npz", "uneven/test.csv"], "mixes formats"),
@@ -59,6 +57,20 @@ def _files(tmp_path, monkeypatch):
         ("long", "goes on after the 4 images"),
         ("short", "ends after 3 of its 4 labels"),
         ("pets", "stray.png is in no class's folder"),
+    ],
+    ids=[
+        "workbook",
+        "one array",
+        "cut",
+        "no images",
+        "label gap",
+        "one-hot",
+        "two sizes",
+        "two formats",
+        "labels alone",
+        "too long",
+        "too short",
+        "stray image",
     ],
 )
 def test_load_names_the_cause(source, says):
@@ -76,6 +88,7 @@ def test_load_names_the_cause(source, says):
         ("uneven/test.csv", "out", {"image_format": "png"}, "has no images"),
         ("halves.npz", "out", {"image_format": "png", "label": False}, "PNG cannot hold"),
     ],
+    ids=["URL", "file", "source itself", "uneven splits", "no images", "float PNG"],
 )
 def test_convert_names_the_cause_and_writes_nothing(source, out, options, says):
     before = set(Path().rglob("*"))

@@ -130,11 +130,24 @@ def test_gzip_files_joined_end_to_end(write):
         (gzip.compress(gzip.compress(header(0))), "compressed twice"),
         (b'{"a": 1, "b": 2}', "JSON"),
         (b"PK\x03\x04" + header(0) * 2, "ZIP"),
-        (struct.pack(">4I", 2051, 1, 28, 28) + bytes(784), "binary data"),
-        (struct.pack(">2I", 2049, 3) + bytes([1, 2, 3]), "binary data"),
+        (struct.pack(">4I", 2051, 1, 28, 28) + bytes(784), "an IDX file"),
+        (struct.pack(">2I", 2049, 3) + bytes([1, 2, 3]), "an IDX file"),
         (bytes(1000), "binary data"),
     ],
-    ids=lambda value: value if isinstance(value, str) else "",
+    ids=[
+        "empty",
+        "empty gzip",
+        "LFS",
+        "CSV",
+        "CSV that starts as zlib",
+        "gzipped CSV",
+        "gzipped twice",
+        "JSON",
+        "ZIP",
+        "IDX images",
+        "IDX labels",
+        "zeros",
+    ],
 )
 def test_other_files_are_called_what_they_are(tmp_path, data, name):
     path = tmp_path / "data.tfrecord"

@@ -171,3 +171,8 @@ def test_inspecting_does_not_load_tensorflow():
         "print('tensorflow' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+def test_sound_is_named(write):
+    wav = tf.audio.encode_wav(tf.zeros([80, 1]), 8000).numpy()
+    assert "WAV sound, 204 bytes" in str(kit.inspect(write([{"audio": wav}])))

@@ -1,22 +1,30 @@
+import warnings
+
 import numpy as np
 import pytest
 
-from tfdata_kit.datasets.catalog import Catalog
-from tfdata_kit.sources.options import Layout, OnDamage
+from tfdata_kit.datasets.request import Request
 
 
 class Read(dict):
-    """A source's columns as plain lists, with its types, classes and count of skipped rows."""
+    """A source's columns as plain lists, read as `kit.load` reads them but with no dataset built.
 
-    def __init__(self, source, split=None, on_damage="error", **layout):
-        damage = OnDamage(on_damage)
-        opened = Catalog.of(source).rows(split, Layout.of(layout), damage)
-        self.types = {column.name: (column.dtype, column.shape) for column in opened.columns}
-        self.class_names, self.skipped = opened.class_names, damage.skipped
-        for block in opened.blocks():
+    That spares hundreds of tests TensorFlow's tracing.
+    """
+
+    def __init__(self, source, split=None, like=None, on_damage="error", **options):
+        request = Request.of(source, like, on_damage, options)
+        [rows] = request.open([request.select(split)])
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            request.notes.report()
+        self.warnings = "\n".join(str(warning.message) for warning in caught)
+        self.plan, self.class_names = rows.plan, rows.plan.class_names
+        self.types = {column.name: (column.dtype, column.shape) for column in rows.plan.columns}
+        self.records, self.skipped = rows.records, request.notes.skipped
+        for block in rows.blocks():
             for name, values in block.items():
-                rows = [v.tolist() for v in values] if isinstance(values, list) else values.tolist()
-                self.setdefault(name, []).extend(rows)
+                self.setdefault(name, []).extend(np.asarray(row, object).tolist() for row in values)
 
 
 @pytest.fixture(scope="session")

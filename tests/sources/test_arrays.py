@@ -38,7 +38,7 @@ def test_a_cut_idx_file(read, write, pixels):
     assert (kept, kept.skipped) == ({"image": pixels[:18].tolist()}, 2)
 
 
-@pytest.mark.parametrize("cut", [slice(-8), slice(-300)])
+@pytest.mark.parametrize("cut", [slice(-8), slice(-300)], ids=["in the trailer", "in the data"])
 def test_a_cut_gzip_of_idx(read, write, pixels, cut):
     with pytest.raises(KitError, match="images.gz"):
         read(write(gzip.compress(idx(pixels[..., 0]))[cut], "images.gz"))
@@ -66,11 +66,62 @@ def test_npz_as_keras_stores_it(read, tmp_path, pixels):
 
 
 @pytest.mark.parametrize(
-    "form", [np.asarray, np.asfortranarray, np.int64, np.float64, lambda x: x.reshape(20, 64)]
+    "form",
+    [np.asarray, np.asfortranarray, np.int64, np.float64, lambda x: x.reshape(20, 64)],
+    ids=["plain", "by column", "int64", "float64", "flat"],
 )
 def test_npz_in_other_forms(read, tmp_path, pixels, form):
     np.savez_compressed(tmp_path / "a.npz", images=form(pixels), labels=LABELS[:, None])
     assert read(tmp_path / "a.npz") == {"image": pixels.tolist(), "label": LABELS.tolist()}
+
+
+NAMES = {
+    "classes": ("images", "classes"),
+    "capitals": ("X", "Y"),
+    "unnamed": ("arr_0", "arr_1"),
+    "camel case": ("trainX", "trainY"),
+    "joined": ("xtrain", "ytrain"),
+    "faces": ("faces", "target"),
+}
+
+
+@pytest.mark.parametrize(("images", "labels"), NAMES.values(), ids=NAMES)
+def test_npz_under_other_names(read, tmp_path, pixels, images, labels):
+    np.savez(tmp_path / "a.npz", **{images: pixels, labels: LABELS})
+    assert read(tmp_path / "a.npz") == {"image": pixels.tolist(), "label": LABELS.tolist()}
+
+
+def test_every_array_comes_out_or_is_named(read, tmp_path, pixels):
+    arrays = {"images": pixels, "breed": LABELS, "boxes": np.ones((20, 4)), "mean": pixels[0]}
+    np.savez(tmp_path / "a.npz", **arrays)
+    found = read(tmp_path / "a.npz")
+    assert found == {"image": pixels.tolist(), "breed": [*LABELS], "boxes": [[1] * 4] * 20}
+    assert "Left out 1 array" in found.warnings and "mean" in found.warnings
+    assert read(tmp_path / "a.npz", label="breed")["label"] == [*LABELS]
+
+
+def test_npz_splits_share_their_plan(read, tmp_path, pixels):
+    arrays = {
+        "x_train": pixels[:2],
+        "y_train": ["a", "b"],
+        "x_test": pixels[:1] / 2,
+        "y_test": ["b"],
+    }
+    np.savez(tmp_path / "a.npz", **arrays)
+    train, test = (read(tmp_path / "a.npz", split) for split in ("train", "test"))
+    assert (train.plan, test["label"]) == (test.plan, [1])
+
+
+def test_rows_of_measurements_are_no_images(read, tmp_path):
+    np.savez(tmp_path / "a.npz", x=np.ones((3, 100)), y=[0.5, 1, 2])
+    assert read(tmp_path / "a.npz") == {"x": [[1] * 100] * 3, "label": [0.5, 1, 2]}
+
+
+@pytest.mark.parametrize("stored", [(20, 3, 8, 8), (20, 192)], ids=["planes", "flat planes"])
+def test_npz_in_colour_planes(read, tmp_path, stored):
+    images = np.random.default_rng(0).integers(0, 256, (20, 8, 8, 3), dtype=np.uint8)
+    np.savez(tmp_path / "a.npz", data=images.transpose(0, 3, 1, 2).reshape(stored))
+    assert read(tmp_path / "a.npz", shape=(3, 8, 8))["image"] == images.tolist()
 
 
 class Marker:

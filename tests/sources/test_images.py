@@ -1,14 +1,12 @@
 import io
-import threading
-import time
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+import struct
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from tfdata_kit import KitError
+from tfdata_kit.sources.columns import photos
 
 
 def png(pixels, **options):
@@ -37,11 +35,6 @@ def test_splits_share_their_class_numbers(read, write, tmp_path, pixels):
     assert (found["label"], found.class_names) == ([1], ["2", "10"])
 
 
-def test_a_class_may_be_called_train(read, write, tmp_path, pixels):
-    write(png(pixels[0]), "bus/a.png"), write(png(pixels[0]), "train/a.png")
-    assert read(tmp_path).class_names == ["bus", "train"]
-
-
 def test_mixed_sizes_and_colours(read, write, tmp_path, pixels):
     colour = np.full((4, 8, 3), (9, 8, 7), np.uint8)
     write(png(pixels[0]), "a/grey.png"), write(png(colour), "b/colour.png")
@@ -54,6 +47,7 @@ def test_mixed_sizes_and_colours(read, write, tmp_path, pixels):
 @pytest.mark.parametrize(
     ("stored", "dtype"),
     [(np.full((2, 2, 1), 40000, np.uint16), "float32"), (np.full((2, 2, 4), 9, np.uint8), "uint8")],
+    ids=["16 bits", "alpha"],
 )
 def test_depth_and_transparency_are_kept(read, write, stored, dtype):
     found = read(write(png(stored), "a.png"))
@@ -80,55 +74,83 @@ def test_an_undecodable_image(read, write, tmp_path, pixels, cut):
 def test_a_column_of_paths(read, write, pixels):
     write(png(pixels[0]), "set/pics/a.png")
     table = write("photo,pet\npics/a.png,cat\npics/b.png,dog\n", "set/labels.csv")
-    with pytest.raises(KitError, match=r"line 3, column 1 \(photo\): .*'pics/b.png'"):
+    with pytest.raises(KitError, match=r"line 3, column 1 \(photo\): .*pics/b.png'"):
         read(table, images="photo")
     kept = read(table.parent, images="photo", on_damage="skip")
     assert kept == {"photo": pixels[:1].tolist(), "pet": [b"cat"]}
 
 
-@pytest.fixture
-def server(pixels):
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            server.requests.append(self.path)
-            if self.path == "/gone":
-                return self.send_error(404)
-            self.send_response(200)
-            self.end_headers()
-            with suppress(OSError):
-                while self.path in ("/drip", "/endless"):
-                    self.wfile.write(b"x" * (1 if self.path == "/drip" else 4096))
-                    time.sleep(0.01)
-                time.sleep(2 * (self.path == "/silent"))
-                self.wfile.write(png(pixels[0]))
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield server
-        server.shutdown()
+def saved(image, form, **options):
+    file = io.BytesIO()
+    image.save(file, form, **options)
+    return file.getvalue()
 
 
-def test_urls_are_fetched_only_when_named_and_only_once(read, write, server, pixels):
-    table = write(f"url,n\n{server.url}/a b.png,1\n")
-    assert read(table)["url"] == [f"{server.url}/a b.png".encode()]
-    assert server.requests == []
-    assert read(table, images="url") == {"url": pixels[:1].tolist(), "n": [1]}
-    assert server.requests == ["/a%20b.png"]
+def test_every_file_is_read_or_named(read, write, tmp_path, pixels):
+    grey = Image.fromarray(pixels[0, ..., 0])
+    write(saved(grey, "jpeg"), "set/a/1.jpe"), write(saved(grey, "png"), "set/a/no_suffix")
+    write(saved(grey, "tiff", save_all=True, append_images=[grey] * 2), "set/b/pages.tif")
+    write(saved(grey, "ppm"), "elsewhere/1.pnm"), write("<xml/>", "set/b/boxes.xml")
+    (tmp_path / "set/b/linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "set/b/loop").symlink_to(tmp_path / "set")
+    found = read(tmp_path / "set")
+    assert found["label"] == [0, 0, 1, 1]
+    assert "boxes.xml" in found.warnings and "pages.tif (3 pages)" in found.warnings
 
 
-@pytest.mark.parametrize(
-    ("page", "limit", "says"),
-    [
-        ("gone", {}, "404"),
-        ("silent", {"fetch_seconds": 0.2}, "over 0.2 seconds"),
-        ("drip", {"fetch_seconds": 0.2}, "over 0.2 seconds"),
-        ("endless", {"fetch_bytes": 10_000}, "larger than 10,000 bytes"),
-    ],
-)
-def test_a_fetch_has_limits(read, write, server, page, limit, says):
-    with pytest.raises(KitError, match=f"line 2, column 1 .*{says}"):
-        read(write(f"url,n\n{server.url}/{page},1\n"), images="url", **limit)
+def test_a_heic_photo_is_called_what_it_is(read, write):
+    with pytest.raises(KitError, match="IMG_1.HEIC' is a HEIC photo. Export it as JPEG"):
+        read(write(b"\0\0\0\x18ftypheic" + bytes(99), "IMG_1.HEIC"))
+
+
+@pytest.mark.parametrize(("ink", "ground"), [(0, 255), (255, 0)], ids=["black ink", "white ink"])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_drawing_stands_out_from_its_transparent_ground(read, write, ink, ground, channels):
+    drawing = np.zeros((2, 2, 4), np.uint8)
+    drawing[0, 0] = ink, ink, ink, 255
+    [image] = read(write(png(drawing), "a.png"), shape=(2, 2, channels))["image"]
+    assert np.array(image)[..., 0].tolist() == [[ink, ground], [ground, ground]]
+
+
+def test_depths_are_not_mixed(read, write, tmp_path, pixels):
+    (
+        write(png(pixels[0]), "train/a/eight.png"),
+        write(png(pixels[0].astype("u2")), "test/a/deep.png"),
+    )
+    with pytest.raises(KitError, match="eight.png is 8-bit, but .*deep.png is 16-bit"):
+        read(tmp_path, split="train")
+
+
+def exif(*entries):
+    """Raw EXIF: each entry is a tag, a type, a count and four bytes of value."""
+    fields = b"".join(struct.pack("<HHI4s", *entry) for entry in entries)
+    return b"Exif\0\0II*\0\x08\0\0\0" + struct.pack("<H", len(entries)) + fields + bytes(4)
+
+
+SIDEWAYS = (0x0112, 3, 1, b"\x06")
+ODD_EXIF = {
+    "text for a number": (exif(SIDEWAYS, (0x011A, 2, 4, b"abc")), (16, 8)),
+    "a negative for an unsigned": (exif(SIDEWAYS, (0x0128, 9, 1, b"\xff" * 4)), (16, 8)),
+    "a pointer to nowhere": (exif(SIDEWAYS, (0x8769, 4, 1, b"\xff\xff")), (16, 8)),
+    "text for the orientation": (exif((0x0112, 2, 4, b"top")), (8, 16)),
+}
+
+
+@pytest.mark.parametrize(("tags", "shape"), ODD_EXIF.values(), ids=ODD_EXIF)
+def test_a_photo_with_odd_exif_loads(read, write, tags, shape):
+    photo = saved(Image.new("RGB", (16, 8)), "jpeg", exif=tags)
+    assert read(write(photo, "a.jpg")).types["image"] == ("uint8", (*shape, 3))
+
+
+@pytest.mark.parametrize("form", ["jpeg", "tiff", "webp"])
+def test_a_resized_photo_is_upright_whether_or_not_it_is_kept(read, write, monkeypatch, form):
+    stored = np.zeros((64, 128, 3), np.uint8)
+    stored[:, :64] = 255  # the left half, which is the top when upright
+    tags = Image.Exif()
+    tags[0x0112] = 6
+    path = write(saved(Image.fromarray(stored), form, exif=tags), f"a.{form}")
+    assert read(path).types["image"][1] == (128, 64, 3)
+    kept = read(path, shape=(32, 8))
+    assert np.min(kept["image"][0][:14]) > 240 and np.max(kept["image"][0][18:]) < 15
+    monkeypatch.setattr(photos, "KEPT_BYTES", 0)
+    assert read(path, shape=(32, 8)) == kept

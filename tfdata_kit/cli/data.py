@@ -2,11 +2,16 @@
 
 import argparse
 import json
-from collections.abc import Callable
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from .arguments import Arguments, Commands, add_command, given, positive
+
+_LONGEST_VALUE = 120  # characters, on a terminal
 
 
 def _inspect(arguments: Arguments) -> bool:
@@ -23,14 +28,48 @@ def _inspect(arguments: Arguments) -> bool:
 def _head(arguments: Arguments) -> None:
     from ..datasets.head import head
 
-    for record in head(**given(arguments)):
-        print(json.dumps(record))
+    on_a_terminal = sys.stdout.isatty()
+    with _plain_warnings():
+        for record in head(**given(arguments)):
+            if on_a_terminal:
+                record = {name: _shortened(value) for name, value in record.items()}
+            print(_printable(json.dumps(record, ensure_ascii=not on_a_terminal)))
+
+
+def _shortened(value: Any) -> Any:
+    """A value that takes a line or two, and says how much of it is left out."""
+    if len(json.dumps(value)) <= _LONGEST_VALUE:
+        return value
+    if isinstance(value, dict):
+        return {key: _shortened(inner) for key, inner in value.items()}
+    if isinstance(value, str):
+        cut = len(value) > _LONGEST_VALUE
+        return f"{value[:_LONGEST_VALUE]}... ({len(value):,} characters)" if cut else value
+    shown = 1 if isinstance(value[0], list | dict) or len(str(value[0])) > 40 else 8
+    more = [f"... ({len(value):,} items)"] if len(value) > shown else []
+    return [*map(_shortened, value[:shown]), *more]
+
+
+def _printable(line: str) -> str:
+    """JSON in which no character can command a terminal."""
+    if line.isprintable():
+        return line
+    return "".join(one if one.isprintable() else json.dumps(one)[1:-1] for one in line)
+
+
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Warnings as their message alone: a line of the kit's source would tell a user nothing."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: print(message, file=sys.stderr)
+        yield
 
 
 def _convert(arguments: Arguments) -> None:
     from ..datasets.convert import convert
 
-    print(convert(**given(arguments)))
+    with _plain_warnings():
+        print(convert(**given(arguments)))
 
 
 class _Pairs(argparse.Action):
@@ -66,8 +105,10 @@ def _one_or_several(text: str) -> str | list[str]:
 def _add_layout(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--split", type=_one_or_several, help="the split to read, or A,B to join")
     parser.add_argument("--on-damage", choices=["error", "skip"], help="default: error")
+    parser.add_argument("--like", metavar="FOLDER", help="a converted folder whose spec to match")
     group = parser.add_argument_group("layout", "What cannot be told from the file.")
     option = group.add_argument
+    option("--encoding", help="such as cp1252 or utf-16; default: UTF-8")
     option("--delimiter", type=lambda text: text.replace("\\t", "\t"), help=r"such as ';' or '\t'")
     option("--header", action=argparse.BooleanOptionalAction, help="whether a row holds names")
     option("--columns", type=lambda text: text.split(","), metavar="A,B,...", help="column names")
@@ -80,7 +121,7 @@ def _add_layout(parser: argparse.ArgumentParser) -> None:
     option("--fetch-bytes", type=positive, metavar="N", help="for each URL; default: 32 MiB")
     _pairs(group, "--types", str, "COLUMN=TYPE", "string, int64, float32 or float64")
     _pairs(group, "--lists", str, "COLUMN=SEPARATOR", "columns that hold lists")
-    _pairs(group, "--defaults", _number_or_text, "COLUMN=VALUE", "values for empty cells")
+    _pairs(group, "--defaults", _number_or_text, "COLUMN=VALUE", "values for gaps")
 
 
 def add_commands(commands: Commands) -> None:
@@ -96,6 +137,7 @@ def add_commands(commands: Commands) -> None:
     head = add_command(commands, _head, "print the first records, one JSON object a line")
     head.add_argument("source", nargs="+", help="files, globs or folders")
     head.add_argument("-n", type=positive, default=5, help="how many; default: %(default)s")
+    head.add_argument("--skip", type=int, metavar="N", help="pass over so many first")
     _add_layout(head)
 
     convert = add_command(

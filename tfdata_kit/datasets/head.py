@@ -1,46 +1,42 @@
-"""`head`: the first records of any source as strict JSON, without TensorFlow."""
+"""`head`: the first records of any source, as strict JSON."""
 
 import base64
-import io
 import json
 import math
 from collections.abc import Iterator
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from .. import paths
-from ..errors import KitError, is_count, require
+from ..errors import KitError, is_count, require, without_noise
 from ..records import framing
-from ..records.columns import KINDS, MESSAGES, Column
+from ..records.columns import KINDS, Column
 from ..records.columns import split as take_apart
 from ..records.facts import Shard
-from ..records.specs import Decoding, Field
-from ..records.survey import inspect
-from ..sources.blocks import Lists
-from ..sources.find import Split
-from ..sources.images import FAILURES, MODES
-from ..sources.options import Layout, OnDamage
-from .catalog import Catalog
-from .manifest import Schema
-from .shards import schema_of, size_fault, sound_records
+from ..sources.files import File
+from ..sources.notes import Notes
+from ..sources.splits import Split
+from .request import Request
+from .shards import sound_records
+from .surveyed import NoSpec
 
-MAX_VALUES = 10_000  # a larger image is described, not spelt out
-SURVEYED = 200  # records that decide what is a list and what is an image
+MAX_PIXELS = 10_000  # a larger image is described, not spelt out
+
+Record = dict[str, Any]
 
 
 def head(
-    source: paths.Source,
+    source: Any,
     n: int = 5,
     *,
+    skip: int = 0,
     split: Split = None,
+    like: Any = None,
     on_damage: str = "error",
-    **layout: Any,
-) -> Iterator[dict[str, Any]]:
-    """The first `n` records as `load` gives them, but with types judged from the start alone.
+    **options: Any,
+) -> Iterator[Record]:
+    """The `n` records that `load` gives after the first `skip`. Damage far below does not stop it.
 
     Bytes that are not text become `{"base64": ...}`, and a payload that is no Example is under
     "record". NaN and the infinities become text, and a large image its `{"shape", "dtype"}`.
@@ -49,70 +45,59 @@ def head(
     [(5, 28), (8, 28)]
     """
     require(is_count(n), "n", n, "1 or more")
-    options, damage, catalog = Layout.of(layout), OnDamage(on_damage), Catalog.of(source)
-    if catalog.kind(split) == "TFRecord":
-        rows = _records(catalog, split, options, damage, n)
+    require(skip == 0 or is_count(skip), "skip", skip, "0 or more")
+    request = Request.of(source, like, on_damage, options)
+    files = request.select(split)
+    format = request.format(files)
+    if format == "TFRecord":
+        records = _stored(request, files, skip, n)
     else:
-        rows = _rows(catalog, split, options, damage, n)
-    for row in islice(rows, n):
-        yield {name: _plain(value) for name, value in row.items()}
-    damage.report()
+        [rows] = request.rows([files], format, glance=skip + n)
+        records = rows.one_by_one(min(n, rows.block_rows), skip)
+    for record in islice(records, n):
+        yield {name: _plain(value) for name, value in record.items()}
+    request.notes.report()
 
 
-def _rows(
-    catalog: Catalog, split: Split, layout: Layout, damage: OnDamage, n: int
-) -> Iterator[dict[str, Any]]:
-    source = catalog.rows(split, layout, damage, n)
-    for block in source.blocks(min(n, source.block_rows)):
-        columns = [
-            np.split(values.values, values.splits[1:-1]) if isinstance(values, Lists) else values
-            for values in block.values()
-        ]
-        for row in zip(*columns, strict=True):
-            yield dict(zip(block, row, strict=True))
+def _stored(request: Request, files: list[File], skip: int, n: int) -> Iterator[Record]:
+    notes = request.notes
+    try:
+        [shards] = request.shards([files], verify=False, glance=skip + n)
+    except NoSpec:
+        found = [(file.path, framing.sniff(file.path)) for file in files]
+        readable = [Shard(path, packing, 0) for path, packing in found if packing is not None]
+        yield from map(_as_stored, islice(_serialized(readable, notes, None), skip, None))
+        return
 
+    import tensorflow as tf  # here, so that a look at any other format need not wait for it
 
-def _records(
-    catalog: Catalog, split: Split, layout: Layout, damage: OnDamage, n: int
-) -> Iterator[dict[str, Any]]:
-    catalog.check_options(layout)
-    files = [item.path for item in catalog.select(split)]
-    manifest, schema = catalog.manifest, None
-    if manifest:
-        schema = manifest.schema
-        for path, entry in zip(files, catalog.entries(split), strict=True):
-            if fault := size_fault(path, entry):
-                damage.found(fault, 0 if path.exists() else entry.records)
-    elif (survey := inspect(files, max_records=max(n, SURVEYED))).parser:
-        mixed = any(s.kind == "mixed" for s in (survey.features | survey.feature_lists).values())
-        schema = None if mixed else schema_of(survey, layout)
-    examples = bool(manifest) or survey.payload != "other"
-    for path in filter(Path.exists, files):
+    decodings = shards.schema.parser.decodings.items()
+    pictured = [name for name, decoding in decodings if decoding.method == "image"]
+    for record in islice(_serialized(shards.files, notes, pictured), skip, None):
         try:
-            compression = manifest.compression if manifest else framing.compression_of(path)
-        except KitError as error:
-            damage.found(str(error))
-            continue
-        for record in chain.from_iterable(sound_records(Shard(path, compression, 0), damage)):
-            yield _parsed(record, schema) if examples else {"record": record}
+            row = shards.schema.parse(tf.constant(record))
+        except tf.errors.InvalidArgumentError as error:
+            raise KitError(f"A record cannot be parsed: {without_noise(error.message)}") from None
+        yield {
+            name: list(one.numpy()) if isinstance(one, tf.RaggedTensor) else one.numpy()
+            for name, one in row.items()
+        }
 
 
-def _parsed(record: bytes, schema: Schema | None) -> dict[str, Any]:
+def _serialized(shards: list[Shard], notes: Notes, pictured: list[str] | None) -> Iterator[bytes]:
+    blocks = (block for shard in shards for block in sound_records(shard, notes, pictured))
+    return chain.from_iterable(blocks)
+
+
+def _as_stored(record: bytes) -> Record:
+    """A record that no spec fits, with a list of values for each feature."""
     columns = take_apart([record])
     if columns.strays:
         return {"record": record}
-    row: dict[str, Any] = {name: _values(one)[0] for name, one in columns.features.items()}
-    steps = {name: _values(one) for name, one in columns.feature_lists.items()}
-    if schema is None:
-        return row | {f"feature_lists/{k}" if k in row else k: v for k, v in steps.items()}
-    parser = schema.parser
-    for name, field in parser.features.items():
-        row[name] = _shaped(row.get(name, []), field)
-    for name, field in (parser.feature_lists or {}).items():
-        row[parser.list_key(name)] = [_shaped(step, field) for step in steps.get(name, [])]
-    for name, decoding in parser.decodings.items():
-        row[name] = _decoded(row[name], decoding, row)
-    return {name: row[name] for name in schema.columns}
+    row: Record = {name: _values(one)[0] for name, one in columns.features.items()}
+    for name, steps in columns.feature_lists.items():
+        row[f"feature_lists/{name}" if name in row else name] = _values(steps)
+    return row
 
 
 def _values(column: Column) -> list[Any]:
@@ -124,36 +109,9 @@ def _values(column: Column) -> list[Any]:
     ]
 
 
-def _shaped(values: list[Any], field: Field) -> Any:
-    if field.shape == () and len(values) == 1:
-        return values[0]
-    return np.reshape(values, field.shape) if field.shape and len(field.shape) > 1 else values
-
-
-def _decoded(data: Any, decoding: Decoding, siblings: dict[str, Any]) -> Any:
-    """What `Decoding.apply` gives, in NumPy. Bytes that do not decode are shown as they are."""
-    if isinstance(data, list):
-        return [_decoded(one, decoding, siblings) for one in data]
-    try:
-        if decoding.method == "pixels":
-            sizes = [siblings[size] if isinstance(size, str) else size for size in decoding.sizes]
-            shape: Any = np.ravel(sizes) if sizes else decoding.shape
-            return np.frombuffer(data, decoding.dtype).reshape(shape)
-        if decoding.method == "tensor":
-            tensor = MESSAGES["Tensor"].FromString(data)
-            sizes = [dim.size for dim in tensor.shape.dim]
-            return np.frombuffer(tensor.content, decoding.dtype).reshape(sizes)
-        with Image.open(io.BytesIO(data), formats=["PNG", "JPEG"]) as image:
-            mode = MODES.get(decoding.channels)
-            pixels = np.asarray(image.convert(mode) if decoding.dtype == "uint8" else image)
-            return np.atleast_3d(pixels)
-    except (*FAILURES, TypeError):
-        return data
-
-
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray):
-        if value.ndim > 1 and value.size > MAX_VALUES:
+        if value.ndim == 3 and value.size > MAX_PIXELS:
             return {"shape": list(value.shape), "dtype": str(value.dtype)}
         if value.dtype.kind in "iub":
             return value.tolist()
@@ -168,4 +126,4 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.floating):
         number = float(str(value))  # the shortest digits that mean this float32
         return number if math.isfinite(number) else json.dumps(number)
-    return int(value) if isinstance(value, np.integer) else str(value)
+    return value.item() if isinstance(value, np.integer | np.bool_) else str(value)

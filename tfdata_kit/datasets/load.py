@@ -5,36 +5,41 @@ from typing import Any
 
 import tensorflow as tf
 
-from .. import paths
 from ..errors import is_count, require
 from ..sources.blocks import Rows
-from ..sources.options import Layout, OnDamage
-from .catalog import Catalog
 from .feeding import from_rows
 from .parsing import from_shards
+from .request import Request
 
 
 def load(
-    source: paths.Source,
+    source: Any,
     *,
     batch_size: int | None = None,
     shuffle: bool = False,
     seed: int | None = None,
     split: str | Sequence[str] | None = None,
+    like: Any = None,
     on_damage: str = "error",
     verify: bool = True,
-    **layout: Any,
+    **options: Any,
 ) -> tf.data.Dataset:
-    """One epoch of a CSV, table, image folder, IDX, NPZ or TFRecord source, as dicts of tensors.
+    """One epoch of a source, as dicts of tensors.
 
-    The call reads the whole source once, so types hold for every row and damage stops it here, with
-    the file and the place. With `on_damage="skip"` it keeps what can be read and warns of the rest.
-    `verify=False` leaves the checksums and images of TFRecords for TensorFlow to meet later.
+    A source is a path, a glob, a folder or a list of these: CSV and other delimited text, Parquet,
+    JSON lines, images, IDX, NPZ or TFRecord. It may also be a DataFrame or a mapping of arrays.
+
+    The call reads the whole source once, so types hold for every row of every split, and damage
+    stops it here, with the file and the place. With `on_damage="skip"` it keeps what can be read
+    and warns of the rest. `verify=False` leaves the checksums and images of TFRecords for
+    TensorFlow to meet later. `like` is an earlier result, or a converted folder, whose columns,
+    types and class numbers this source is to have.
 
     The dataset has three more attributes: `records`, `skipped`, and `class_names` (a list or None).
 
-    `layout` says what cannot be told from the file: `delimiter`, `header`, `columns`, `label`,
-    `shape`, `types`, `lists`, `defaults`, `decimal`, `images`, `fetch_seconds` and `fetch_bytes`.
+    `options` say what cannot be told from the file: `encoding`, `delimiter`, `header`, `columns`,
+    `label`, `shape`, `types`, `lists`, `defaults`, `decimal`, `images`, `fetch_seconds` and
+    `fetch_bytes`.
 
     >>> digits = kit.load(kit.sample("val.csv"), batch_size=32, shuffle=True, seed=0)
     >>> batch = next(iter(digits))
@@ -47,14 +52,14 @@ def load(
     require(batch_size is None or is_count(batch_size), "batch_size", batch_size, "1 or more")
     require(shuffle in (True, False), "shuffle", shuffle, "True or False")
     require(seed is None or hasattr(seed, "__index__"), "seed", seed, "a whole number")
-    damage = OnDamage(on_damage)
-    opened = Catalog.of(source).open(split, Layout.of(layout), damage, verify)
-    damage.report()
+    request = Request.of(source, like, on_damage, options)
+    opened = request.open([request.select(split)], verify)[0]
+    request.notes.report()
     size = int(batch_size) if batch_size else None
     if isinstance(opened, Rows):
         dataset = from_rows(opened, size, shuffle, seed)
     else:
         dataset = from_shards(opened, size, shuffle, seed)
-    dataset.records, dataset.skipped = opened.records, damage.skipped
-    dataset.class_names = opened.class_names
+    dataset.records, dataset.skipped = opened.records, request.notes.skipped
+    dataset.plan, dataset.class_names = opened.plan, opened.plan.class_names
     return dataset

@@ -9,73 +9,14 @@ from typing import Any
 
 from ..errors import KitError, counted
 from ..markup import tag
-from ..records.specs import Decoding, Field, Parser
+from ..sources.options import Options
+from ..sources.plan import Plan
+from .schema import Schema
 
 NAME = "manifest.json"
 FORMAT, VERSION = "tfdata-kit", 1
 SPLIT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 SHARD_NAME = re.compile(SPLIT_NAME.pattern + r"-\d{5}-of-\d{5}\.tfrecord")
-
-
-@dataclass(frozen=True)
-class Schema:
-    """How records are parsed, and which of the parsed features `load` gives."""
-
-    columns: list[str]
-    parser: Parser
-
-    def describe(self, name: str) -> str:
-        """A column's type and shape, such as `uint8 [28, 28, 1]`."""
-        lists = {self.parser.list_key(k): v for k, v in (self.parser.feature_lists or {}).items()}
-        field, decoding = (self.parser.features | lists)[name], self.parser.decodings.get(name)
-        shape = [None] * (name in lists) + [*((None,) if field.shape is None else field.shape)]
-        shape += decoding.shape if decoding else ()
-        return f"{(decoding or field).dtype} {shape or ''}".strip()
-
-    def to_json(self) -> dict[str, Any]:
-        def fields(group: dict[str, Field]) -> dict[str, Any]:
-            return {
-                name: {"dtype": one.dtype, "shape": one.shape, "per_step": one.per_step}
-                for name, one in group.items()
-            }
-
-        lists = self.parser.feature_lists
-        return {
-            "columns": self.columns,
-            "features": fields(self.parser.features),
-            "feature_lists": None if lists is None else fields(lists),
-            "decodings": {
-                name: {
-                    "method": "raw" if one.method == "pixels" else one.method,
-                    "dtype": one.dtype,
-                    "shape": one.shape,
-                    "sizes": one.sizes,
-                }
-                for name, one in self.parser.decodings.items()
-            },
-        }
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Schema":
-        def fields(group: dict[str, Any]) -> dict[str, Field]:
-            return {
-                name: Field(
-                    one["dtype"],
-                    None if one["shape"] is None else tuple(one["shape"]),
-                    one["per_step"],
-                )
-                for name, one in group.items()
-            }
-
-        methods = {"raw": "pixels", "image": "image", "tensor": "tensor"}
-        decodings = {
-            name: Decoding(
-                methods[one["method"]], one["dtype"], tuple(one["shape"]), tuple(one["sizes"])
-            )
-            for name, one in data["decodings"].items()
-        }
-        lists = None if data["feature_lists"] is None else fields(data["feature_lists"])
-        return cls(list(data["columns"]), Parser(fields(data["features"]), lists, decodings))
 
 
 @dataclass(frozen=True)
@@ -99,6 +40,11 @@ class Manifest:
     compression: str
     seed: int
     skipped: int
+    options: Options = Options()  # those that `like=` passes on
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(self.schema.plan_columns(), self.class_names, self.options)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -124,7 +70,7 @@ class Manifest:
         lines = [f"{self.records:,} records{packed}{skipped}"]
         for name, shards in self.splits.items():
             lines.append(f"  {name}: {self.counts[name]:,} in {counted(len(shards), 'shard')}")
-        columns = [f"{name} {self.schema.describe(name)}" for name in self.schema.columns]
+        columns = [f"{column.name} {column.type}" for column in self.schema.plan_columns()]
         for title, names in ("columns", columns), ("classes", self.class_names):
             if names:
                 more = f", and {len(names) - 10} more" if len(names) > 10 else ""
@@ -146,6 +92,7 @@ class Manifest:
             "class_names": self.class_names,
             "splits": splits,
             "schema": self.schema.to_json(),
+            "options": {name: one for name, one in asdict(self.options).items() if one is not None},
         }
         _replace(self.folder, {"complete": True, **details})
 
@@ -225,6 +172,7 @@ def _parse(folder: Path, data: dict[str, Any]) -> Manifest:
             if not SHARD_NAME.fullmatch(shard.file):
                 raise ValueError(f"{shard.file!r} is not a shard's name")
         details = [data[key] for key in ("class_names", "compression", "seed", "skipped")]
+        details.append(Options(**data.get("options", {})))
         return Manifest(folder, splits, Schema.from_json(data["schema"]), *details)
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (KitError, KeyError, TypeError, ValueError, AttributeError) as error:
         raise _damaged(folder, error) from None

@@ -23,13 +23,7 @@ def from_shards(
 
     @as_written
     def parse(serialized: tf.Tensor) -> dict[str, Any]:
-        parsed = parser.parse(serialized)
-        return {
-            name: parsed[name].with_row_splits_dtype(tf.int64)
-            if isinstance(parsed[name], tf.RaggedTensor)
-            else parsed[name]
-            for name in shards.schema.columns
-        }
+        return shards.schema.parse(serialized)
 
     records = _serialized(shards, shuffle, seed)
     shapes: list[Any] = [decoding.shape for decoding in parser.decodings.values()]

@@ -36,6 +36,12 @@ def _dict(variable: str, fields: dict[str, Field]) -> str:
 def _reader(survey: Facts) -> str:
     good = {damage.file: damage.good_before for damage in reversed(survey.damage)}
     lines: list[str] = []
+    if survey.joined:
+        lines.append(
+            "# Of ZLIB files that were joined end to end, TensorFlow reads only the first."
+        )
+        lines.append("# kit.convert writes all their records as ordinary files.")
+    has_records = False
     # Neighbours with one compression share a reader. A damaged file has its own.
     for (compression, damaged), shards in groupby(
         survey.files, lambda shard: (shard.compression, shard.path in good and shard.path)
@@ -43,7 +49,7 @@ def _reader(survey: Facts) -> str:
         paths = [f"    {str(shard.path.absolute())!r}," for shard in shards]
         option = f", compression_type={compression!r}" if compression else ""
         reader = f"tf.data.TFRecordDataset(files{option})"
-        first = not lines
+        first, has_records = not has_records, True
         lines += ["files = [", *paths, "]"]
         if damaged:
             reader += f".take({good[damaged]})"

@@ -1,4 +1,4 @@
-"""What the bytes in a `bytes_list` are: text, an image, a serialized tensor, or raw.
+"""What the bytes in a `bytes_list` are: text, an image, a sound, a serialized tensor, or raw.
 
 Image headers are unpacked here, as opening each value in Pillow would cost more than the survey.
 """
@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 from google.protobuf.message import DecodeError
 
+from ..file_types import file_type
 from .columns import MESSAGES
 
-_PNG, _JPEG, _TENSOR = b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff", b"\x08"
+_TENSOR = b"\x08"
+_FIRST_BYTES = (b"\x89", b"\xff", b"RIFF", _TENSOR)  # a quick sieve: most values are none of these
 _PNG_CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
 _JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
@@ -28,7 +30,7 @@ _DTYPES = {  # TensorFlow's DataType numbers, with the bytes a value takes
 class Content(NamedTuple):
     """A format, and the dtype and shape that its header states."""
 
-    format: str  # "text", "PNG", "JPEG", "tensor" or "raw"
+    format: str  # "text", "PNG", "JPEG", "WAV", "tensor" or "raw"
     dtype: str | None = None
     shape: tuple[int, ...] | None = None
 
@@ -38,7 +40,7 @@ def identify(values: list[bytes]) -> Counter[Content]:
     found: Counter[Content] = Counter()
     plain = []
     for value in values:
-        if value.startswith((_PNG, _JPEG, _TENSOR)) and (content := _from_header(value)):
+        if value.startswith(_FIRST_BYTES) and (content := _from_header(value)):
             found[content] += 1
         else:
             plain.append(value)
@@ -56,10 +58,16 @@ def _is_text(data: bytes) -> bool:
 
 
 def _from_header(value: bytes) -> Content | None:
+    found = file_type(value)
     try:
-        if value.startswith(_PNG):
-            return _png(value)
-        return _jpeg(value) if value.startswith(_JPEG) else _tensor(value)
+        match found and found.name:
+            case "PNG":
+                return _png(value)
+            case "JPEG":
+                return _jpeg(value)
+            case "WAV":
+                return Content("WAV")
+        return _tensor(value) if value.startswith(_TENSOR) else None
     except (struct.error, LookupError, DecodeError):
         return None
 

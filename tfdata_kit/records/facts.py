@@ -1,6 +1,6 @@
 """What a pass over TFRecord files found, as plain data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,9 @@ class Facts:
     parser: Parser | None  # None when there is nothing to parse
     first_record: bytes  # its first 60 bytes
     complete: bool  # False when `max_records` ended the pass
+    # By file, the number of records that have each feature or feature list.
+    presence: dict[Path, dict[str, int]] = field(default_factory=dict)
+    joined: list[Path] = field(default_factory=list)  # ZLIB files of which TensorFlow reads a part
 
     @property
     def records(self) -> int:

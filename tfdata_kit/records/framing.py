@@ -15,6 +15,7 @@ import numpy as np
 from google_crc32c import value as crc32c
 
 from ..errors import KitError
+from ..file_types import file_type
 from ..paths import not_data
 
 MAX_RECORD_BYTES = 256 << 20
@@ -22,16 +23,6 @@ _BLOCK_BYTES = 4 << 20
 _STEP = 1 << 16  # bytes inflated, or searched for a header, at a time
 _HEADER, _FOOTER = struct.Struct("<QI"), struct.Struct("<I")
 _WINDOW_BITS = {"GZIP": 31, "ZLIB": 15}
-_OTHER_FORMATS = {
-    b"PK\x03\x04": "a ZIP or NPZ archive",
-    b"\x89PNG": "a PNG image",
-    b"\xff\xd8\xff\xe0": "a JPEG image",
-    b"\x93NUMPY": "a NumPy array",
-    b"PAR1": "a Parquet file",
-    b"\x89HDF": "an HDF5 file",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
-    b"\x1f\x8b\x08": "gzip data that is compressed twice",
-}
 
 
 @dataclass(frozen=True)
@@ -78,7 +69,7 @@ def sniff(path: Path) -> str | None:
     compression, head = _head(path)
     if _is_header(head, 0):
         return compression
-    if other_format(head):
+    if file_type(head):
         return None
     # The first header may be the damaged part: cut, or wrong with something sound behind it.
     small_length = not any(head[4:8]) and any(head[:4]) and 0 in head[:4]
@@ -97,13 +88,26 @@ def compression_of(path: Path) -> str:
     compression, head = _head(path)
     if not head:
         raise KitError(f"{path} is empty or cut short: its {compression} stream holds no records.")
-    what = other_format(head) or "binary data with no record header in its first 4 MiB"
-    if not other_format(head) and 0 not in head[:4096]:
-        delimited = any(mark in head[:4096] for mark in b",;|\t")
-        what = "a CSV or other delimited text (kit.load reads those)" if delimited else "text"
-        what = "JSON text" if head.lstrip().startswith((b"{", b"[")) else what
+    if found := file_type(head):
+        what = found.description + (" that is compressed twice" if found.name == "gzip" else "")
+    elif 0 in head[:4096]:
+        what = "binary data with no record header in its first 4 MiB"
+    elif any(mark in head[:4096] for mark in b",;|\t"):
+        what = "a CSV or other delimited text (kit.load reads those)"
+    else:
+        what = "text"
     wrapped = f"{compression}-compressed, and inside is " if compression else ""
     raise KitError(f"{path} is not a TFRecord file. It is {wrapped}{what}.")
+
+
+def has_joined_streams(path: Path) -> bool:
+    """Whether a ZLIB file is several joined end to end. TensorFlow reads only the first of them."""
+    inflater = zlib.decompressobj()
+    with open(path, "rb") as file, suppress(zlib.error):
+        while not inflater.eof and (data := file.read(_STEP // 4)):
+            inflater.decompress(data)
+        return bool(inflater.unused_data or file.read(1))
+    return False
 
 
 def read(
@@ -266,13 +270,6 @@ def _head(path: Path) -> tuple[str, bytes]:
                 window.fill(_BLOCK_BYTES)
                 return compression, window.data
     return "", head
-
-
-def other_format(head: bytes) -> str | None:
-    """What a file that begins so is, if that is known and is no TFRecord."""
-    if head[257:262] == b"ustar":
-        return "a tar archive"
-    return next((name for magic, name in _OTHER_FORMATS.items() if head.startswith(magic)), None)
 
 
 def _masked(crc: int) -> int:

@@ -119,6 +119,8 @@ def _bytes(one: Summary, size: str, decoding: Decoding | None) -> str:
     if one.content == "mixed":
         formats = ", ".join(f"{count:,} {name}" for name, count in (one.formats or {}).items())
         return f"{formats}: left as bytes"
+    if one.content == "WAV":
+        return f"WAV sound, {size}"
     name = "serialized tensor" if one.content == "tensor" else one.content
     if one.shape is None:
         return f"{name} whose dtype or rank varies: left as bytes"
@@ -130,6 +132,11 @@ def _notes(survey: Facts) -> list[str]:
     if survey.payload == "other" and survey.records:
         notes.append("These are not Examples or SequenceExamples, so no parse spec applies.")
         notes.append(f"The first record begins {survey.first_record!r}")
+    notes += [
+        f"{short_name(survey, path)} is several ZLIB files joined end to end. TFRecordDataset "
+        "reads only the first of them, with no error; kit.load and kit.convert read them all."
+        for path in survey.joined[:MAX_DAMAGE]
+    ]
     notes += [damage_line(survey, damage) for damage in survey.damage[:MAX_DAMAGE]]
     if len(survey.damage) > MAX_DAMAGE:
         notes.append(f"And {len(survey.damage) - MAX_DAMAGE:,} more damaged places.")

@@ -42,6 +42,8 @@ class Decoding:
     shape: tuple[int | None, ...]
     # For pixels whose shape varies: a size or a feature for each axis, or one feature with all.
     sizes: tuple[int | str, ...] = ()
+    # For images: decode a JPEG as Pillow and browsers do, and not by TensorFlow's quicker default.
+    exact: bool = False
 
     @property
     def channels(self) -> int:
@@ -90,6 +92,8 @@ class Decoding:
         dtype = tf.as_dtype(self.dtype)
         if self.method == "tensor":
             return tf.io.parse_tensor(data, dtype)
+        if self.method == "image" and self.exact:  # this op reads PNG as well
+            return tf.io.decode_jpeg(data, self.channels, dct_method="INTEGER_ACCURATE")
         if self.method == "image":
             return tf.io.decode_image(data, self.channels, dtype, expand_animations=False)
         sizes = [siblings[size] if isinstance(size, str) else size for size in self.sizes]

@@ -30,7 +30,7 @@ class Summary:
     distinct: int | None = None
     commonest: tuple[tuple[int | str, int], ...] = ()
     first_text: str | None = None
-    content: str | None = None  # "text", "PNG", "JPEG", "PNG or JPEG", "tensor", "raw" or "mixed"
+    content: str | None = None  # a format of `Content`, or "PNG or JPEG", or "mixed"
     formats: dict[str, int] | None = None
     byte_sizes: Range | None = None
     dtype: str | None = None  # of the images or tensors, where all agree

@@ -1,6 +1,6 @@
 """`inspect`: one pass over TFRecord files, and what it found."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from ..progress_bars import progress
 from . import code, report
 from .columns import Columns, split
 from .facts import Facts, Shard
-from .framing import Block, Damage, compression_of, read
+from .framing import Block, Damage, compression_of, has_joined_streams, read
 from .pixels import PixelEvidence
 from .specs import Parser, decoding_for, field_for
 from .summary import Summary, Tally
@@ -81,12 +81,17 @@ class _File:
     strays: int = 0
     first_stray: Damage | None = None
     damage: list[Damage] = field(default_factory=list)
+    presence: Counter[str] = field(default_factory=Counter)
 
     def count(self, block: Block, records: int, strays: list[int]) -> None:
         if strays and not self.first_stray:
             place, before = block.place(strays[0]), self.records + strays[0]
             self.first_stray = Damage(self.path, *place, "not an Example", "", before)
         self.records, self.strays = self.records + records, self.strays + len(strays)
+
+    @property
+    def is_joined(self) -> bool:
+        return self.compression == "ZLIB" and not self.damage and has_joined_streams(self.path)
 
     def shard(self, of_examples: bool) -> Shard:
         return Shard(self.path, self.compression, self.records - self.strays * of_examples)
@@ -119,6 +124,8 @@ class _Surveyor:
                 self.first_record = self.first_record or taken[0][:60]
                 columns = split(taken)
                 self._add_columns(path, columns)
+                found = columns.feature_lists | columns.features
+                file.presence.update({name: len(one.rows) for name, one in found.items()})
                 if examples := len(taken) - len(columns.strays):
                     self.pixels.add(columns.features, examples)
                 file.count(block, len(taken), columns.strays)
@@ -147,15 +154,16 @@ class _Surveyor:
         other = examples < strays or not examples or (strays and not (self.features or self.lists))
         shards = [file.shard(not other) for file in self.files]
         damage = [one for file in self.files for one in file.faults(not other)] + refused
+        presence = {file.path: dict(file.presence) for file in self.files}
+        joined = [file.path for file in self.files if file.is_joined]
+        details = self.first_record, self.complete, presence, joined
         if other:
-            return Survey(shards, "other", {}, {}, damage, None, self.first_record, self.complete)
+            return Survey(shards, "other", {}, {}, damage, None, *details)
         features = {name: self.features[name].summary() for name in sorted(self.features)}
         lists = {name: self.lists[name].summary() for name in sorted(self.lists)}
         payload = "SequenceExample" if lists else "Example"
         parser = self._parser(features, lists, examples)
-        return Survey(
-            shards, payload, features, lists, damage, parser, self.first_record, self.complete
-        )
+        return Survey(shards, payload, features, lists, damage, parser, *details)
 
     def _parser(
         self, features: dict[str, Summary], lists: dict[str, Summary], records: int

@@ -11,52 +11,43 @@ from typing import IO
 import numpy as np
 
 from ..errors import KitError
-from .arrays import PixelRows, add_images, read_up_to
-from .blocks import Rows
-from .options import Layout, OnDamage
-from .sniff import GZIP_ERRORS, open_bytes
+from .arrays import ArrayTable, Stream, label_column, pixels_kind
+from .options import Options
+from .streams import GZIP_ERRORS, open_bytes, read_up_to
+from .tables import Kind
 
-IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
+_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 
 
-def read_idx(paths: list[Path], layout: Layout, damage: OnDamage, limit: int | None) -> Rows:
-    """Image files, each with the file of labels that lies beside it or is listed with it."""
-    shapes = {}
-    for path in paths:
-        with _opened(path) as file:
-            shapes[path] = _idx_header(file, path)[0]
-    images = [path for path in paths if len(shapes[path]) > 1]
-    spare = [path for path in paths if len(shapes[path]) == 1]
+def open_idx(path: Path, neighbours: list[Path], options: Options) -> ArrayTable | None:
+    """A file of images with its labels. None for a file of labels, which its images bring along.
+
+    `neighbours` are the files of the same split.
+    """
+    partners = _partners(neighbours)
+    if path not in partners:
+        return None
+    stream = _stream(path)
+    kinds: dict[str, Kind] = {"image": pixels_kind(str(path), stream.dims, stream.dtype, options)}
+    beside = {}
+    partner = partners[path]
+    if partner and options.label is not False:
+        beside["label"], kinds["label"] = label_column(_labels(partner), stream.dims[0], path)
+    return ArrayTable(path, stream, kinds, beside)
+
+
+def _partners(paths: list[Path]) -> dict[Path, Path | None]:
+    """Each file of images, with the file of labels that lies beside it or is listed with it."""
+    images = [path for path in paths if len(_stream(path).dims) > 1]
+    labels = [path for path in paths if path not in images]
     if not images:
         raise KitError(f"{paths[0]} holds only labels. Give the file of images, or their folder.")
+    if len(images) == len(labels) == 1:
+        return {images[0]: labels[0]}
     partners = {path: _labels_beside(path) for path in images}
-    if len(images) == len(spare) == 1:
-        partners = {images[0]: spare[0]}
-    if stray := set(spare) - set(partners.values()):
+    if stray := set(labels) - set(partners.values()):
         raise KitError(f"Cannot tell which images {min(stray)} labels. List just the two files.")
-    rows = PixelRows()
-    for path, partner in partners.items():
-        labels = _idx_labels(partner) if partner and layout.label is not False else None
-        with _opened(path) as file:
-            add_images(rows, file, path, *_idx_header(file, path), labels, layout, damage, limit)
-    return rows.source(images[0], damage)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[IO[bytes]]:
-    try:
-        with open_bytes(path) as file:
-            yield file
-    except GZIP_ERRORS as error:
-        raise KitError(f"{path} is damaged gzip data ({error}). Fetch it again.") from None
-
-
-def _idx_header(file: IO[bytes], path: Path) -> tuple[tuple[int, ...], np.dtype]:
-    try:
-        _, code, rank = struct.unpack(">HBB", file.read(4))
-        return struct.unpack(f">{rank}I", file.read(4 * rank)), np.dtype(IDX_TYPES[code])
-    except (struct.error, KeyError):
-        raise KitError(f"{path} does not start with a whole IDX header. Fetch it again.") from None
+    return partners
 
 
 def _labels_beside(path: Path) -> Path | None:
@@ -65,10 +56,31 @@ def _labels_beside(path: Path) -> Path | None:
     return next((other for other in found if other != path and other.is_file()), None)
 
 
-def _idx_labels(path: Path) -> np.ndarray:
-    with _opened(path) as file:
-        shape, dtype = _idx_header(file, path)
-        data = read_up_to(file, math.prod(shape) * dtype.itemsize + 1)  # on to the gzip checksum
-    if (count := len(data) // dtype.itemsize) < math.prod(shape):
-        raise KitError(f"{path} ends after {count:,} of its {shape[0]:,} labels. Fetch it again.")
-    return np.frombuffer(data, dtype, math.prod(shape)).reshape(shape)
+def _stream(path: Path) -> Stream:
+    @contextmanager
+    def opened(skip: int) -> Iterator[IO[bytes]]:
+        try:
+            with open_bytes(path) as file:
+                file.read(skip)
+                yield file
+        except GZIP_ERRORS as error:
+            raise KitError(f"{path} is damaged gzip data ({error}). Fetch it again.") from None
+
+    with opened(0) as file:
+        try:
+            _, code, rank = struct.unpack(">HBB", file.read(4))
+            dims, dtype = struct.unpack(f">{rank}I", file.read(4 * rank)), np.dtype(_TYPES[code])
+        except (struct.error, KeyError):
+            raise KitError(f"{path} has no whole IDX header. Fetch it again.") from None
+    return Stream(dims, dtype, lambda: opened(4 + 4 * rank))
+
+
+def _labels(path: Path) -> np.ndarray:
+    stream = _stream(path)
+    size, item = math.prod(stream.dims), stream.dtype.itemsize
+    with stream.open() as file:
+        data = read_up_to(file, size * item + 1)  # on to the gzip checksum
+    if len(data) < size * item:
+        found = f"{len(data) // item:,} of its {stream.dims[0]:,}"
+        raise KitError(f"{path} ends after {found} labels. Fetch it again.")
+    return np.frombuffer(data, stream.dtype, size).reshape(stream.dims)

@@ -1,24 +1,132 @@
-"""NPZ files, as Keras stores MNIST."""
+"""NPZ files, as Keras stores MNIST. Nothing is ever unpickled."""
 
 import io
-import re
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
-from ..errors import KitError
-from .arrays import PixelRows, add_images
-from .blocks import Rows
-from .options import Layout, OnDamage
-from .sniff import GZIP_ERRORS
+from ..errors import KitError, suggest
+from ..names import is_image_name, label_names, words
+from . import splits
+from .arrays import (
+    FEWEST_UNNAMED_PIXELS,
+    ArrayTable,
+    Stream,
+    array_kind,
+    flat_image_shape,
+    label_column,
+    pixels_kind,
+)
+from .notes import Notes
+from .options import Options
+from .streams import GZIP_ERRORS
+from .tables import Kind
+from .typed import array_column
 
-_IMAGE_KEY = re.compile(r"(?<![a-z])(x|images?|imgs|data|arr_0)(?![a-z])", re.IGNORECASE)
-_LABEL_KEY = re.compile(r"(?<![a-z])(y|labels?|targets?|arr_1)(?![a-z])", re.IGNORECASE)
+_INPUTS = ("x", "data", "arr_0")  # names for the main array, besides those for an image
 
 
-def npz_pairs(path: Path) -> dict[str, tuple[str, str | None]]:
-    """The keys of images and labels, by what is left of their names: "train" for x_train."""
+def group_names(path: Path) -> list[str]:
+    """The splits inside a file: "train" for x_train. Any other file has one, named ""."""
+    with suppress(KitError, OSError), open(path, "rb") as file:
+        if file.read(2) == b"PK":  # whatever is wrong with it is told if it is read
+            return [name for name in _groups(_streams(path)) if name] or [""]
+    return [""]
+
+
+def open_npz(path: Path, group: str, options: Options, notes: Notes) -> ArrayTable:
+    streams = _streams(path)
+    groups = _groups(streams)
+    keys = dict(groups[group])
+    main = keys.pop(_main_name(keys, streams, path))
+    stream = streams[main]
+    if stream.dtype.kind not in "buif":
+        raise _unreadable(path, f"{main} holds {stream.dtype}, not numbers")
+    if _holds_images(main, stream, options):
+        kind = pixels_kind(str(path), stream.dims, stream.dtype, options)
+        kinds: dict[str, Kind] = {"image": kind}
+    else:
+        kinds = {_own_name(main): array_kind(stream.dims, stream.dtype)}
+
+    count, beside = stream.dims[0], {}
+    label = _label_name(keys, streams, count, options, path)
+    if label and options.label is not False:
+        labels = _read(streams[keys[label]], path)
+        beside["label"], kinds["label"] = label_column(labels, count, path)
+    unused = list(groups.get("", {}).values()) if group else []
+    for name, key in keys.items():
+        if name == label:
+            continue
+        if streams[key].dims[:1] == (count,) and not streams[key].dtype.hasobject:
+            name = key if name in kinds else name
+            beside[name], kinds[name] = array_column(name, _read(streams[key], path), Options())
+        else:
+            unused.append(key)
+    if notes.rows_are_wanted:
+        notes.left_out(unused, "array", f"of {path} without a plain value for each record")
+    table = ArrayTable(path, stream, kinds, beside)
+    table.other_names = [*keys, *keys.values()]
+    return table
+
+
+def _groups(streams: dict[str, Stream]) -> dict[str, dict[str, str]]:
+    """By split, each array's key under its name without the split's word."""
+    groups: dict[str, dict[str, str]] = {}
+    for key in streams:
+        found = splits.split_words(key)
+        groups.setdefault("_".join(found), {})[_own_name(key)] = key
+    return groups
+
+
+def _own_name(key: str) -> str:
+    if not splits.split_words(key):
+        return key
+    rest = [splits.without_split(word) for word in words(key)]
+    return "_".join(filter(None, rest)) or "x"
+
+
+def _main_name(keys: dict[str, str], streams: dict[str, Stream], path: Path) -> str:
+    """The array of images: by its name, or else the one with the most axes."""
+    ranks = {name: len(streams[key].dims) for name, key in keys.items()}
+    arrays = [name for name in keys if ranks[name] > 1 and name not in label_names(keys)]
+    named = [name for name in arrays if name.lower() in _INPUTS or is_image_name(name)]
+    named = named or [name for name in keys if name.lower() in _INPUTS and ranks[name]]
+    if named or arrays:
+        return max(named or arrays, key=ranks.__getitem__)
+    raise KitError(
+        f"{path} holds the arrays {', '.join(keys.values())}, and none is of images. To read "
+        "them as a table, pass dict(numpy.load(file))."
+    )
+
+
+def _holds_images(key: str, stream: Stream, options: Options) -> bool:
+    """Flat rows are images only if something says so: they may be measurements."""
+    if len(stream.dims) != 2 or options.shape or is_image_name(key):
+        return True
+    size = stream.dims[1]
+    is_square = size >= FEWEST_UNNAMED_PIXELS and flat_image_shape(size, options)
+    return bool(is_square) and (stream.dtype == np.uint8 or size == 28 * 28)
+
+
+def _label_name(
+    keys: dict[str, str], streams: dict[str, Stream], count: int, options: Options, path: Path
+) -> str | None:
+    if options.label_column is not None and options.label != "label":
+        own = _own_name(str(options.label))
+        if own not in keys:
+            advice = suggest(str(options.label), keys.values())
+            raise KitError(f"{path} has no array {options.label!r} for label=. {advice}")
+        return own
+    named = label_names(keys) + [name for name in keys if name == "arr_1"]
+    fitting = [name for name in named if streams[keys[name]].dims[:1] == (count,)]
+    return next(iter(fitting or named), None)
+
+
+def _streams(path: Path) -> dict[str, Stream]:
     try:
         with zipfile.ZipFile(path) as archive:
             keys = [name[:-4] for name in archive.namelist() if name.endswith(".npy")]
@@ -26,46 +134,41 @@ def npz_pairs(path: Path) -> dict[str, tuple[str, str | None]]:
         raise KitError(f"{path} is a zip or NPZ file that is cut short. Fetch it again.") from None
     if not keys:
         raise KitError(f"{path} is a zip file or a workbook, not NPZ. Unpack it, or save as CSV.")
-    images, labels = (
-        {kind.sub("", key).strip("_-").lower(): key for key in keys if kind.search(key)}
-        for kind in (_IMAGE_KEY, _LABEL_KEY)
-    )
-    images = {rest: key for rest, key in images.items() if key not in labels.values()}
-    if len(keys) == 1:
-        return {"": (keys[0], None)}
-    if not images:
-        raise KitError(
-            f"{path} holds the arrays {', '.join(keys)}. Name them as Keras does, x_train and "
-            "y_train, or images and labels."
-        )
-    return {rest: (key, labels.get(rest)) for rest, key in images.items()}
+    return {key: _stream(path, key) for key in keys}
 
 
-def read_npz(
-    parts: list[tuple[Path, str, str | None]], layout: Layout, damage: OnDamage, limit: int | None
-) -> Rows:
-    """Each part is a file, its key of images and its key of labels. Nothing is ever unpickled."""
-    rows = PixelRows()
-    for path, image_key, label_key in parts:
+def _stream(path: Path, key: str) -> Stream:
+    @contextmanager
+    def after_header() -> Iterator[tuple[IO[bytes], tuple]]:
+        formats = np.lib.format
         try:
-            with zipfile.ZipFile(path) as archive, archive.open(f"{image_key}.npy") as file:
-                labels = None
-                if label_key and layout.label is not False:
-                    labels = np.lib.format.read_array(archive.open(f"{label_key}.npy"))
-                old = np.lib.format.read_magic(file) == (1, 0)
-                formats = np.lib.format
-                header = formats.read_array_header_1_0 if old else formats.read_array_header_2_0
-                shape, by_column, dtype = header(file)
-                if dtype.kind not in "buif":
-                    raise ValueError(f"{image_key} holds {dtype}, not numbers")
-                stream = file
-                if by_column:
-                    whole = np.frombuffer(file.read(), dtype).reshape(shape, order="F")
-                    stream = io.BytesIO(whole.tobytes())
-                add_images(rows, stream, path, shape, dtype, labels, layout, damage, limit)
+            with zipfile.ZipFile(path) as archive, archive.open(f"{key}.npy") as file:
+                old = formats.read_magic(file) == (1, 0)
+                read = formats.read_array_header_1_0 if old else formats.read_array_header_2_0
+                yield file, read(file)
         except (ValueError, zipfile.BadZipFile, *GZIP_ERRORS) as error:
-            raise KitError(
-                f"{path} cannot be read ({error}). Save plain arrays with numpy.savez; pickled "
-                "objects are never loaded, since they can run code."
-            ) from None
-    return rows.source(parts[0][0], damage)
+            raise _unreadable(path, error) from None
+
+    @contextmanager
+    def row_by_row() -> Iterator[IO[bytes]]:
+        with after_header() as (file, (dims, by_column, dtype)):
+            if by_column:
+                file = io.BytesIO(np.ndarray(dims, dtype, file.read(), order="F").tobytes())
+            yield file
+
+    with after_header() as (_, (dims, _, dtype)):
+        return Stream(dims, dtype, row_by_row)
+
+
+def _read(stream: Stream, path: Path) -> np.ndarray:
+    if stream.dtype.hasobject:
+        raise _unreadable(path, "it holds Python objects")
+    with stream.open() as file:
+        return np.frombuffer(file.read(), stream.dtype).reshape(stream.dims)
+
+
+def _unreadable(path: Path, reason: object) -> KitError:
+    return KitError(
+        f"{path} cannot be read ({reason}). Save plain arrays with numpy.savez; pickled objects "
+        "are never loaded, since they can run code."
+    )

@@ -1,41 +1,46 @@
-"""What the user says about a source: its layout, and what to do with damaged rows."""
+"""What the user says about a source."""
 
-import warnings
+import codecs
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from typing import Any
 
-from ..errors import KitError, counted, is_count, require, suggest
+from ..errors import KitError, is_count, require, suggest
 
 TYPES = ("string", "int64", "float32", "float64")
+CHANNELS = (1, 3, 4)
 
 
 @dataclass(frozen=True)
-class Layout:
+class Options:
     """What cannot be told from the file. None means: work it out."""
 
+    encoding: str | None = None
     delimiter: str | None = None
     header: bool | None = None
     columns: Sequence[str | None] | None = None
     label: str | int | None = None  # False says that there is none
     shape: tuple[int, ...] | None = None
-    types: Mapping[str, str] | None = None
-    lists: Mapping[str, str] | None = None
-    defaults: Mapping[str, Any] | None = None
+    types: Mapping[Any, str] | None = None
+    lists: Mapping[Any, str] | None = None
+    defaults: Mapping[Any, Any] | None = None
     decimal: str | None = None
     images: str | None = None
     fetch_seconds: float | None = None
     fetch_bytes: int | None = None
 
     @classmethod
-    def of(cls, options: Mapping[str, Any]) -> "Layout":
+    def of(cls, given: Mapping[str, Any]) -> "Options":
         known = [option.name for option in fields(cls)]
-        for name in options:
+        for name in given:
             if name not in known:
                 raise KitError(f"There is no option {name!r}. {suggest(name, known)}")
-        return cls(**options)
+        return cls(**given)
 
     def __post_init__(self) -> None:
+        if self.encoding is not None:
+            known = _is_encoding(self.encoding)
+            require(known, "encoding", self.encoding, "a name such as 'cp1252' or 'utf-16'")
         if self.delimiter is not None:
             single = len(str(self.delimiter).encode()) == 1 and self.delimiter not in '"\r\n'
             require(single, "delimiter", self.delimiter, "one ASCII character, such as '|'")
@@ -55,37 +60,60 @@ class Layout:
         for inner in (self.lists or {}).values():
             require(isinstance(inner, str) and inner != "", "a list's separator", inner, "text")
 
-    def allow(self, what: str, *names: str) -> None:
+    @property
+    def label_column(self) -> str | int | None:
+        """The name or position given for the label, if any."""
+        return None if self.label is False else self.label
+
+    @property
+    def planes(self) -> bool:
+        """Whether `shape` puts the channels first, as CIFAR's (3, 32, 32) does."""
+        shape = self.shape or ()
+        return len(shape) == 3 and shape[0] in CHANNELS and shape[2] > max(CHANNELS)
+
+    @property
+    def image_shape(self) -> tuple[int, ...] | None:
+        """`shape` as height, width and channels. Two numbers mean a grey image."""
+        if self.shape is None:
+            return None
+        sides = [int(side) for side in self.shape]
+        return (*sides[1:], sides[0]) if self.planes else (*sides, 1)[:3]
+
+    def allow(self, what: str, names: Sequence[str]) -> None:
         """Refuse every option but these, since an ignored option would mislead."""
         for option in fields(self):
             if getattr(self, option.name) is not None and option.name not in names:
                 raise KitError(f"{option.name}= does not apply to {what}. Leave it out.")
 
 
-@dataclass
-class OnDamage:
-    """Stops at the first damaged row, or counts those left out."""
+def find_column(key: str | int, names: Sequence[str]) -> int | None:
+    """The column that an option means, by name in any letter case or by position from 0."""
+    if key in names:
+        return names.index(key)
+    folded = [name.casefold() for name in names]
+    if str(key).casefold() in folded:
+        return folded.index(str(key).casefold())
+    if str(key).removeprefix("-").isdecimal() and -len(names) <= int(key) < len(names):
+        return int(key) % len(names)
+    return None
 
-    on_damage: str = "error"
-    skipped: int = 0
-    examples: list[str] = field(default_factory=list)
 
-    def __post_init__(self) -> None:
-        known = self.on_damage in ("error", "skip")
-        require(known, "on_damage", self.on_damage, "'error' or 'skip'")
+def renamed(names: Sequence[str], columns: Sequence[str | None], where: str) -> list[str]:
+    """The names that `columns=` gives, with "" for each column that it leaves out."""
+    if len(columns) != len(names):
+        raise KitError(
+            f"columns= has {len(columns)} names, but {where} has {len(names)} columns. Name each, "
+            "with None for one to leave out."
+        )
+    new = ["" if name in (None, "_") else str(name) for name in columns]
+    if not any(new):
+        raise KitError("columns= leaves out every column.")
+    return new
 
-    def found(self, message: str, count: int = 1) -> None:
-        if self.on_damage == "error":
-            raise KitError(f'{message} Fix it, or pass on_damage="skip" to keep the rest.')
-        self.skipped += count
-        if len(self.examples) < 3:
-            self.examples.append(message)
 
-    def report(self) -> None:
-        if self.examples:
-            count = f"Skipped {counted(self.skipped, 'damaged record')}:"
-            more = ["..."] * (self.skipped > len(self.examples) == 3)
-            warnings.warn("\n  ".join([count, *self.examples, *more]), stacklevel=3)
-
-    def nothing_left(self, where: object) -> KitError:
-        return KitError(" ".join([f"{where} has no rows that can be read.", *self.examples[:1]]))
+def _is_encoding(name: Any) -> bool:
+    try:
+        "".encode(codecs.lookup(name).name)  # which refuses codecs that are not for text
+    except (LookupError, TypeError):
+        return False
+    return True

@@ -6,12 +6,31 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tfdata_kit import KitError
-from tfdata_kit.sources import bulk
-from tfdata_kit.sources.options import Layout
-from tfdata_kit.sources.sniff import Sheet, sniff
+from tfdata_kit.sources.csv import pixels
+from tfdata_kit.sources.csv import rows as csv_rows
+from tfdata_kit.sources.csv.digits import small_numbers
 
 CELLS = st.integers(0, 255).map(str) | st.sampled_from(
-    ["", "256", "300", "999", "1000", "0000", "007", "-1", "1.", " 1", ":", "/", "é"]
+    [
+        "",
+        "256",
+        "300",
+        "999",
+        "1000",
+        "0000",
+        "007",
+        "-1",
+        "1.",
+        "7.0",
+        "1.00",
+        "1.5",
+        ".0",
+        "1.0.0",
+        " 1",
+        ":",
+        "/",
+        "é",
+    ]
 )
 HEADER = "label," + ",".join(f"pixel{i}" for i in range(64))
 TABLE = np.random.default_rng(0).integers(0, 256, (90, 65))
@@ -20,18 +39,19 @@ CLEAN = "\n".join([HEADER, *LINES, ""])
 
 
 def parsed(text, width):
-    sheet = Sheet(None, ",", False, 0, None, width, [])
-    return bulk.small_numbers(np.frombuffer(bulk.LEAD + text.encode(), np.uint8), sheet)
+    cells = small_numbers(text.encode(), ",", width)
+    return None if cells is None else cells.to_numpy().reshape(-1, width)
 
 
 @pytest.fixture(params=[100, 700], ids=["under a line", "a few lines"])
 def short_stretches(request, monkeypatch):
-    monkeypatch.setattr(bulk, "STRETCH_BYTES", request.param)
+    monkeypatch.setattr(pixels, "STRETCH_BYTES", request.param)
 
 
 @given(st.lists(st.lists(CELLS, min_size=1, max_size=3), min_size=1, max_size=3))
 def test_rows_are_read_rightly_or_declined(rows):
     found = parsed("".join(",".join(row) + "\n" for row in rows), len(rows[0]))
+    rows = [[cell.removesuffix(".0") for cell in row] for row in rows]
     plain = all(c.isdigit() and len(c) < 4 and int(c) < 256 for row in rows for c in row)
     if plain and len(set(map(len, rows))) == 1:
         assert found.tolist() == [[*map(int, row)] for row in rows]
@@ -57,15 +77,15 @@ def test_a_short_row_beside_a_long_one_is_declined():
         CLEAN.replace(",", ";"),
         "\ufeff" + CLEAN,
         "My digits\n" + CLEAN,
+        "\n".join([HEADER, *(line.replace(",", ".0,") + ".0" for line in LINES), ""]),
         gzip.compress(CLEAN.encode(), mtime=0),
     ],
-    ids=["clean", "CRLF", "semicolons", "BOM", "title", "gzip"],
+    ids=["clean", "CRLF", "semicolons", "BOM", "title", "7.0", "gzip"],
 )
-def test_usual_files_take_the_shortcut_all_the_way(write, monkeypatch, content):
-    monkeypatch.setattr(bulk, "STRETCH_BYTES", 700)
-    found = list(bulk.matrices(sniff(write(content), Layout())))
-    assert len(found) > 20
-    assert np.concatenate(found).tolist() == TABLE.tolist()
+def test_usual_files_take_the_shortcut_all_the_way(read, write, monkeypatch, content):
+    monkeypatch.setattr(pixels, "STRETCH_BYTES", 700)
+    monkeypatch.setattr(csv_rows, "flattened", None)  # which the general way would need
+    assert np.reshape(read(write(content))["image"], (-1, 64)).tolist() == TABLE[:, 1:].tolist()
 
 
 @pytest.mark.parametrize(
@@ -81,7 +101,7 @@ def test_usual_files_take_the_shortcut_all_the_way(write, monkeypatch, content):
     ],
     ids=["no last break", "blank end", "CR", "one CR", "BOM", "blank line", "second header"],
 )
-def test_the_careful_reader_takes_over_at_the_right_row(read, write, short_stretches, content):
+def test_the_general_way_reads_what_the_shortcut_declines(read, write, short_stretches, content):
     found = read(write(content), label=0)
     assert found["label"] == TABLE[:, 0].tolist()
     assert np.reshape(found["image"], (-1, 64)).tolist() == TABLE[:, 1:].tolist()

@@ -52,7 +52,7 @@ def test_every_layout_gives_the_same_digits(read, write, digits, form):
     assert found == {"image": images(digits), "label": digits["label"].tolist()}
 
 
-@pytest.mark.parametrize("header", [True, False, range(784)])
+@pytest.mark.parametrize("header", [True, False, range(784)], ids=["named", "bare", "numbered"])
 @pytest.mark.parametrize("index", [False, True])
 def test_without_a_label(read, write, digits, header, index):
     header = list(header) if isinstance(header, range) else header
@@ -104,6 +104,61 @@ def test_other_shapes(read, write):
     assert read(path, shape=(1, 2, 3))["image"] == [[[[1, 2, 3], [4, 5, 6]]]]
 
 
+def test_colour_planes(read, write):
+    images = np.random.default_rng(0).integers(0, 256, (3, 6, 5, 3))
+    table = pd.DataFrame(images.transpose(0, 3, 1, 2).reshape(3, -1)).add_prefix("px")
+    assert read(write(table.to_csv(index=False)), shape=(3, 6, 5)) == {"image": images.tolist()}
+
+
+def test_columns_beside_the_pixels_come_out(read, write, digits):
+    table = digits[:3].assign(writer=["Ann", "Bo", "Cy"], age=[31, None, 7], id=["007", "8", "9"])
+    found = read(write(table.to_csv()))
+    assert list(found) == ["image", "label", "writer", "age", "id"]
+    np.testing.assert_equal(found["age"], [31, np.nan, 7])
+    assert (found["id"], found["label"]) == ([b"007", b"8", b"9"], table["label"].tolist())
+    by_writer = read(write(table.to_csv(index=False)), label="writer")
+    assert (by_writer["label"], by_writer["label_column"]) == ([0, 1, 2], found["label"])
+
+
+def test_an_index_goes_only_if_it_counts_the_rows(read, write, digits):
+    assert read(write(digits.iloc[[0, 1, 7]].to_csv()))["column_0"] == [0, 1, 7]
+    assert read(write(digits[:3].assign(ImageId=[1, 2, 3]).to_csv(index=False))).keys() == {
+        "image",
+        "label",
+    }
+
+
+@pytest.mark.parametrize("header", [True, False], ids=["header", "no header"])
+def test_labels_may_be_fractional(read, write, digits, header):
+    found = read(
+        write(digits.assign(label=digits["label"] + 0.25).to_csv(index=False, header=header))
+    )
+    assert (found.types["label"], found["label"]) == (("float32", ()), [*digits["label"] + 0.25])
+
+
+random = np.random.default_rng(0)
+TABLES = {
+    "genes": pd.DataFrame(random.random((5, 100))).add_prefix("gene").assign(age=1, label=0),
+    "counts": pd.DataFrame(random.integers(0, 99, (5, 100))).add_prefix("gene"),
+    "answers": pd.DataFrame(random.integers(1, 6, (5, 64))).add_prefix("q").assign(score=1),
+    "components": pd.DataFrame(random.normal(size=(5, 100))).add_prefix("V"),
+    "embeddings": pd.DataFrame(random.normal(size=(5, 1024))),
+}
+
+
+@pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
+def test_a_square_number_of_measurements_is_a_table(read, write, table):
+    found = read(write(table.to_csv(index=False)))
+    assert found == {str(name): values.tolist() for name, values in table.items()}
+
+
+def test_scaled_pixels_without_names_are_images(read, write, digits):
+    scaled = (digits.drop(columns="label") / 127.5 - 1).round(4)
+    assert read(write(scaled.to_csv(index=False, header=False))).types == {
+        "image": ("float32", (28, 28, 1))
+    }
+
+
 def test_a_small_table_of_numbers_is_not_an_image(read, write):
     assert len(read(write("5.1,3.5,1.4,0.2,0\n4.9,3.0,1.4,0.2,1\n"))) == 5
 
@@ -124,6 +179,7 @@ def test_one_late_value_makes_every_pixel_float32(read, write, digits, odd):
         (",nan", "line 302, column 785 .* found 'nan'"),
         ("", "line 302: expected 785 cells"),
     ],
+    ids=["empty", "word", "nan", "short"],
 )
 def test_damage_is_named_or_skipped(read, write, digits, ending, says):
     table = pd.concat([digits] * 3)

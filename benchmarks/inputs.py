@@ -1,0 +1,57 @@
+"""The files that the loading benchmarks read: the bundled ones repeated, and synthetic ones."""
+
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+import tfdata_kit as kit
+
+
+def repeated(sample: str, rows: int, path: Path) -> Path:
+    lines = kit.sample(sample).read_bytes().splitlines(keepends=True)
+    header = [lines.pop(0)] if sample.endswith(".csv") else []
+    with open(path, "wb") as file:
+        file.writelines(header)
+        file.writelines(islice(cycle(lines), rows))
+    return path
+
+
+def with_points(digits: Path, path: Path) -> Path:
+    header, _, rows = digits.read_bytes().partition(b"\n")
+    path.write_bytes(header + b"\n" + rows.replace(b",", b".0,").replace(b"\n", b".0\n"))
+    return path
+
+
+def customers(rows: int, path: Path) -> Path:
+    """Five columns each of whole numbers, decimals and words."""
+    random = np.random.default_rng(0)
+    words = ["private", "self-employed", "state", "retired", "student", "part time", "other"]
+    columns = {}
+    for number in range(5):
+        columns[f"count{number}"] = random.integers(0, 10 ** (number + 1), rows)
+        columns[f"amount{number}"] = random.uniform(0, 1000, rows).round(2)
+        columns[f"group{number}"] = random.choice(words, rows)
+    pd.DataFrame(columns).to_csv(path, index=False)
+    return path
+
+
+def measurements(rows: int, columns: int, path: Path) -> Path:
+    values = np.random.default_rng(0).normal(size=(rows, columns)).round(4)
+    pd.DataFrame(values).add_prefix("gene").to_csv(path, index=False)
+    return path
+
+
+def photos(count: int, folder: Path) -> Path:
+    """Soft shapes under fine grain, which compress about as a photograph does."""
+    random = np.random.default_rng(0)
+    grain = random.normal(0, 6, (768, 1024, 3)).astype(np.float32)
+    for number in range(count):
+        shapes = Image.fromarray(random.integers(0, 256, (12, 16, 3), dtype=np.uint8))
+        pixels = np.asarray(shapes.resize((1024, 768), Image.Resampling.BICUBIC)) + grain
+        path = folder / f"class{number % 3}" / f"{number:03}.jpg"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(path, quality=90)
+    return folder

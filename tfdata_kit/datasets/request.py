@@ -1,0 +1,145 @@
+"""The one way from what the user named to rows or shards that are ready to read.
+
+`load`, `convert`, `head` and `preview` all come through here, so they cannot disagree.
+"""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .. import paths
+from ..errors import KitError
+from ..sources import formats
+from ..sources.blocks import Rows
+from ..sources.files import File, Source, locate
+from ..sources.frames import is_in_memory
+from ..sources.notes import Notes
+from ..sources.options import Options
+from ..sources.plan import Plan
+from ..sources.roster import Roster
+from ..sources.scan import scan
+from ..sources.splits import Split
+from . import manifest as manifests
+from .manifest import Manifest
+from .matching import matched
+from .shards import Shards, from_manifest
+from .surveyed import from_survey
+
+
+@dataclass(frozen=True)
+class Request:
+    source: Source
+    manifest: Manifest | None
+    options: Options
+    like: Plan | None
+    notes: Notes
+
+    @classmethod
+    def of(cls, source: Any, like: Any, on_damage: str, given: Mapping[str, Any]) -> "Request":
+        options, notes, plan = Options.of(given), Notes(on_damage), _plan_of(like)
+        if is_in_memory(source):
+            name = "The mapping" if isinstance(source, Mapping) else "The DataFrame"
+            return cls(Source(name, [File(Path())], data=source), None, options, plan, notes)
+        if converted := _converted(paths.entries(source)):
+            return cls(*converted, options, plan, notes)
+        names_images = bool(options.images or (plan and plan.options.images))
+        found = formats.with_array_groups(locate(source, notes, names_images))
+        return cls(found, None, options, plan, notes)
+
+    def select(self, split: Split) -> list[File]:
+        return self.source.select(split, self.notes)
+
+    def format(self, files: list[File]) -> str:
+        """The format of these files, once the options are known to apply to it."""
+        if self.manifest:
+            self.options.allow("a converted folder", ["label"])
+            return "TFRecord"
+        in_memory = self.source.data is not None
+        format = "memory" if in_memory else formats.format_of_all(files, self.options)
+        self.options.allow(*formats.OPTIONS[format])
+        return format
+
+    def open(self, groups: list[list[File]], verify: bool = True) -> list[Rows] | list[Shards]:
+        """Each group of files, read and checked, under one plan."""
+        format = self.format([file for group in groups for file in group])
+        if format == "TFRecord":
+            return self.shards(groups, verify)
+        return self.rows(groups, format)
+
+    def shards(
+        self, groups: list[list[File]], verify: bool, glance: int | None = None
+    ) -> list[Shards]:
+        """With `glance`, that many records will be read, and their damage is told only then."""
+        if self.manifest:
+            checks = None if glance else verify
+            found = [from_manifest(self.manifest, group, self.notes, checks) for group in groups]
+        else:
+            found = from_survey(self.source, groups, self.options, self.notes, verify, glance)
+        return [matched(one, self.like, self.notes) for one in found] if self.like else found
+
+    def rows(
+        self,
+        groups: list[list[File]],
+        format: str,
+        glance: int | None = None,
+        open_images: bool = True,
+    ) -> list[Rows]:
+        wanted = [file for group in groups for file in group]
+        options = self.like.lend_options(self.options) if self.like else self.options
+        tables = formats.open_tables(self.source, wanted, format, options, self.like, self.notes)
+        grouped = [[tables[file] for file in group if file in tables] for group in groups]
+        roster = Roster(list(tables.values()), grouped, self.options, self.like, open_images)
+        return scan(grouped, roster, self.notes, glance)
+
+
+def _plan_of(like: Any) -> Plan | None:
+    if like is None:
+        return None
+    if isinstance(getattr(like, "plan", None), Plan):
+        return like.plan
+    if isinstance(like, str | os.PathLike):
+        if converted := _converted(paths.entries(like)):
+            return converted[1].plan
+        raise KitError(f"like={str(like)!r} is not a converted folder. Pass like=kit.load(...).")
+    raise KitError(
+        f"Expected like to be a converted folder or what kit.load returned, not "
+        f"{type(like).__name__}. A dataset made from that, as by .map or .batch, has lost its plan."
+    )
+
+
+def _converted(entries: list[Path]) -> tuple[Source, Manifest] | None:
+    """The shards meant, if the entries are a converted folder or files in one."""
+    found = [one for one in map(_in_manifest, entries) if one]
+    if not found:
+        return None
+    manifest = found[0][0]
+    if len(found) < len(entries) or not all(
+        one.folder.samefile(manifest.folder) for one, _ in found
+    ):
+        raise KitError(
+            f"{manifest.folder} has a manifest, which does not cover the other files listed. "
+            "Load each alone, and join them with Dataset.concatenate."
+        )
+    meant = {name for _, names in found for name in names}
+    files = [
+        File(path, split)
+        for split in manifest.splits
+        for path in manifest.files(split)
+        if path.name in meant
+    ]
+    return Source(str(entries[0]) + (", ..." if len(entries) > 1 else ""), files), manifest
+
+
+def _in_manifest(path: Path) -> tuple[Manifest, set[str]] | None:
+    if path.is_dir() or path.name == manifests.NAME:
+        manifest = manifests.read(path if path.is_dir() else path.parent)
+        return (manifest, {file.name for file in manifest.files()}) if manifest else None
+    if manifests.SHARD_NAME.fullmatch(path.name) or not path.exists():
+        manifest = manifests.read(path.parent)
+        # Matched against the manifest and not the folder, so that a missing shard is noticed.
+        files = {f.name for f in manifest.files() if f.match(path.name)} if manifest else set()
+        if manifest and files:
+            return manifest, files
+    return None

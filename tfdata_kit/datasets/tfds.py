@@ -1,0 +1,111 @@
+"""What the `features.json` of a TensorFlow Datasets folder adds: shapes and class names."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import KitError
+from ..names import label_names
+from ..records.specs import Decoding, Field
+from ..records.survey import Survey
+from ..sources.options import CHANNELS, Options
+from .schema import Schema
+
+
+@dataclass(frozen=True)
+class _Feature:
+    keys: tuple[str, ...]  # its name, and those of the dicts around it
+    kind: str  # as TFDS calls it, in lower case: "image", "classlabel", "tensor" and so on
+    shape: tuple[int | None, ...]  # with an axis for each sequence around it
+    details: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return "/".join(self.keys)
+
+
+def described(
+    schema: Schema, survey: Survey, folder: Path, options: Options
+) -> tuple[Schema, list[str] | None]:
+    """The schema with the folder's shapes, and its label's class names, if it is a TFDS folder."""
+    path = folder / "features.json"
+    if not path.is_file():
+        return schema, None
+    try:
+        features = list(_features(json.loads(path.read_bytes()), (), ()))
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise KitError(f"{path} is damaged ({error!r}). Restore it, or move it away.") from None
+    features = [one for one in features if one.name in schema.parser.features]
+    for feature in features:
+        schema = _with_shape(schema, feature, survey)
+    labels = {one.name: one for one in features if one.kind == "classlabel"}
+    likeliest = [name for name in [options.label, *label_names(labels), *labels] if name in labels]
+    return schema, _class_names(labels[likeliest[0]], folder) if likeliest else None
+
+
+def _features(
+    node: dict[str, Any], keys: tuple[str, ...], outer: tuple[int | None, ...]
+) -> Iterator[_Feature]:
+    if "type" in node and "content" in node:  # as TFDS wrote it before version 4.5
+        kind, content = node["type"].rpartition(".")[2].lower(), node["content"]
+    else:
+        kind = next((key for key in node if isinstance(node[key], dict)), "")
+        kind, content = kind.lower(), node.get(kind, {})
+    if kind == "featuresdict":
+        for key, inner in content.get("features", content).items():
+            yield from _features(inner, (*keys, key), outer)
+    elif kind == "sequence":
+        yield from _features(content["feature"], keys, (*outer, _size(content.get("length"))))
+    elif keys:
+        shape = content.get("shape") or ([4] if kind == "bboxfeature" else [])
+        sizes = shape.get("dimensions", []) if isinstance(shape, dict) else shape
+        yield _Feature(keys, kind, (*outer, *map(_size, sizes)), content)
+
+
+def _size(stored: Any) -> int | None:
+    return None if stored is None or int(stored) < 0 else int(stored)
+
+
+def _with_shape(schema: Schema, feature: _Feature, survey: Survey) -> Schema:
+    """The schema with a feature's stated shape, where the records bear that out."""
+    name, shape, parser = feature.name, feature.shape, schema.parser
+    field, decoding = parser.features[name], parser.decodings.get(name)
+    summary = survey.features[name]
+    known = tuple(size for size in shape if size)
+    size, is_fixed = math.prod(known), None not in shape
+    is_a_list = bool(shape) and shape[0] is None and None not in shape[1:]
+
+    def having(field: Field = field, decoding: Decoding | None = decoding) -> Schema:
+        decodings = parser.decodings | ({name: decoding} if decoding else {})
+        changed = replace(parser, features=parser.features | {name: field}, decodings=decodings)
+        return replace(schema, parser=changed)
+
+    if decoding and decoding.method == "image":
+        channels = shape[-1] if shape and shape[-1] in CHANNELS else decoding.shape[2]
+        stored = Field("string") if len(shape) == 4 and shape[0] is None else field
+        return having(stored, replace(decoding, shape=(*decoding.shape[:2], channels)))
+    if str(feature.details.get("encoding")).lower() == "bytes":
+        dtype = feature.details["dtype"]
+        byte_size = size * np.dtype(dtype).itemsize
+        if is_fixed and field.shape == () and summary.byte_sizes == (byte_size, byte_size):
+            return having(decoding=Decoding("pixels", dtype, known))
+        return schema
+    if is_fixed and field.shape is not None and math.prod(field.shape) == size:
+        return having(replace(field, shape=known))
+    if is_a_list and summary.min_length % size == summary.max_length % size == 0:
+        shapes = schema.item_shapes | ({name: known} if known else {})
+        return replace(having(Field(field.dtype)), item_shapes=shapes)
+    return schema
+
+
+def _class_names(feature: _Feature, folder: Path) -> list[str] | None:
+    stem = "-".join(key.replace("/", ".") for key in feature.keys)
+    path = folder / f"{stem}.labels.txt"
+    if not path.is_file():
+        return feature.details.get("names")
+    return [line.strip() for line in path.read_text("utf-8").split("\n") if line.strip()]

@@ -1,0 +1,1 @@
+"""One reader for each kind of column. It checks values, settles their type and converts them."""

@@ -1,0 +1,145 @@
+"""What each cell shows of its column's type.
+
+All the columns of a chunk are judged as one long series, so a wide table costs no more than a long
+one of as many cells.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from .numbers import GAP, SPACED_THOUSANDS, flattened, gaps, numerals
+
+# A cell's traits are bits. A small whole number has none, and a list has those of its items.
+MISSING = 1 << 0  # missing, if it stands among numbers
+FRACTION = 1 << 1  # written with a point or an exponent
+FINE = 1 << 2  # float32 would not print it back as written
+HUGE = 1 << 3  # a whole number that not even float64 holds
+CODE = 1 << 4  # digits that name and do not count: 01234, a telephone number, a very long id
+WORD = 1 << 5  # no number
+PROSE = 1 << 6  # neither a number nor bare words joined by commas
+COMMA_NUMBER = 1 << 7  # 1,5 or 1,500: a number, or a list of two
+NUMBER_LIST = 1 << 8  # numbers joined by commas that cannot be one number
+
+_CODE = r"^[+-]?0\d|^\+\d{7,}$"
+_STARTS_AS_NUMBER = "^\\s*[+\N{MINUS SIGN}-]?([.,]?[0-9]|(?i:inf))"
+_COMMA_NUMBER = (
+    r"^[+-]?((\d+|\d{1,3}(\.\d{3})+),\d+([eE][+-]?\d+)?|\d{1,3}(,\d{3})+(\.\d+)?)$"
+    rf"|^{SPACED_THOUSANDS}$"
+)
+_NUMERAL = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+_NUMBER_LIST = rf"^{_NUMERAL}(,{_NUMERAL})+$"
+_WORD_LIST = r"^\s*[\w.:+#@=&-]+(,[\w.:+#@=&-]+)*\s*$"
+
+
+@dataclass(frozen=True)
+class Traits:
+    """For each cell: its traits, and how many commas it holds."""
+
+    bits: np.ndarray
+    commas: np.ndarray
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Traits":
+        return Traits(self.bits[rows], self.commas[rows])
+
+
+def of_columns(columns: dict[str, pl.Series], decimal: str | None) -> dict[str, Traits]:
+    """The traits of columns of one length."""
+    by_type: dict[pl.DataType, list[str]] = {}
+    for name, cells in columns.items():
+        by_type.setdefault(cells.dtype, []).append(name)
+    found = {}
+    for names in by_type.values():
+        rows = len(columns[names[0]])
+        traits = of_cells(pl.concat([columns[name] for name in names], rechunk=True), decimal)
+        for number, name in enumerate(names):
+            found[name] = traits[number * rows : (number + 1) * rows]
+    return found
+
+
+def of_cells(cells: pl.Series, decimal: str | None) -> Traits:
+    found = Traits(np.zeros(len(cells), np.uint16), np.zeros(len(cells), np.uint32))
+    if cells.dtype != pl.String:
+        found.bits[:] = np.where(gaps(cells), MISSING, _of_typed_numbers(cells))
+        return found
+    # Each step settles some of the cells, and leaves the rest to a slower one.
+    rows = np.arange(len(cells))
+    if not decimal:
+        rows = _settle_numbers(cells, rows, found)
+    rows = _settle_gaps(cells.gather(rows), rows, found)
+    untidy = rows[cells.gather(rows).str.contains(_STARTS_AS_NUMBER).to_numpy()]
+    found.bits[rows] = WORD
+    found.commas[rows] = cells.gather(rows).str.count_matches(",", literal=True).to_numpy()
+    if decimal:
+        _settle_numbers(numerals(cells.gather(untidy), decimal), untidy, found)
+    else:
+        with_commas = found.commas[untidy] > 0
+        plain, joined = untidy[~with_commas], untidy[with_commas]
+        _settle_numbers(numerals(cells.gather(plain), None), plain, found)
+        _settle_commas(cells.gather(joined).str.strip_chars(), joined, found)
+    words = np.flatnonzero(found.bits == WORD)
+    found.bits[words[~cells.gather(words).str.contains(_WORD_LIST).to_numpy()]] |= PROSE
+    return found
+
+
+def _settle_numbers(cells: pl.Series, rows: np.ndarray, found: Traits) -> np.ndarray:
+    """Note the traits of the cells that are numbers, and return the rows of the others."""
+    numbers = cells.cast(pl.Float64, strict=False).to_numpy()
+    is_number = ~np.isnan(numbers)
+    found.bits[rows[is_number]] = _of_numerals(cells.filter(is_number), numbers[is_number])
+    found.commas[rows[is_number]] = 0
+    return rows[~is_number]
+
+
+def _settle_gaps(cells: pl.Series, rows: np.ndarray, found: Traits) -> np.ndarray:
+    is_gap = cells.str.contains(GAP).fill_null(True).to_numpy()
+    found.bits[rows[is_gap]] = MISSING
+    return rows[~is_gap]
+
+
+def _settle_commas(cells: pl.Series, rows: np.ndarray, found: Traits) -> None:
+    is_list = cells.str.contains(_NUMBER_LIST).to_numpy()
+    if is_list.any():
+        items, lengths = flattened(cells.filter(is_list).str.split(","))
+        bits = _of_numerals(items, items.cast(pl.Float64).to_numpy())
+        starts = np.cumsum(lengths) - lengths
+        found.bits[rows[is_list]] = np.bitwise_or.reduceat(bits, starts) | NUMBER_LIST
+    both = rows[cells.str.replace("\N{MINUS SIGN}", "-").str.contains(_COMMA_NUMBER).to_numpy()]
+    found.bits[both] = found.bits[both] & ~np.uint16(WORD | NUMBER_LIST) | COMMA_NUMBER
+
+
+def _of_numerals(cells: pl.Series, numbers: np.ndarray) -> np.ndarray:
+    sizes = np.abs(numbers)
+    is_whole = cells.cast(pl.Int64, strict=False).is_not_null().to_numpy()
+    bits = np.where(is_whole, 0, FRACTION).astype(np.uint16)
+    bits[cells.str.contains(_CODE).to_numpy()] |= CODE
+    bits[is_whole & (sizes >= 2**53)] |= HUGE
+    beyond = np.flatnonzero(~is_whole & (sizes >= 2**63))
+    if len(beyond):
+        texts = cells.gather(beyond)
+        too_long = texts.str.contains(r"^[+-]?\d+$").to_numpy()
+        too_large = np.isinf(sizes[beyond]) & texts.str.contains(r"\d").to_numpy()
+        bits[beyond[too_long | too_large]] |= CODE
+    # Float32 keeps any six digits and any whole number of seven, which is all that fits here.
+    short = (cells.str.len_bytes().to_numpy() <= 7) & (sizes < 1e7)
+    doubtful = np.flatnonzero(~short | ((sizes < 1e-30) & (sizes > 0)))
+    bits[doubtful[_need_float64(numbers[doubtful])]] |= FINE
+    return bits
+
+
+def _of_typed_numbers(cells: pl.Series) -> np.ndarray:
+    if cells.dtype == pl.Float32:
+        return np.full(len(cells), FRACTION)
+    numbers = cells.cast(pl.Float64).fill_null(0).to_numpy()
+    if cells.dtype.is_float():
+        return np.where(_need_float64(numbers), FRACTION | FINE, FRACTION)
+    bits = np.where(np.abs(numbers) >= 2**53, HUGE, 0)
+    large = np.flatnonzero(np.abs(numbers) > 2**24)
+    bits[large[_need_float64(numbers[large])]] |= FINE
+    return bits
+
+
+def _need_float64(numbers: np.ndarray) -> np.ndarray:
+    printed = pl.Series(numbers).cast(pl.Float32).cast(pl.String)
+    return printed.cast(pl.Float64).to_numpy() != numbers

@@ -1,0 +1,1 @@
+"""Delimited text: its dialect, its rows, and those rows as a table or as images."""

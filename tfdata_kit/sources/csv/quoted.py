@@ -1,0 +1,82 @@
+"""Lines with quotes in them, split into rows. A quoted cell may span lines, or be broken."""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..columns.numbers import is_gap, is_number
+from .dialect import ALIGNED, Dialect, aligned_cells
+from .header import Row
+
+_LINES_TO_JUDGE = 5
+
+
+@dataclass(frozen=True)
+class Record:
+    """The lines from `start` to before `stop`, and their cells; None if a quote is broken."""
+
+    start: int
+    stop: int
+    cells: Row | None
+
+
+def records(lines: list[str], dialect: Dialect, more_follows: bool) -> Iterator[Record]:
+    """Each row in turn. If `more_follows`, it ends before a row that is still open at the end."""
+    if dialect.delimiter == ALIGNED:
+        yield from (Record(at, at + 1, aligned_cells(line)) for at, line in enumerate(lines))
+        return
+    start = 0
+    while start < len(lines):
+        reader, first = _reader(lines, start, dialect), start
+        try:
+            for cells in reader:
+                yield Record(start, first + reader.line_num, cells)
+                start = first + reader.line_num
+        except csv.Error as error:
+            if more_follows and "unexpected end of data" in str(error):
+                return
+            record = _broken(lines, start, dialect)
+            if more_follows and record.stop == len(lines) and record.cells is None:
+                return
+            yield record
+            start = record.stop
+
+
+def _reader(lines: list[str], start: int, dialect: Dialect) -> Any:
+    rest = (lines[at] for at in range(start, len(lines)))
+    return csv.reader(
+        rest, delimiter=dialect.delimiter, skipinitialspace=dialect.spaced, strict=True
+    )
+
+
+def _broken(lines: list[str], start: int, dialect: Dialect) -> Record:
+    """How far a row with a broken quote reaches. The lines of its cell must never become rows."""
+    plain = lines[start].rstrip("\r\n").split(dialect.delimiter)
+    below = [line for line in lines[start + 1 : start + 1 + _LINES_TO_JUDGE] if line.strip()]
+    stands_alone = len(plain) == dialect.width and '"' not in plain
+    stands_alone = stands_alone and all(_looks_like_a_row(line, dialect) for line in below)
+    if dialect.delimiter == "\t" and (stands_alone or lines[start].count('"') % 2 == 0):
+        return Record(start, start + 1, plain)  # in tab-separated text, a quote is often just one
+    if stands_alone:
+        return Record(start, start + 1, None)
+    quotes = 0
+    for at in range(start, len(lines)):
+        quotes += lines[at].count('"')
+        if quotes % 2 == 0:
+            return Record(start, at + 1, None)
+    return Record(start, len(lines), None)
+
+
+def _looks_like_a_row(line: str, dialect: Dialect) -> bool:
+    """Whether it has the usual number of cells, with numbers where the first row has them."""
+    if dialect.delimiter == "\t":
+        cells = line.split("\t")
+    else:
+        cells = next(csv.reader([line], delimiter=dialect.delimiter))
+    usual = dialect.sample[0] if dialect.sample else cells
+    return len(cells) == dialect.width and all(
+        is_number(cell) or is_gap(cell)
+        for cell, model in zip(cells, usual, strict=False)
+        if is_number(model)
+    )

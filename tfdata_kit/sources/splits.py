@@ -1,0 +1,113 @@
+"""Which names mean a split, and which splits the user asked for."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+
+from ..errors import KitError, suggest
+from ..names import words
+
+Split = str | Sequence[str] | None
+
+OTHER = "other"  # the files beside a lone split, as adult.data is beside adult.test
+
+_USUAL = {
+    **dict.fromkeys(["train", "training", "trn", "tra"], "train"),
+    **dict.fromkeys(["val", "valid", "validation", "validate", "dev"], "val"),
+    **dict.fromkeys(["eval", "evaluation"], "val"),
+    **dict.fromkeys(["test", "testing", "tst", "tes", "t10k"], "test"),
+    "holdout": "holdout",
+}
+_WORD = "|".join(sorted(_USUAL, key=len, reverse=True))
+_FILLER = "sets?|data|dataset|images?|imgs|files|split|seg|x|y"
+_SPLIT_WORDS = re.compile(rf"(?:{_FILLER})?({_WORD})((?:{_WORD})?)(?:{_FILLER})?")
+_PLAIN_WORD = re.compile(rf"{_FILLER}|\d+|[a-z]")
+_INSIDE_A_WORD = re.compile("training|train|testing|test|validation|valid|val")
+
+
+def split_words(name: str) -> list[str]:
+    """The words in a name that mean a split.
+
+    >>> split_words("TrainData.csv"), split_words("trainval"), split_words("latest")
+    (['train'], ['train', 'val'], [])
+    """
+    found = (_SPLIT_WORDS.fullmatch(word) for word in words(name))
+    return [word for match in found if match for word in match.groups() if word]
+
+
+def without_split(word: str) -> str:
+    """What is left of a word that may name a split: "x" of "xtrain", nothing of "train"."""
+    match = _SPLIT_WORDS.fullmatch(word)
+    return word[: match.start(1)] + word[match.end(2) :] if match else word
+
+
+def of_files(names: Collection[str]) -> dict[str, list[str]]:
+    """The split words of those files, among neighbours, that have any."""
+    found = {name: split_words(name) for name in names}
+    # A word that all have, as in blood_test_train and blood_test_val, does not set them apart.
+    shared = set.intersection(*map(set, found.values()))
+    if all(set(own) - shared for own in found.values()):
+        found = {name: [word for word in own if word not in shared] for name, own in found.items()}
+    return _twins(names) | {name: own for name, own in found.items() if own}
+
+
+def of_folders(names: Collection[str]) -> dict[str, list[str]]:
+    """As `of_files`, but a class such as `test_tube` must not count, so the rule is stricter."""
+    found = {name: split_words(name) for name in names if _says_only_split(name)}
+    return _twins(names) | found
+
+
+def _says_only_split(name: str) -> bool:
+    rest = [word for word in words(name) if not _SPLIT_WORDS.fullmatch(word)]
+    return bool(split_words(name)) and all(map(_PLAIN_WORD.fullmatch, rest))
+
+
+def _twins(names: Iterable[str]) -> dict[str, list[str]]:
+    """The names that differ from another in their split alone, like catstrain and catstest."""
+    by_rest: dict[tuple[str, str], dict[str, str]] = {}
+    for name in names:
+        for match in _INSIDE_A_WORD.finditer(name.lower()):
+            rest = match.string[: match.start()], match.string[match.end() :]
+            by_rest.setdefault(rest, {})[name] = match[0]
+    return {
+        name: [word]
+        for twins in by_rest.values()
+        if len(set(twins.values())) > 1
+        for name, word in twins.items()
+    }
+
+
+def is_ambiguous(found: list[str]) -> bool:
+    return len({_USUAL[word] for word in found}) > 1
+
+
+def usual_names(spellings: Iterable[str]) -> dict[str, str]:
+    """Each spelling's usual name, unless that would join two splits, as `dev` and `eval`."""
+    usual = {word: _USUAL.get(word, word) for word in spellings}
+    counts = Counter(usual.values())
+    return {word: name if counts[name] == 1 else word for word, name in usual.items()}
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    return sorted(set(names), key=lambda name: (name != "train", name))
+
+
+def choose(names: Collection[str], split: Split, where: object) -> list[str]:
+    """The splits to read. Several are never mixed unless `split` lists them."""
+    if split is None:
+        if len(names) > 1:
+            listed = in_order(names)
+            raise KitError(
+                f"{where} holds the splits {', '.join(map(repr, listed))}. Choose one, as in "
+                f"split={listed[0]!r}, or list those to join."
+            )
+        return list(names)
+    if list(names) == [""]:
+        raise KitError(f"{where} has no splits, so split={split!r} cannot be chosen. Leave it out.")
+    chosen = []
+    for name in split if isinstance(split, list | tuple) and split else [split]:
+        known = name if name in list(names) else _USUAL.get(str(name).lower())
+        if known not in names:
+            raise KitError(f"{where} has no split {name!r}. {suggest(str(name), names)}")
+        chosen.append(str(known))
+    return list(dict.fromkeys(chosen))
