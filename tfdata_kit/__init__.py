@@ -32,6 +32,7 @@ _MODULES = {
     "datasets.load": ["load"],
     "datasets.convert": ["convert"],
     "course.checks": ["check"],
+    "course.progress": ["progress"],
     "course.runs.recording": ["record"],
     "widgets.browser": ["browse"],
     "widgets.stepper": ["trace"],

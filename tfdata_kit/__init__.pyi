@@ -1,6 +1,7 @@
 """The public names, for editors and type checkers. __init__.py loads them on first use."""
 
 from .course.checks import check as check
+from .course.progress import progress as progress
 from .course.runs.recording import record as record
 from .datasets.convert import convert as convert
 from .datasets.load import load as load

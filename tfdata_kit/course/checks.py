@@ -17,11 +17,8 @@ from ..pictures import Picture
 from .expect import Expect, WrongAnswer
 
 Status = Literal["right", "wrong", "not attempted"]
-_LOOKS: dict[Status, tuple[str, str]] = {
-    "right": ("✓", "#2e7d32"),
-    "wrong": ("✗", "#c62828"),
-    "not attempted": ("○", "#9e9e9e"),
-}
+SIGNS: dict[Status, str] = {"right": "✓", "wrong": "✗", "not attempted": "○"}
+_COLOURS = {"right": "#2e7d32", "wrong": "#c62828", "not attempted": "#9e9e9e"}
 _AUTOGRAPH_FRAME = re.compile(r'File "(.+)", line (\d+), in (\S+)')
 
 
@@ -35,10 +32,10 @@ class Outcome:
     picture: Picture | None = None
 
     def __repr__(self) -> str:
-        return f"{_LOOKS[self.status][0]} {self.name}: {self.status}\n{self.message}".strip()
+        return f"{SIGNS[self.status]} {self.name}: {self.status}\n{self.message}".strip()
 
     def _repr_html_(self) -> str:
-        style = f"border-left: 4px solid {_LOOKS[self.status][1]}; padding: 4px 10px"
+        style = f"border-left: 4px solid {_COLOURS[self.status]}; padding: 4px 10px"
         return tag("pre", self, f"{style}; white-space: pre-wrap")
 
 
@@ -47,7 +44,7 @@ def shown_outcomes(cell: NotebookNode) -> list[Outcome]:
     found = []
     for output in cell.get("outputs", []):
         heading, _, message = output.get("data", {}).get("text/plain", "").partition("\n")
-        for status, (sign, _) in _LOOKS.items():
+        for status, sign in SIGNS.items():
             if name := re.fullmatch(f"{sign} (.*): {status}", heading):
                 found.append(Outcome(name[1], status, message))
     return found

@@ -1,0 +1,40 @@
+import nbformat
+import pytest
+
+import tfdata_kit as kit
+from tfdata_kit.course.handout import copy_course
+from tfdata_kit.course.notebooks import check_names, find, read
+
+
+def save_outcomes(path, *texts):
+    notebook = read(path)
+    outputs = [nbformat.v4.new_output("display_data", {"text/plain": text}) for text in texts]
+    notebook.cells.append(nbformat.v4.new_code_cell("", execution_count=1, outputs=outputs))
+    nbformat.write(notebook, path)
+
+
+def test_progress_reads_saved_outcomes_and_points_onward(tmp_path):
+    copy_course(tmp_path)
+    assert kit.progress(tmp_path).next.path.name == find("01").name  # solutions/ does not count
+
+    first, second, *_ = (
+        name for cell in read(find("06")).cells for name in check_names(cell.source)
+    )
+    save_outcomes(tmp_path / find("06").name, f"✓ {first}: right", f"✗ {second}: wrong\nExpected")
+    lab = tmp_path / "labs" / find("lab3").name
+    parts = ["✓ Task 2 (dim scans): right", "✗ Task 2 (bright scans): wrong"]
+    save_outcomes(lab, "✓ Task 1: right", *parts)
+    (tmp_path / find("02").name).write_text("")
+
+    progress = kit.progress(tmp_path)
+    count, onward, *rows = repr(progress).splitlines()
+    assert count.startswith("2 of ")
+    assert onward.startswith(f"Next: {second} in ") and progress.next.path.name == find("06").name
+    assert next(row for row in rows if row.startswith("Lab 3")).endswith("✓ ✗ ○ ○ ○ ○")
+    assert "it is empty" in rows[1]
+    assert f'href="{lab.as_posix()}"' in progress._repr_html_()
+
+
+def test_a_folder_without_the_course_is_refused(tmp_path):
+    with pytest.raises(kit.KitError, match="holds none of the course's lessons"):
+        kit.progress(tmp_path)

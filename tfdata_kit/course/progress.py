@@ -1,0 +1,136 @@
+"""What a learner has done, from the checks' outcomes in their saved notebooks."""
+
+import os
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from urllib.parse import quote
+
+from nbformat import NotebookNode
+
+from ..errors import KitError
+from ..markup import output, tag
+from ..samples import NOTEBOOKS
+from .checks import SIGNS, Status, shown_outcomes
+from .notebooks import bundled, check_names, read
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How each exercise of one notebook stands. `problem` says why it could not be read."""
+
+    path: Path
+    title: str
+    exercises: dict[str, Status]
+    problem: str = ""
+
+    @property
+    def unsolved(self) -> list[str]:
+        return [name for name, status in self.exercises.items() if status != "right"]
+
+    @property
+    def is_started(self) -> bool:
+        return any(status != "not attempted" for status in self.exercises.values())
+
+    @property
+    def signs(self) -> str:
+        return self.problem or " ".join(SIGNS[status] for status in self.exercises.values())
+
+
+@dataclass(frozen=True, repr=False)
+class Progress:
+    """The lessons and then the labs of a workspace."""
+
+    notebooks: list[Standing]
+
+    @property
+    def next(self) -> Standing | None:
+        """Where to go on: from the furthest lesson begun, since people skip what they know."""
+        lessons = [one for one in self.notebooks if not one.path.name.startswith("lab")]
+        start = max((n for n, one in enumerate(lessons) if one.is_started), default=0)
+        in_turn = self.notebooks[start:] + self.notebooks[:start]
+        return next((one for one in in_turn if one.unsolved), None)
+
+    @property
+    def _count(self) -> str:
+        total = sum(len(one.exercises) for one in self.notebooks)
+        solved = total - sum(len(one.unsolved) for one in self.notebooks)
+        return f"{solved} of {total} exercises are right, as the notebooks were last saved."
+
+    def __repr__(self) -> str:
+        width = max(len(one.title) for one in self.notebooks)
+        lines = [self._count]
+        lines += [f"Next: {self.next.unsolved[0]} in {self.next.title}"] if self.next else []
+        return "\n".join(lines + [f"{one.title:{width}}  {one.signs}" for one in self.notebooks])
+
+    def _repr_html_(self) -> str:
+        parts = [tag("p", self._count)]
+        if self.next:
+            parts.append(
+                f"<p><b>Next:</b> {escape(self.next.unsolved[0])} in {_link(self.next)}</p>"
+            )
+        rows = [
+            f'<tr><td style="text-align: left">{_link(one)}</td>'
+            f"{tag('td', one.signs, 'text-align: left')}</tr>"
+            for one in self.notebooks
+        ]
+        key = "   ".join(f"{sign} {status}" for status, sign in SIGNS.items())
+        return output(
+            [*parts, f"<table>{''.join(rows)}</table>", tag("p", key, "white-space: pre")]
+        )
+
+
+def _link(standing: Standing) -> str:
+    return f'<a href="{quote(standing.path.as_posix())}">{escape(standing.title)}</a>'
+
+
+def _tasks(notebook: NotebookNode) -> list[str]:
+    sources = (cell.source for cell in notebook.cells if cell.cell_type == "code")
+    return [name for source in sources for name in check_names(source)]
+
+
+def _standing(path: Path, original: NotebookNode) -> Standing:
+    title = original.cells[0].source.partition("\n")[0].lstrip("# ")
+    try:
+        saved = read(path)
+    except KitError as error:
+        return Standing(path, title, {}, str(error))
+    latest: dict[str, Status] = {}  # a check may have been copied, and run in both places
+    for cell in sorted(saved.cells, key=lambda cell: cell.get("execution_count") or 0):
+        latest |= {outcome.name: outcome.status for outcome in shown_outcomes(cell)}
+    exercises: dict[str, Status] = {}
+    # The learner's copy may be from another release, with other exercises.
+    for task in _tasks(saved) or _tasks(original):
+        parts = {status for name, status in latest.items() if task in (name, name.split(" (")[0])}
+        if parts <= {"not attempted"}:
+            exercises[task] = "not attempted"
+        else:
+            exercises[task] = "right" if parts == {"right"} else "wrong"
+    return Standing(path, title, exercises)
+
+
+def progress(folder: str | os.PathLike[str] = ".") -> Progress:
+    """Which exercises are done in the course's saved notebooks in `folder`, and what comes next.
+
+    >>> from tfdata_kit.cli import main
+    >>> _ = main(["handout", "week1", "lab3"])
+    Wrote 1 file to week1.
+      lab3_pipeline_clinic.ipynb
+    >>> kit.progress("week1")
+    0 of 6 exercises are right, as the notebooks were last saved.
+    Next: Task 1 in Lab 3. The pipeline clinic
+    Lab 3. The pipeline clinic  ○ ○ ○ ○ ○ ○
+    """
+    found = []
+    for path in bundled():
+        # A handout of a few notebooks has them all at its top.
+        places = Path(folder, path.relative_to(NOTEBOOKS)), Path(folder, path.name)
+        own = next((place for place in places if place.is_file()), None)
+        if own and _tasks(original := read(path)):
+            found.append(_standing(own, original))
+    if not found:
+        raise KitError(
+            f"{Path(folder).resolve()} holds none of the course's lessons or labs. "
+            "Name the folder that does, as in kit.progress('tfdata-course')."
+        )
+    return Progress(found)
