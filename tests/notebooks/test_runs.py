@@ -1,5 +1,6 @@
 """The runs on files other than the bundled ones, and the part of lesson 15 that opens ports."""
 
+import csv
 import os
 import subprocess
 import sys
@@ -8,10 +9,12 @@ import numpy as np
 import psutil
 import pytest
 import yaml
+from papermill import inspect_notebook
 from PIL import Image
 
 import tfdata_kit as kit
-from tfdata_kit.course.notebooks import find, read
+from tfdata_kit.course.notebooks import bundled, find, read
+from tfdata_kit.course.runs.parameters import declared
 from tfdata_kit.course.runs.recording import recorded
 
 
@@ -39,6 +42,62 @@ def test_explore_counts_damage_duplicates_and_overlap(tmp_path):
     assert figures == {"records": 203, "damaged": 1, "labels": 10, "duplicates": 3, "overlap": 200}
 
 
+LABELS = ["Subscription cancelled by the customer", "Subscription cancelled by us"]
+
+
+def write_customers(path, count, older_by=0):
+    """Synthetic. The label follows the age, and the price is linear in it."""
+    random = np.random.default_rng(count)
+    with open(path, "w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(["customer_id", "age", "city", "shop", "price", "label"])
+        for n in range(count):
+            age = int(random.integers(18, 80)) + older_by
+            city = random.choice(["Zürich", "東京", "<b>Oslo</b>", ""]) if n % 4 else ""
+            label = "" if n < 5 else LABELS[age > 50]
+            price = 12 * age + int(random.integers(10))
+            writer.writerow([n, "" if n == 7 else age, city, "main", price, label])
+
+
+def shown(folder, kind="text/plain"):
+    outputs = [one for cell in read(folder / "out.ipynb").cells for one in cell.get("outputs", [])]
+    return "\n".join(one.get("text") or one.get("data", {}).get(kind, "") for one in outputs)
+
+
+def test_explore_counts_gaps_and_compares_columns(tmp_path):
+    write_customers(tmp_path / "a.csv", 1000)
+    write_customers(tmp_path / "b.csv", 400, older_by=15)
+    figures = papermill("explore", tmp_path, source="a.csv", compare_with="b.csv")
+    with open(tmp_path / "a.csv", encoding="utf-8") as file:
+        blanks = sum(row.count("") for row in csv.reader(file))
+    assert (figures["missing"], figures["labels"]) == (blanks, 2)
+    text, page = shown(tmp_path), shown(tmp_path, "text/html")
+    for line in "age | 1 (0.1%)", "Records with no label: 5.", "age | yes | mean", "city | no":
+        assert line in text
+    assert all(word in page for word in [*LABELS, "Zürich", "東京", "&lt;b&gt;Oslo"])
+
+
+def test_train_uses_a_column_with_a_gap_and_names_those_it_does_not(tmp_path):
+    write_customers(tmp_path / "a.csv", 1000)
+    figures = papermill("train", tmp_path, source="a.csv", leave_out=["price"])
+    assert figures["accuracy"] > 0.95
+    for line in "no label: 5", "age | as a number", "customer_id | it only", "shop | it never":
+        assert line in shown(tmp_path)
+    assert "price | leave_out names it" in shown(tmp_path)
+
+
+def test_train_takes_a_price_for_a_quantity(tmp_path):
+    write_customers(tmp_path / "a.csv", 1000)
+    figures = papermill("train", tmp_path, source="a.csv", label="price")
+    assert list(figures) == ["mae", "base_mae", "loss"]
+    assert figures["mae"] < figures["base_mae"] / 10
+
+
+@pytest.mark.parametrize("path", bundled(), ids=lambda path: path.stem)
+def test_plain_papermill_sees_every_parameter(path):
+    assert set(inspect_notebook(str(path))) == set(declared(path))
+
+
 def test_train_learns_a_table_with_lists(tmp_path):
     figures = papermill(
         "train", tmp_path, source=str(kit.sample("clicks.txt")), layout={"label": 16}
@@ -58,7 +117,7 @@ def test_benchmark_takes_images_of_several_sizes(tmp_path):
 
 @pytest.mark.skipif(
     not os.environ.get("TFDATA_KIT_SERVICE"),
-    reason="the dispatcher listens on every interface; set TFDATA_KIT_SERVICE=1 to allow it",
+    reason="the dispatcher listens on every interface; `make test-service` runs it safely",
 )
 def test_the_service_delivers_as_lesson_15_says_and_ends(tmp_path):
     figures = papermill(

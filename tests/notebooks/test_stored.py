@@ -9,6 +9,7 @@ import nbformat
 import pytest
 
 from tfdata_kit.course.notebooks import bundled, find, read
+from tfdata_kit.samples import NOTEBOOKS
 
 NOISE = re.compile(
     r"WARNING:|Warning:|\b[IWE]\d{4} \d\d:|it/s|ms/step"  # logs and progress bars
@@ -58,6 +59,7 @@ def test_outputs_are_stored_and_clean(path):
         ([{"text": "I0000 00:00:1 cpu_feature_guard.cc"}], "noise: I0000 00:"),
         ([{"text": "/home/me/train.csv"}], "noise: /home/"),
     ],
+    ids=["cleared", "stderr", "log", "path"],
 )
 def test_a_spoilt_output_is_noticed(outputs, fault):
     cell = nbformat.v4.new_code_cell("print(1)", execution_count=1)
@@ -69,7 +71,9 @@ def test_a_spoilt_output_is_noticed(outputs, fault):
 def test_links_lead_somewhere(path):
     prose = "\n".join(cell.source for cell in read(path).cells if cell.cell_type == "markdown")
     links = re.findall(r"\]\((?!https?:|#)([\w./-]+)[^)]*\)", prose)
-    assert [link for link in links if (path.parent / link).resolve() not in bundled()] == []
+    links += re.findall(r'src="(?!https?:|data:)([^"]+)"', prose)
+    shipped = [*bundled(), *NOTEBOOKS.glob("figures/*")]
+    assert [link for link in links if (path.parent / link).resolve() not in shipped] == []
 
 
 def test_a_changed_number_fails_nbval(tmp_path):

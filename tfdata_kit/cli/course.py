@@ -26,7 +26,8 @@ def _grade(arguments: Arguments) -> None:
 def _run(arguments: Arguments) -> bool:
     from ..course.runs.run import run
 
-    print(results := run(**given(arguments)))
+    results = run(**given(arguments))
+    print(results)
     return results.failed
 
 
@@ -72,12 +73,14 @@ def add_commands(commands: Commands) -> None:
     option("--jobs", type=positive, help="submissions at a time; default: one a core, up to 4")
     option("--overwrite", action="store_true", help="replace an earlier sheet and its feedback")
 
-    option = add_command(
-        commands, _run, "run a notebook with parameters, once or as a sweep"
-    ).add_argument
+    run = add_command(commands, _run, "run a notebook with parameters, once or as a sweep")
+    option = run.add_argument
     option("name", help="explore, benchmark, train, a lesson such as 02, or a path")
     option("-o", dest="out", type=Path, required=True, metavar="FOLDER")
     option("-p", dest="parameters", nargs=2, action="append", metavar=("KEY", "VALUE"))
     option("--sweep", dest="sweeps", nargs=2, action="append", metavar=("KEY", "V1,V2"))
     option("--timeout", type=positive, metavar="SECONDS", help="for each run; default: 1800")
     option("--overwrite", action="store_true", help="replace earlier results in FOLDER")
+    goal = run.add_mutually_exclusive_group().add_argument
+    goal("--highest", metavar="FIGURE", help="mark as best the run that records most of this")
+    goal("--lowest", metavar="FIGURE", help="or least; default: guessed from names such as loss")

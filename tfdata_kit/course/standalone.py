@@ -58,14 +58,18 @@ def picture_targets(prose: str) -> list[str]:
     return [found["target"] or _attribute(found[0], "src") for found in _PICTURE.finditer(prose)]
 
 
-def _address(target: str, cell: NotebookNode, home: Path) -> str | None:
-    """A picture as a `data:` address, or None if it is not a file that we hold."""
-    if target.startswith("attachment:"):
-        stored = cell.get("attachments", {}).get(target.removeprefix("attachment:"), {})
-        return next((f"data:{kind};base64,{data}" for kind, data in stored.items()), None)
+def _attachment_address(target: str, cell: NotebookNode) -> str | None:
+    stored = cell.get("attachments", {}).get(unquote(target).removeprefix("attachment:"), {})
+    return next((f"data:{kind};base64,{data}" for kind, data in stored.items()), None)
+
+
+def picture_address(target: str, home: Path) -> str | None:
+    """A picture as a `data:` address, or None if it is not a file with a path from `home`."""
+    if ":" in target or Path(target).anchor:
+        return None
     path = home / unquote(target)
     kind = mimetypes.guess_type(path)[0] or ""
-    if ":" in target or Path(target).anchor or not kind.startswith("image/") or not path.is_file():
+    if not kind.startswith("image/") or not path.is_file():
         return None
     return f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
 
@@ -86,7 +90,7 @@ def _with_pictures(cell: NotebookNode, home: Path) -> Iterator[NotebookNode]:
 
     def embed(found: re.Match[str]) -> str:
         target = found["target"] or _attribute(found[0], "src")
-        address = _address(target, cell, home)
+        address = _attachment_address(target, cell) or picture_address(target, home)
         if address and address.startswith("data:image/svg"):
             diagrams.append(_diagram_cell(address, found["alt"] or _attribute(found[0], "alt")))
             return ""

@@ -1,8 +1,11 @@
 import csv
 import re
+import sys
 
+import nbformat
 import psutil
 import pytest
+from bs4 import BeautifulSoup
 
 from tfdata_kit import KitError
 from tfdata_kit.cli import main
@@ -15,7 +18,8 @@ shuffle = True
 sizes = [1, 2]
 source: str | list[str] = ""
 limit: int | None = None
-layout: dict = {}"""
+layout: dict = {}
+other = ""  # type: str|list[str]  as papermill likes it"""
 
 
 @pytest.fixture
@@ -45,7 +49,9 @@ def notebook(tmp_path, write_notebook):
         ("limit", "5", 5),
         ("limit", "none", None),
         ("layout", '{"label": 3}', {"label": 3}),
+        ("other", '["a", "b"]', ["a", "b"]),
     ],
+    ids=lambda value: value if isinstance(value, str) else type(value).__name__,
 )
 def test_values_take_the_declared_type(notebook, key, text, value):
     (run,) = combinations(notebook, [(key, text)], [])
@@ -61,6 +67,7 @@ def test_values_take_the_declared_type(notebook, key, text, value):
         ([("count", "1")], [("count", "1,2")], "Give 'count' once"),
         ([], [("count", "1," * 30 + "1"), ("rate", "1," * 30 + "1")], "over 500"),
     ],
+    ids=["misspelt", "bool", "int", "twice", "too many"],
 )
 def test_bad_parameters_are_refused(notebook, fixed, sweeps, message):
     with pytest.raises(KitError, match=re.escape(message)):
@@ -94,3 +101,47 @@ def test_a_sweep_records_failures_and_goes_on(notebook, tmp_path, monkeypatch, c
     assert main([*command, "--overwrite"]) == 0
     left = {path.name for path in (tmp_path / "out").iterdir()}
     assert left == {"notes.txt", "run-001.ipynb", "results.csv", "report.html", "comparison.png"}
+
+
+def test_a_sweeps_report_leads_with_results_and_has_no_dead_link(tmp_path, write_notebook, capsys):
+    (tmp_path / "shape.svg").write_text("<svg/>")
+    path = write_notebook(
+        tmp_path / "job.ipynb",
+        "md:# Top\n![A shape](shape.svg) [next](02.ipynb) [up](#Top) [web](https://example.org)",
+        "parameters:rate = 1\nfixed = 'same'",
+        "import tensorflow as tf\nimport tfdata_kit as kit\n"
+        "kit.record(loss=tf.constant(rate / 10), accuracy=tf.Variable([rate]))\n"
+        "kit.record(by=tf.constant('ë'))",
+    )
+    bare = nbformat.read(path, 4)
+    bare.metadata = {}  # no language and no kernel
+    nbformat.write(bare, path)
+    assert main(["run", str(path), "-o", str(tmp_path), "--sweep", "rate", "3,1"]) == 0
+    assert "Best, by lowest loss: run-002." in capsys.readouterr().out
+
+    with open(tmp_path / "results.csv", encoding="utf-8") as file:
+        assert [row[:7] for row in csv.reader(file)] == [
+            ["run", "loss", "accuracy", "by", "best", "rate", "fixed"],
+            ["run-001", "0.3", "3", "ë", "", "3", "same"],
+            ["run-002", "0.1", "1", "ë", "best", "1", "same"],
+        ]
+    page = BeautifulSoup((tmp_path / "report.html").read_text(encoding="utf-8"), "html.parser")
+    header, _, best = ([cell.text for cell in row] for row in page.table.select("tr"))
+    assert header == ["run", "loss", "accuracy", "by", "rate", "status", "run_seconds"]
+    assert best[0] == "run-002 ★ best"
+    places = {f"#{element['id']}" for element in page.select("[id]")}
+    links = {link["href"] for link in page.select("a")}
+    assert links - places == {"https://example.org"} and "#run-001-Top" in links
+    assert all(picture["src"].startswith("data:") for picture in page.select("img"))
+
+
+@pytest.mark.parametrize(
+    ("package", "words"),
+    [("papermill", ["run", "explore", "-o", "out"]), ("jupyterlab", ["lab"])],
+    ids=["run", "lab"],
+)
+def test_a_missing_program_is_named(package, words, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, package, None)
+    assert main(words) == 1
+    assert f"pip install {package}" in capsys.readouterr().err

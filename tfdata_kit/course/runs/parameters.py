@@ -4,6 +4,7 @@ import ast
 import csv
 import itertools
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -39,6 +40,7 @@ def declared(path: Path) -> dict[str, Parameter]:
         nodes = syntax(tagged[0].source).body if tagged else []
     except SyntaxError as error:
         raise KitError(f"{path.name}: the parameters cell is not valid Python: {error}") from None
+    lines = tagged[0].source.split("\n") if tagged else []
     for node in nodes:
         if not isinstance(node, ast.Assign | ast.AnnAssign) or node.value is None:
             continue
@@ -49,7 +51,10 @@ def declared(path: Path) -> dict[str, Parameter]:
         if isinstance(node, ast.AnnAssign):
             found[ast.unparse(node.target)] = Parameter(default, ast.unparse(node.annotation))
         else:
-            found[ast.unparse(node.targets[0])] = Parameter(default, _type_of(default))
+            # papermill passes over an annotation with a `|`, but takes one in a type comment.
+            comment = re.search(r"#\s*type:\s*(?!ignore)([\w|,\[\]]+)", lines[node.lineno - 1])
+            kind = comment[1] if comment else _type_of(default)
+            found[ast.unparse(node.targets[0])] = Parameter(default, kind)
     return found
 
 
