@@ -11,6 +11,7 @@ from ..elements.hints import BoxFormat, Shape
 from ..errors import KitError
 from ..pictures.overlays import ClassNames
 from ..pictures.tiles import Painter
+from ..sources.frames import is_in_memory
 from .pager import Browser
 from .reader import Reader
 
@@ -31,7 +32,7 @@ def browse(
     title: str = "",
     **options: Any,
 ) -> Browser:
-    """Page through a dataset, or any files that `kit.load` takes: images, sounds, text or rows.
+    """Page through a dataset, or anything that `kit.load` takes: images, sounds, text or rows.
 
     What each feature is for is found from names and shapes. Where that fails, `image`, `label`,
     `boxes`, `box_labels` and `mask` name a feature or a position in a tuple. `shape` is that of a
@@ -49,15 +50,10 @@ def browse(
     hints = Hints(**names, shape=shape, box_format=box_format, sample_rate=sample_rate)
 
     elements: Iterable[list[Item]]
-    if _is_files(source):
-        from ..datasets.load import load
-
-        given: dict[str, Any] = {"label": label, "shape": shape}
-        source = load(source, **options, **{k: v for k, v in given.items() if v is not None})
-        if hints.label not in source.element_spec:  # `load` has named that column `label`
-            hints = replace(hints, label=None)
-        batched = bool(options.get("batch_size"))
-        elements = (items(element, hints, batched) for element in source)
+    total = None
+    if _is_source(source, options):
+        source = _open(source, options, label=label, shape=shape)
+        elements, total = _record_items(source, hints), source.records
     elif options:
         raise KitError(f"{', '.join(options)}: these options apply to files, not to a dataset.")
     elif hasattr(source, "element_spec"):
@@ -70,12 +66,34 @@ def browse(
 
     if class_names is None:
         class_names = getattr(source, "class_names", None)
-    return Browser(Reader(elements), Painter(class_names, overlays), title)
+    return Browser(Reader(elements, total), Painter(class_names, overlays), title)
 
 
-def _is_files(source: Any) -> bool:
+def _is_source(source: Any, options: Mapping[str, Any]) -> bool:
+    """Whether this is for `kit.load` to read. A mapping with no options is one batch or record."""
+    if isinstance(source, Mapping):
+        return bool(options)
     paths = source if isinstance(source, list) else [source]
-    return bool(paths) and all(isinstance(path, str | os.PathLike) for path in paths)
+    is_files = bool(paths) and all(isinstance(path, str | os.PathLike) for path in paths)
+    return is_files or is_in_memory(source)
+
+
+def _open(source: Any, options: Mapping[str, Any], **ours: Any) -> Any:
+    """A source's records, with images undecoded unless an option needs all that `load` does."""
+    from ..datasets.load import load
+    from ..datasets.preview import preview
+
+    given = {name: value for name, value in {**options, **ours}.items() if value is not None}
+    given.pop("batch_size", None)  # pages are the same with or without it
+    needs_load = given.keys() & {"shuffle", "seed", "verify", "shape"}
+    return load(source, **given) if needs_load else preview(source, **given)
+
+
+def _record_items(records: Iterable[Mapping[str, Any]], hints: Hints) -> Iterator[list[Item]]:
+    for record in records:
+        if hints.label and hints.label not in record:  # `load` has named that column `label`
+            hints = replace(hints, label=None)
+        yield items(record, hints, batched=False)
 
 
 def _dataset_items(dataset: Iterable[Any], spec: Any, hints: Hints) -> Iterator[list[Item]]:

@@ -231,6 +231,8 @@ class Browser(View):
         reader, classes = self.reader, self._painter.classes
         read = len(reader.classes)
         extent = f"all {read:,}" if reader.finished else f"the first {read:,}"
+        if reader.total and not reader.finished:
+            extent += f" of {reader.total:,}"
         has_more = self._start + len(self.shown) < self._matching()
         if not has_more and not reader.finished:
             advice = "Next reads on."

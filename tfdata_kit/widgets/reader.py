@@ -53,8 +53,9 @@ class Shelf:
 class Reader:
     """The examples read so far. They are kept, so a page of a shuffled dataset stays the same."""
 
-    def __init__(self, elements: Iterable[list[Item]]) -> None:
-        """`elements` gives the examples of each element in turn."""
+    def __init__(self, elements: Iterable[list[Item]], total: int | None = None) -> None:
+        """`elements` gives the examples of each element in turn: `total` of them, if known."""
+        self.total = total
         self.items = Shelf()
         self.classes: list[tuple[Label, ...]] = []  # of each example
         self.counts: Counter[Label] = Counter()

@@ -1,0 +1,80 @@
+"""The browser on files and DataFrames."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+from PIL import ExifTags, Image
+from PIL.JpegImagePlugin import JpegImageFile
+
+import tfdata_kit as kit
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """A hundred photos that a phone took upright: stored on their side, and white on the left."""
+    image, exif, file = Image.new("RGB", (1600, 1200)), Image.Exif(), io.BytesIO()
+    image.paste("white", (0, 0, 800, 1200))
+    exif[ExifTags.Base.Orientation] = 6
+    image.save(file, "JPEG", exif=exif)
+    for number in range(100):
+        folder = tmp_path / ("cat" if number < 70 else "dog")
+        folder.mkdir(exist_ok=True)
+        (folder / f"IMG_{number:03}.jpg").write_bytes(file.getvalue())
+    return tmp_path
+
+
+def test_only_the_photos_in_view_are_decoded_and_one_in_full(photos, monkeypatch):
+    widths = []
+    read = JpegImageFile.load_read
+    monkeypatch.setattr(
+        JpegImageFile, "load_read", lambda image, n: widths.append(image.width) or read(image, n)
+    )
+    browser = kit.browse(photos)
+    assert (widths.count(200), widths.count(1600)) == (48, 1)
+    assert "the first 49 of 100" in browser.status.value
+
+
+def test_a_photo_is_upright_and_its_detail_names_its_file(photos, images_in):
+    browser = kit.browse(photos)
+    browser.filter.label = "dog"
+    browser.cells[2].click()
+    assert "IMG_072.jpg" in browser.detail.value and "(1600, 1200, 3)" in browser.detail.value
+    tile = images_in(browser.sheet)[2]
+    assert tile.shape == (96, 72, 3) and tile[:40].min() > 250 and tile[56:].max() < 5
+
+
+def test_a_broken_photo_is_named_and_the_rest_are_shown(photos):
+    broken = photos / "cat/IMG_003.jpg"
+    broken.write_bytes(broken.read_bytes()[:2000])
+    browser = kit.browse(photos)
+    assert len(browser.shown) == 48 and browser.notice.value == ""
+    assert "Example 3" in browser.notes.value and "IMG_003.jpg" in browser.notes.value
+
+
+def test_options_of_load_apply(photos):
+    browser = kit.browse(photos, shape=(16, 12, 3), shuffle=True, seed=0, batch_size=7)
+    assert "dog" in repr(browser) and "(16, 12, 3)" in browser.detail.value
+
+
+def test_a_palette_mask_in_a_tfrecord_keeps_its_ids(tmp_path):
+    mask, photo = Image.fromarray(np.uint8([[0, 7, 9, 9]] * 4)), Image.new("RGB", (4, 4))
+    mask.putpalette([0, 0, 0] * 7 + [255, 0, 0] * 3)  # 7 and 9 look alike
+    features = {}
+    for name, image in ("image/encoded", photo), ("image/segmentation/class/encoded", mask):
+        file = io.BytesIO()
+        image.save(file, "PNG")
+        features[name] = file.getvalue()
+    with tf.io.TFRecordWriter(str(tmp_path / "masks.tfrecord")) as writer:
+        writer.write(kit.to_example(features).SerializeToString())
+    legend = kit.browse(tmp_path / "masks.tfrecord").notes.value
+    assert "mask 7" in legend and "mask 9" in legend
+
+
+def test_a_dataframe_is_shown_as_rows_under_its_own_names():
+    frame = pd.DataFrame({"city": ["Zürich", "Oslo"], "kind": ["lake", "fjord"]})
+    browser = kit.browse(frame, label="kind")
+    assert repr(browser).endswith("Labels: lake fjord")
+    assert ">city</th>" in browser.sheet.value and ">Zürich</td>" in browser.sheet.value
