@@ -30,6 +30,13 @@ def test_lists_are_ragged_whoever_batches(table, rows):
     assert (batches[-1]["tags"], batches[-1]["stock"]) == ([[b"a"], [b"b", b"c"]], [38, None])
 
 
+def test_text_of_any_kind_reaches_tensorflow_whole(rows):
+    texts = [b"", b"\0a\0", "Zoë".encode(), b"\xff", b""]
+    assert rows(kit.load({"text": texts}, batch_size=5)) == [{"text": texts}]
+    lists = [[], [], ["a", ""]]
+    assert rows(kit.load({"x": lists}, batch_size=2)) == [{"x": [[], []]}, {"x": [[b"a", b""]]}]
+
+
 def test_images_of_different_sizes_batch_as_ragged(photos, rows):
     dataset = kit.load(photos, batch_size=4)
     assert dataset.class_names == ["cat", "dog"]

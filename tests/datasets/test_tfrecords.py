@@ -43,7 +43,11 @@ def test_compressed_files_joined_end_to_end_come_out_whole(write_records, rows, 
     assert (dataset.records, [row["id"] for row in rows(dataset)]) == (4, [1, 2, 1, 2])
     by_tensorflow = len(list(tf.data.TFRecordDataset(path, compression)))
     survey = kit.inspect(path)
-    assert ("joined end to end" in str(survey)) == ("were joined" in survey.code) == (by_tensorflow < 4)
+    assert (
+        ("joined end to end" in str(survey))
+        == ("were joined" in survey.code)
+        == (by_tensorflow < 4)
+    )
 
 
 def test_colour_planes(write_records, tmp_path, rows):

@@ -76,6 +76,14 @@ def test_every_number_prints_back_as_written(read, tmp_path_factory, numbers):
     assert list(map(float, printed)) == list(map(float, numbers))
 
 
+@pytest.mark.parametrize(
+    ("last", "shape"), [("b,c", LIST), ("b, c", ()), ("", ())], ids=["list", "prose", "gap"]
+)
+def test_the_last_cell_of_a_long_column_of_words_counts(read, write, monkeypatch, last, shape):
+    monkeypatch.setattr(csv_table, "STRETCH_BYTES", 5000)
+    assert read(write("n|x\n" + "1|a\n" * 3000 + f"1|{last}\n")).types["x"] == ("string", shape)
+
+
 def test_a_stray_word_is_named(column):
     column(["1,5", "2", "3", "see note", "4"])
     assert "line 5, column 2 (x): 'see note' is not a number" in column.warnings

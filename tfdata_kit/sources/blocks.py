@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,17 +16,52 @@ BLOCK_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
+class Texts:
+    """A column of text: row `i` is `data[offsets[i]:offsets[i + 1]]`.
+
+    TensorFlow takes one long string far faster than a Python object for each row.
+    """
+
+    data: bytes
+    offsets: np.ndarray
+
+    @classmethod
+    def of(cls, cells: pl.Series) -> "Texts":
+        if cells.dtype == pl.Binary:
+            data, sizes = b"".join(cells), cells.bin.size()
+        else:
+            data, sizes = cells.str.join("").cast(pl.Binary)[0], cells.str.len_bytes()
+        return cls(data, np.concatenate([[0], np.cumsum(sizes.to_numpy(), dtype=np.int64)]))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(self.tolist())
+
+    def __getitem__(self, rows: slice) -> "Texts":
+        return Texts(self.data, self.offsets[rows.start : rows.stop + 1])
+
+    def joined(self) -> bytes:
+        return self.data[self.offsets[0] : self.offsets[-1]]
+
+    def tolist(self) -> list[bytes]:
+        return [self.data[start:stop] for start, stop in pairwise(self.offsets.tolist())]
+
+
+@dataclass(frozen=True)
 class Lists:
     """A column of lists: row `i` is `values[splits[i]:splits[i + 1]]`."""
 
-    values: np.ndarray
+    values: np.ndarray | Texts
     splits: np.ndarray
 
     def __len__(self) -> int:
         return len(self.splits) - 1
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        return iter(np.split(self.values, self.splits[1:-1]))
+        values = as_array(self.values)
+        return iter(np.split(values, self.splits[1:-1]))
 
     def __getitem__(self, rows: slice) -> "Lists":
         splits = self.splits[rows.start : rows.stop + 1]
@@ -33,7 +69,7 @@ class Lists:
 
     def tolist(self) -> list[list[Any]]:
         values, splits = self.values.tolist(), self.splits.tolist()
-        return [values[start:stop] for start, stop in zip(splits, splits[1:], strict=False)]
+        return [values[start:stop] for start, stop in pairwise(splits)]
 
 
 class Photos(list[np.ndarray]):
@@ -44,8 +80,12 @@ class Photos(list[np.ndarray]):
         self.files = files
 
 
-# By name: an array with a row for each record, `Lists` or `Photos`. Text is an array of bytes.
+# By name: an array with a row for each record, or `Texts`, `Lists` or `Photos`.
 Block = dict[str, Any]
+
+
+def as_array(values: np.ndarray | Texts) -> np.ndarray:
+    return np.array(values.tolist(), object) if isinstance(values, Texts) else values
 
 
 @dataclass(frozen=True)
@@ -69,7 +109,9 @@ class Rows:
         images = [column.shape for column in self.plan.columns if column.is_image]
         pixels = sum(math.prod(side or 512 for side in shape) for shape in images)
         stored = sum(piece.size for piece in self.pieces) // self.records
-        return max(1, BLOCK_BYTES // max(pixels, stored, 1))
+        # Finishing a block costs something for each column, so wide rows come in larger blocks.
+        size = BLOCK_BYTES * min(4, math.ceil(len(self.plan.columns) / 8))
+        return max(1, size // max(pixels, stored, 1))
 
     def blocks(self, rows: int | None = None, seed: int | None = None) -> Iterator[Block]:
         """Every row once, `rows` at a time; in the source's order, or mixed by `seed`."""

@@ -1,5 +1,6 @@
 """One image file: whether it is one, what it is like, and its pixels."""
 
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -35,6 +36,8 @@ _TURNS = {  # by EXIF orientation
     8: Image.Transpose.ROTATE_90,
 }
 _SIDEWAYS = (5, 6, 7, 8)
+# A JPEG decodes only to a half, a quarter or an eighth. One that nearly reaches a size will do.
+_NEARLY = 0.85
 
 Size = tuple[int, int]  # width and height
 
@@ -89,7 +92,9 @@ class ImageFile:
 
     def pixels(self, size: Size | None, at_least: Size | None = None) -> np.ndarray:
         """As [height, width, channels], with as few channels as hold it, resized to `size`."""
-        image = self.open(size or at_least)
+        if size:
+            at_least = math.ceil(size[0] * _NEARLY), math.ceil(size[1] * _NEARLY)
+        image = self.open(at_least)
         with self._named():
             image = image.convert(_mode(image)) if image.mode not in ("L", "RGB") else image
             if image.mode == "RGBA" and image.getchannel("A").getextrema()[0] == 255:

@@ -78,7 +78,7 @@ class _Reading:
                 if not len(chunk):
                     continue
                 self._see(chunk)
-                frame = pl.DataFrame(chunk.columns)
+                frame = pl.DataFrame([values.alias(name) for name, values in chunk.columns.items()])
                 self.rows += len(frame)
                 self._bytes += size_of(frame) if self._glance else 0
                 if self._notes.rows_are_wanted:

@@ -132,5 +132,7 @@ def _slices(frame: pl.DataFrame, rows: int) -> Iterator[pl.DataFrame]:
 
 def _joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """One frame. Where pieces differ, as whole pixels do from fractions, the wider type holds."""
-    alike = all(frame.dtypes == frames[0].dtypes for frame in frames[1:])
-    return pl.concat(frames, how="vertical" if alike else "vertical_relaxed")
+    try:
+        return pl.concat(frames)
+    except pl.exceptions.SchemaError:  # which is cheaper to meet than to foresee
+        return pl.concat(frames, how="vertical_relaxed")

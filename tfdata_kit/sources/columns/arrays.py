@@ -77,7 +77,7 @@ class PixelListReader(PixelReader):
 
     def check(self, chunk: Chunk, notes: Notes) -> tuple[pl.Series, Faults]:
         size = math.prod(self._kind.shape)
-        cells, lengths = items(chunk.columns[self.name], self._separator)
+        cells, lengths = items(chunk.columns[self.name], self._separator, of_numbers=True)
         numbers = to_numbers(cells, "float64", self._decimal).to_numpy()
         rows = np.repeat(np.arange(len(lengths)), lengths)
         faults = {}

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from ...errors import KitError, counted
-from ..blocks import Lists
+from ..blocks import Lists, Texts
 from ..notes import Notes
 from ..options import TYPES, Options
 from ..plan import Column
@@ -28,7 +28,7 @@ from .traits import (
     Traits,
 )
 
-_FEW_WORDS = 5
+_FEW_WORDS, _MANY_WORDS = 5, 1000
 
 
 @dataclass
@@ -44,6 +44,10 @@ class _Seen:
 
     def has(self, bits: int) -> bool:
         return bool(self.bits & bits)
+
+    @property
+    def is_surely_text(self) -> bool:
+        return self.words > max(self.numbers, _MANY_WORDS)
 
     @property
     def words_are_strays(self) -> bool:
@@ -95,7 +99,8 @@ class CellReader(Reader):
     @property
     def judges_whole_cells(self) -> bool:
         """Whether `see_traits` can stand in for `see`."""
-        return self._dtype is None and not self._is_list and not self._kind.spare_if
+        settled = self._dtype or self._is_list or self._seen.is_surely_text
+        return not (settled or self._kind.spare_if)
 
     def check(self, chunk: Chunk, notes: Notes) -> tuple[pl.Series, Faults]:
         cells = chunk.columns[self.name]
@@ -132,9 +137,16 @@ class CellReader(Reader):
         return ""
 
     def see(self, chunk: Chunk) -> None:
-        if self._dtype is None:
-            values, _ = self._values(chunk.columns[self.name], numeric=True)
+        if self._dtype:
+            return
+        cells, seen = chunk.columns[self.name], self._seen
+        if not seen.is_surely_text:
+            values, _ = self._values(cells, numeric=True)
             self.see_traits(chunk, traits.of_cells(values, self._item_decimal))
+        elif self._may_guess_list and not seen.has(PROSE):  # all that is left to learn
+            found = traits.of_words(cells.cast(pl.String).unique())
+            seen.bits |= int(np.bitwise_or.reduce(found.bits, initial=0))
+            seen.commas.update(np.unique(found.commas).tolist())
 
     def see_traits(self, chunk: Chunk, found: Traits) -> None:
         seen, bits = self._seen, int(np.bitwise_or.reduce(found.bits, initial=0))
@@ -217,22 +229,25 @@ class CellReader(Reader):
             )
         return number
 
-    def finish(self, stored: pl.Series) -> np.ndarray | Lists:
-        values, lengths = self._values(stored, numeric=self._dtype != "string")
-        if self._dtype == "string":
-            values = values if values.dtype == pl.Binary else values.cast(pl.String)
-            values = values.cast(pl.Binary)
-            if self._default is not None:
-                values = values.set(values.bin.size().fill_null(0) == 0, None)
-            if values.has_nulls():
-                values = values.fill_null((self._default or "").encode())
-        else:
-            values = to_numbers(values, str(self._dtype), self._item_decimal)
-            if values.has_nulls():
-                values = values.fill_null(np.nan if self._default is None else self._default)
-        if self._is_list:
-            return Lists(values.to_numpy(), np.concatenate([[0], np.cumsum(lengths)]))
-        return values.to_numpy()
+    def finish(self, stored: pl.Series) -> np.ndarray | Texts | Lists:
+        is_text = self._dtype == "string"
+        cells, lengths = self._values(stored, numeric=not is_text)
+        values = self._texts(cells) if is_text else self._numbers(cells)
+        return Lists(values, np.concatenate([[0], np.cumsum(lengths)])) if self._is_list else values
+
+    def _texts(self, cells: pl.Series) -> Texts:
+        if cells.dtype == pl.Binary:
+            return Texts.of(cells.fill_null((self._default or "").encode()))
+        cells = cells.cast(pl.String)
+        if cells.has_nulls() or self._default is not None:
+            cells = cells.fill_null("").replace("", self._default or "")
+        return Texts.of(cells)
+
+    def _numbers(self, cells: pl.Series) -> np.ndarray:
+        numbers = to_numbers(cells, str(self._dtype), self._item_decimal)
+        if numbers.has_nulls():
+            numbers = numbers.fill_null(np.nan if self._default is None else self._default)
+        return numbers.to_numpy()
 
     @property
     def _item_decimal(self) -> str | None:
@@ -242,9 +257,7 @@ class CellReader(Reader):
         """The cells, or all the items of their lists, and how many values each row has."""
         if not self._is_list:
             return cells, 1
-        if numeric and cells.dtype == pl.String:  # `NA` for a list of numbers is an empty one
-            cells = cells.set(pl.Series(gaps(cells)), None)
-        return items(cells, self._separator)
+        return items(cells, self._separator, of_numbers=numeric)
 
 
 class SpareReader(CellReader):

@@ -19,6 +19,7 @@ _ANY_NUMBER = re.compile(
     rf"\s*([+{_MINUS}-]?[.,]?\d[\d.,]*(e[+-]?\d+)?|{SPACED_THOUSANDS})\s*", re.IGNORECASE
 )
 _GAP = re.compile(GAP)
+_UNTIDY = [" ", "\t", "\n", "\r", "[", "("]
 
 
 def is_number(cell: str) -> bool:
@@ -93,19 +94,32 @@ def flattened(lists: pl.Series) -> tuple[pl.Series, np.ndarray]:
     return filled.explode(), lengths
 
 
-def items(cells: pl.Series, separator: str | None) -> tuple[pl.Series, np.ndarray]:
-    """As `flattened`, for cells such as `a,b`, `['a', 'b']` or `[ 0.5  1. ]`."""
+def items(
+    cells: pl.Series, separator: str | None, of_numbers: bool
+) -> tuple[pl.Series, np.ndarray]:
+    """As `flattened`, for cells such as `a,b`, `['a', 'b']` or `[ 0.5  1. ]`.
+
+    An empty cell has no items, and neither has one such as `NA` in place of numbers.
+    """
     if cells.dtype == pl.List:
         return flattened(cells)
     assert separator
-    cells = cells.cast(pl.String).fill_null("")
-    if not cells.str.contains(r"[\s\[(]").any():
-        return flattened(cells.set(cells == "", None).str.split(separator))
+    cells = cells.cast(pl.String)
+    missing = gaps(cells) if of_numbers else np.zeros(len(cells), bool)
+    if not cells.str.contains_any(_UNTIDY).any():
+        return _split(cells, separator, missing)
     bracketed = r"(?s)^\s*[\[(](.*)[\])]\s*$"
     printed = cells.str.contains(bracketed).any()  # as Python and NumPy print a list
     cells = cells.str.replace(bracketed, "$1").str.strip_chars()
     if separator == " ":
         cells = cells.str.replace_all(r"\s\s+|[^\S ]", " ")
-    found, lengths = flattened(cells.set(cells == "", None).str.split(separator))
+    found, lengths = _split(cells, separator, missing)
     found = found.str.strip_chars()
     return found.str.replace(r"""^(?:'(.*)'|"(.*)")$""", "$1$2") if printed else found, lengths
+
+
+def _split(cells: pl.Series, separator: str, missing: np.ndarray) -> tuple[pl.Series, np.ndarray]:
+    filled = (cells.str.len_bytes().fill_null(0).to_numpy() > 0) & ~missing
+    lengths = np.zeros(len(cells), np.int64)
+    found, lengths[filled] = flattened(cells.filter(filled).str.split(separator))
+    return found, lengths

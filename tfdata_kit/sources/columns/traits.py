@@ -4,6 +4,7 @@ All the columns of a chunk are judged as one long series, so a wide table costs 
 one of as many cells.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,13 +50,22 @@ def of_columns(columns: dict[str, pl.Series], decimal: str | None) -> dict[str, 
     by_type: dict[pl.DataType, list[str]] = {}
     for name, cells in columns.items():
         by_type.setdefault(cells.dtype, []).append(name)
-    found = {}
-    for names in by_type.values():
+
+    def of_group(names: list[str]) -> dict[str, Traits]:
         rows = len(columns[names[0]])
-        traits = of_cells(pl.concat([columns[name] for name in names], rechunk=True), decimal)
-        for number, name in enumerate(names):
-            found[name] = traits[number * rows : (number + 1) * rows]
-    return found
+        found = of_cells(pl.concat([columns[name] for name in names], rechunk=True), decimal)
+        return {name: found[at * rows : (at + 1) * rows] for at, name in enumerate(names)}
+
+    halves = [half for names in by_type.values() for half in (names[::2], names[1::2]) if half]
+    with ThreadPoolExecutor(2) as pool:
+        return {name: one for group in pool.map(of_group, halves) for name, one in group.items()}
+
+
+def of_words(cells: pl.Series) -> Traits:
+    """Of the cells that are not gaps, only what tells a list of words from prose."""
+    cells = cells.filter(~gaps(cells))
+    bits = np.where(cells.str.contains(_WORD_LIST).to_numpy(), WORD, WORD | PROSE)
+    return Traits(bits, cells.str.count_matches(",", literal=True).to_numpy())
 
 
 def of_cells(cells: pl.Series, decimal: str | None) -> Traits:
@@ -78,7 +88,7 @@ def of_cells(cells: pl.Series, decimal: str | None) -> Traits:
         plain, joined = untidy[~with_commas], untidy[with_commas]
         _settle_numbers(numerals(cells.gather(plain), None), plain, found)
         _settle_commas(cells.gather(joined).str.strip_chars(), joined, found)
-    words = np.flatnonzero(found.bits == WORD)
+    words = rows[found.bits[rows] == WORD]
     found.bits[words[~cells.gather(words).str.contains(_WORD_LIST).to_numpy()]] |= PROSE
     return found
 
@@ -113,7 +123,11 @@ def _of_numerals(cells: pl.Series, numbers: np.ndarray) -> np.ndarray:
     sizes = np.abs(numbers)
     is_whole = cells.cast(pl.Int64, strict=False).is_not_null().to_numpy()
     bits = np.where(is_whole, 0, FRACTION).astype(np.uint16)
-    bits[cells.str.contains(_CODE).to_numpy()] |= CODE
+    lengths = cells.str.len_bytes().to_numpy()
+    starts_oddly = cells.str.starts_with("0") & ~cells.str.starts_with("0.")
+    starts_oddly |= cells.str.starts_with("+") | cells.str.starts_with("-0")
+    odd = np.flatnonzero(starts_oddly.to_numpy() & (lengths > 1))
+    bits[odd[cells.gather(odd).str.contains(_CODE).to_numpy()]] |= CODE
     bits[is_whole & (sizes >= 2**53)] |= HUGE
     beyond = np.flatnonzero(~is_whole & (sizes >= 2**63))
     if len(beyond):
@@ -122,7 +136,7 @@ def _of_numerals(cells: pl.Series, numbers: np.ndarray) -> np.ndarray:
         too_large = np.isinf(sizes[beyond]) & texts.str.contains(r"\d").to_numpy()
         bits[beyond[too_long | too_large]] |= CODE
     # Float32 keeps any six digits and any whole number of seven, which is all that fits here.
-    short = (cells.str.len_bytes().to_numpy() <= 7) & (sizes < 1e7)
+    short = (lengths <= 7) & (sizes < 1e7)
     doubtful = np.flatnonzero(~short | ((sizes < 1e-30) & (sizes > 0)))
     bits[doubtful[_need_float64(numbers[doubtful])]] |= FINE
     return bits

@@ -16,7 +16,7 @@ from .pixel_layout import PixelLayout
 from .rows import Grid, grids
 from .table import require_distinct, unnamed_columns
 
-STRETCH_BYTES = 1 << 20  # which the shortcut's passes find in the processor's cache
+STRETCH_BYTES = 2 << 20  # measured: smaller ones cost more calls, and larger ones miss the cache
 
 
 class PixelTable(Table):
