@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := -m pytest -n auto --maxprocesses 4 --dist loadscope
 
-.PHONY: lab test test-service test-colab test-lowest lint refresh benchmark install
+.PHONY: lab test test-service test-colab test-lowest lint refresh figures benchmark install
 
 lab: install  ## FLAGS go to JupyterLab, as in: make lab FLAGS=--no-browser
 	$(BIN)/tfdata-kit lab $(FLAGS)
@@ -41,6 +41,9 @@ lint: install
 
 refresh: install  ## every notebook, or those in NOTEBOOKS
 	$(BIN)/python tools/refresh.py $(NOTEBOOKS)
+
+figures: install
+	$(BIN)/python -m tools.figures
 
 benchmark: install  ## every topic, or those in TOPICS
 	$(BIN)/python -m benchmarks $(TOPICS)

@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -30,3 +34,9 @@ def test_a_split_is_stratified_mixed_and_the_same_in_both_formats(split, each):
     assert np.array_equal(tf.io.decode_raw(parsed["image_raw"], tf.uint8), table[:, 1:])
     assert np.array_equal(parsed["label"], table[:, 0])
     assert set(parsed["pixels"].numpy()) == {784}
+
+
+def test_the_scratch_folder_goes_when_python_exits():
+    script = "import tfdata_kit as kit; (kit.scratch() / 'a').touch(); print(kit.scratch())"
+    folder = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+    assert "tfdata-kit-" in folder and not Path(folder).exists()

@@ -9,6 +9,7 @@ from typing import Any
 _MODULES = {
     "errors": ["KitError"],
     "samples": ["sample"],
+    "scratch_folder": ["scratch"],
     "elements": ["roles"],
     "pictures": ["show"],
     "records.examples": [

@@ -6,6 +6,7 @@ In a lab, a wrong answer must fail the check that students see and a right one m
 lines too, so the two agree. Only an answer that is `memorised` may pass the one and fail the other.
 A wrong answer `earns` the parts listed, and no others.
 The pipelines that a case lists as `sound` must also get no mistake from `kit.diagnose`.
+Last, every cell of a lesson is run a second time.
 """
 
 import itertools
@@ -27,6 +28,8 @@ from tfdata_kit.course.student_version import solved_version, student_version
 
 CASES = Path(__file__).parent / "cases"
 TAUGHT = [p for p in bundled() if p.parent.name != "runs" and not p.name.startswith("00")]
+# Python would do this on exit, but a busy machine may kill the kernel first.
+REMOVE_SCRATCH = "import shutil, tfdata_kit; shutil.rmtree(tfdata_kit.scratch())"
 
 
 def write_small_data(folder):
@@ -55,6 +58,13 @@ def exercises(path):
 def hidden_helpers(path):
     sources = [cell.source for cell in read(path).cells if cell.cell_type == "code"]
     return [s for s in sources if "BEGIN HIDDEN TESTS" in s and "@kit.check" not in s]
+
+
+def cells_to_run_again(notebook):
+    """Last first, so that each meets whatever the cells below it have done to its names."""
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    taught = [cell for cell in code if "parameters" not in cell.metadata.get("tags", [])]
+    return [cell.source for cell in reversed(taught) if "@kit.check" not in cell.source]
 
 
 def shown(cell):
@@ -89,16 +99,17 @@ def test_checks_tell_blank_wrong_and_right_apart(path, tmp_path):
         trials.append({"check": name, "status": "right", "code": solution})
     notebook = student_version(path)
     assert "SOLUTION" not in nbformat.writes(notebook)
-    tidying = (n for n, cell in enumerate(notebook.cells) if cell.source.endswith(".cleanup()"))
-    while_files_last = next(tidying, len(notebook.cells))
+    again = cells_to_run_again(notebook) if path.parent.name != "labs" else []
     for name in case.get("sound", []):
         verdict = f"found = kit.diagnose({name}).mistakes\nassert not found, found"
-        notebook.cells.insert(while_files_last, nbformat.v4.new_code_cell(verdict))
+        notebook.cells.append(nbformat.v4.new_code_cell(verdict))
     notebook.cells += map(nbformat.v4.new_code_cell, hidden_helpers(path))
     for trial in trials:
         whole, visible, _ = checks[trial["check"]]
         check = whole if trial["status"] == "right" or trial.get("memorised") else visible
         notebook.cells += map(nbformat.v4.new_code_cell, [trial["code"], check])
+    first_pass = sum(cell.cell_type == "code" for cell in notebook.cells)
+    notebook.cells += map(nbformat.v4.new_code_cell, [*again, REMOVE_SCRATCH])
     nbformat.write(notebook, tmp_path / "in.ipynb")
 
     folder, temporary = tmp_path / "elsewhere", tmp_path / "temporary"
@@ -123,6 +134,7 @@ def test_checks_tell_blank_wrong_and_right_apart(path, tmp_path):
     assert left == []
 
     cells = [c for c in read(tmp_path / "out.ipynb").cells if c.cell_type == "code"]
+    cells = [c for c in cells if "injected-parameters" not in c.metadata.tags][:first_pass]
     untouched = [outcome for cell in cells[: -2 * len(trials)] for outcome in shown_outcomes(cell)]
     assert {outcome.name.split(" (")[0] for outcome in untouched} == set(checks)
     assert {outcome.status for outcome in untouched} == {"not attempted"}
