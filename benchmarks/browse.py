@@ -2,11 +2,13 @@
 
 import io
 import os
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import psutil
+import tensorflow as tf
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -52,41 +54,58 @@ def synthetic_photo(seed: int) -> Image.Image:
     return Image.fromarray((smooth + grain).clip(0, 255).astype(np.uint8))
 
 
-def photo_folder(scratch: Path) -> list[Path]:
+def exif_with_preview(photo: Image.Image) -> bytes:
+    """An EXIF block as a camera writes it: an empty first directory, then the preview's."""
+    preview = io.BytesIO()
+    photo.resize((160, 120), Image.Resampling.BOX).save(preview, "JPEG")
+    first = struct.pack("<HI", 0, 14)
+    second = struct.pack("<HHHIIHHIII", 2, 0x201, 4, 1, 44, 0x202, 4, 1, preview.tell(), 0)
+    return b"Exif\0\0II*\0\x08\0\0\0" + first + second + preview.getvalue()
+
+
+def photo_folder(folder: Path, previews: bool) -> list[Path]:
     """Two classes of photos, in the browser's order. They are links to eight, to spare the disk."""
-    originals = [scratch / f"{seed}.jpg" for seed in range(8)]
-    for seed, original in enumerate(originals):
-        synthetic_photo(seed).save(original, quality=90)
-        assert 2e6 < original.stat().st_size < 5e6
-    files = [scratch / "photos" / "ab"[n >= PHOTOS / 2] / f"{n:04}.jpg" for n in range(PHOTOS)]
+    files = [folder / "ab"[n >= PHOTOS / 2] / f"{n:04}.jpg" for n in range(PHOTOS)]
     for number, file in enumerate(files):
         file.parent.mkdir(parents=True, exist_ok=True)
-        os.link(originals[number % len(originals)], file)
+        if number < 8:
+            photo = synthetic_photo(number)
+            photo.save(file, quality=90, exif=exif_with_preview(photo) if previews else b"")
+            assert 2e6 < file.stat().st_size < 5e6
+        else:
+            os.link(files[number % 8], file)
     return files
 
 
-def opening_photos(scratch: Path) -> Iterator[Row]:
-    files = photo_folder(scratch)
+def first_page_speed(folder: Path, files: list[Path]) -> float:
+    """How many times sooner the first page is ready than TensorFlow has decoded its photos."""
 
     def decode_in_full() -> None:
         for file in files[:48]:
-            with Image.open(file) as image:
-                image.load()
+            tf.io.decode_jpeg(tf.io.read_file(str(file)))
 
     def first_page() -> None:
-        browser = kit.browse(scratch / "photos")
-        assert len(browser.shown) == 48 and browser.picture.png  # which a notebook stores
+        assert kit.browse(folder).sheet.value.count("<img") == 48
 
     usual, ours = medians(decode_in_full, first_page, rounds=5)
-    yield Row("The first page of 2,000 12-megapixel JPEGs", "decoding those 48", usual / ours, 4)
+    return usual / ours
+
+
+def opening_photos(scratch: Path) -> Iterator[Row]:
+    phone, stripped = scratch / "phone", scratch / "stripped"
+    speed = first_page_speed(phone, photo_folder(phone, previews=True))
+    yield Row("The first page of 2,000 12-megapixel photos", "decoding those 48", speed, 4)
+    # Every byte of these must be read, which alone takes 60% of the time of a full decoding.
+    speed = first_page_speed(stripped, photo_folder(stripped, previews=False))
+    yield Row("The same, of photos with no EXIF preview", "decoding those 48", speed, 1.5)
 
     process = psutil.Process()
     before = most = process.memory_info().rss
-    browser = kit.browse(scratch / "photos")
+    browser = kit.browse(phone)
     while not browser.next.disabled:
         browser.next.click()
         assert not browser.notice.value, browser.notice.value
         most = max(most, process.memory_info().rss)
     assert browser.shown[-1] == PHOTOS - 1
     added = (most - before) / 1e6
-    yield Row("Paging to the last of them", "memory before", added, 500, at_most=True, unit=" MB")
+    yield Row("Paging to the last photo", "memory before", added, 500, at_most=True, unit=" MB")

@@ -1,6 +1,7 @@
 """The browser on files and DataFrames."""
 
 import io
+import struct
 
 import numpy as np
 import pandas as pd
@@ -26,14 +27,14 @@ def photos(tmp_path):
     return tmp_path
 
 
-def test_only_the_photos_in_view_are_decoded_and_one_in_full(photos, monkeypatch):
+def test_only_the_photos_in_view_are_decoded(photos, monkeypatch):
     widths = []
     read = JpegImageFile.load_read
     monkeypatch.setattr(
         JpegImageFile, "load_read", lambda image, n: widths.append(image.width) or read(image, n)
     )
     browser = kit.browse(photos)
-    assert (widths.count(200), widths.count(1600)) == (48, 1)
+    assert widths.count(200) == 48 and len(widths) <= 50  # and one larger, for the detail
     assert "the first 49 of 100" in browser.status.value
 
 
@@ -44,6 +45,24 @@ def test_a_photo_is_upright_and_its_detail_names_its_file(photos, images_in):
     assert "IMG_072.jpg" in browser.detail.value and "(1600, 1200, 3)" in browser.detail.value
     tile = images_in(browser.sheet)[2]
     assert tile.shape == (96, 72, 3) and tile[:40].min() > 250 and tile[56:].max() < 5
+
+
+def test_a_cameras_preview_only_stands_in_for_the_photo(tmp_path, images_in):
+    preview = io.BytesIO()
+    Image.new("RGB", (160, 120), "white").save(preview, "JPEG")
+    turned = struct.pack("<HHHIII", 1, ExifTags.Base.Orientation, 3, 1, 6, 26)
+    place = struct.pack("<HHHIIHHIII", 2, 0x201, 4, 1, 56, 0x202, 4, 1, preview.tell(), 0)
+    exif = b"Exif\0\0II*\0\x08\0\0\0" + turned + place + preview.getvalue()
+    for number in range(50):  # black photos, whose previews are out of date
+        Image.new("RGB", (400, 300)).save(tmp_path / f"{number}.jpg", exif=exif)
+
+    browser = kit.browse(tmp_path)
+    first = images_in(browser.sheet)[0]
+    assert first.shape == (96, 72, 3) and first.min() == 255
+    repr(browser)  # as showing it does
+    assert images_in(browser.sheet)[0].max() == 0
+    browser.next.click()
+    assert images_in(browser.sheet)[0].max() == 0
 
 
 def test_a_broken_photo_is_named_and_the_rest_are_shown(photos):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from PIL import Image
 
@@ -11,6 +12,7 @@ from ..elements.images import UNREADABLE
 from ..elements.sounds import Sound
 from .captions import Lines, fit_captions
 from .overlays import Classes, ClassNames, Legend, faults_of, overlaid
+from .previews import embedded_preview
 from .thumbnails import THUMB, placeholder, thumbnail, waveform
 
 PAGE_WIDTH = 768
@@ -43,6 +45,7 @@ class Gallery:
     lines: dict[str, Lines]  # of each caption
     cell_width: int
     picture_height: int
+    is_rough: bool  # some tiles are previews, to be drawn again from their photos
 
     @property
     def cell_height(self) -> int:
@@ -67,8 +70,8 @@ def has_tiles(items: Iterable[Item]) -> bool:
     return any(item.image or item.sound for item in items)
 
 
-def tile_side(items: Iterable[Item], alone_in_row: int = PAGE_WIDTH) -> int:
-    """How large to draw these examples. Photos grow to fill a row of `alone_in_row` of them."""
+def tile_side(items: Iterable[Item], in_row: int = PAGE_WIDTH) -> int:
+    """How large to draw these examples. Photos grow to fill a row that has only `in_row`."""
     sides = [THUMB]
     for item in items:
         if item.image is None:
@@ -79,7 +82,7 @@ def tile_side(items: Iterable[Item], alone_in_row: int = PAGE_WIDTH) -> int:
         if longest <= _TINY and not is_annotated:
             sides.append(max(longest, THUMB))
             continue
-        filling = min(PAGE_WIDTH // alone_in_row - 2 * MARGIN, _LARGEST, 4 * longest)
+        filling = min(PAGE_WIDTH // in_row - 2 * MARGIN, _LARGEST, 4 * longest)
         sides.append(max(filling, _ANNOTATED if is_annotated else _PHOTO))
     return max(sides)
 
@@ -95,23 +98,31 @@ class Painter:
     def caption(self, item: Item) -> str:
         return ", ".join(map(self.classes.name, item.classes))
 
-    def gallery(self, items: Mapping[int, Item], side: int) -> Gallery:
+    def gallery(self, items: Mapping[int, Item], side: int, *, hurry: bool = False) -> Gallery:
+        """With `hurry`, a photo is drawn from its preview if it has one, which is rough."""
         if len(self._kept) > _MOST_KEPT:
             self._kept.clear()
-        missing = [index for index in items if (index, side) not in self._kept]
-        work = [items[index] for index in missing], [side] * len(missing)
-        if side > _TINY:  # Pillow decodes outside the interpreter's lock
-            with ThreadPoolExecutor(4) as pool:
-                bare = list(pool.map(_bare_tile, *work))
-        else:
-            bare = list(map(_bare_tile, *work))
-        self._kept |= {(index, side): tile for index, tile in zip(missing, bare, strict=True)}
+        missing = {index: item for index, item in items.items() if (index, side) not in self._kept}
+        rough = _rough_tiles(missing, side) if hurry else {}
+        self._decode({index: item for index, item in missing.items() if index not in rough}, side)
 
-        tiles = {n: self._finished(self._kept[n, side], item) for n, item in items.items()}
+        tiles = {
+            index: self._finished(rough.get(index) or self._kept[index, side], item)
+            for index, item in items.items()
+        }
         captions = [tile.marked_caption for tile in tiles.values()]
         width, lines = fit_captions(captions, side + 2 * MARGIN)
         height = max([THUMB, *(tile.image.height for tile in tiles.values())])
-        return Gallery(tiles, lines, width, height)
+        return Gallery(tiles, lines, width, height, is_rough=bool(rough))
+
+    def _decode(self, items: Mapping[int, Item], side: int) -> None:
+        draw = partial(_bare_tile, side=side)
+        if side > _TINY:  # Pillow decodes outside the interpreter's lock
+            with ThreadPoolExecutor(4) as pool:
+                tiles = list(pool.map(draw, items.values()))
+        else:
+            tiles = list(map(draw, items.values()))
+        self._kept |= {(index, side): tile for index, tile in zip(items, tiles, strict=True)}
 
     def tile(self, item: Item, side: int) -> Tile:
         return self._finished(_bare_tile(item, side), item)
@@ -129,6 +140,13 @@ class Painter:
         except UNREADABLE as error:
             tile = replace(tile, faults=(f"the mask cannot be read: {_reason(error)}",))
         return tile
+
+
+def _rough_tiles(items: Mapping[int, Item], side: int) -> dict[int, Tile]:
+    previews = {index: embedded_preview(item.image) for index, item in items.items() if item.image}
+    return {
+        n: Tile(thumbnail(pixels, side)) for n, pixels in previews.items() if pixels is not None
+    }
 
 
 def _bare_tile(item: Item, side: int) -> Tile:

@@ -47,6 +47,7 @@ class Browser(View):
         self._gallery: Gallery | None = None
         self._problem = ""
         self._is_drawing = False
+        self._is_open = False
 
         self.status, self.notice, self.notes = w.HTML(), w.HTML(), w.HTML()
         self.sheet = w.HTML(layout={"grid_area": "1 / 1", "margin": "0", "min_width": "0"})
@@ -65,6 +66,7 @@ class Browser(View):
         ]
         self._on(lambda: self._turn_to(0))()
         self.widget = w.VBox(parts)
+        self._is_open = True
 
     @property
     def page(self) -> int:
@@ -73,6 +75,7 @@ class Browser(View):
 
     @cached_property
     def picture(self) -> Picture:  # type: ignore[override]
+        self._sharpen()  # the first page's previews, now that the widget is on show
         captions = " ".join(map(self._painter.caption, self._items.values())).strip()
         summary = f"Browser, page {self.page + 1}, {self._span()}."
         summary += f" Labels: {captions}" if captions else ""
@@ -199,7 +202,7 @@ class Browser(View):
         self._items = {index: self.reader.items[index] for index in self.shown}
         self.__dict__.pop("picture", None)
         if has_tiles(self._items.values()):
-            self._draw_tiles()
+            self._draw_tiles(hurry=True)
         else:
             self._draw_rows()
         self._draw_status()
@@ -207,10 +210,16 @@ class Browser(View):
             self._select(self.index.value if self.index.value in self.shown else self.shown[0])
         else:
             self.detail.value = ""
+        if self._is_open:
+            self._sharpen()
 
-    def _draw_tiles(self) -> None:
+    def _sharpen(self) -> None:
+        if self._gallery and self._gallery.is_rough:
+            self._draw_tiles(hurry=False)
+
+    def _draw_tiles(self, *, hurry: bool) -> None:
         items = self._items.values()
-        gallery = self._gallery = self._painter.gallery(self._items, tile_side(items))
+        gallery = self._gallery = self._painter.gallery(self._items, tile_side(items), hurry=hurry)
         self.sheet.value = output([gallery_html(gallery)])
         self.notes.value = output([notes_html(gallery)])
         for name, value in grid_of(gallery).items():

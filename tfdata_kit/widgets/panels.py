@@ -13,9 +13,8 @@ from ..pictures.overlays import Classes
 from ..pictures.picture import image_tag, png_of
 from ..pictures.tiles import Painter
 from ..pictures.web import FAULT_STYLE, OUTLINE, cell_text, player_html
-from .reader import KEPT_SIDE
 
-_SMALLEST_SIDE = 224
+_SMALLEST_SIDE, _LARGEST_SIDE = 224, 480
 _SOUND_WIDTH = 420
 _MOST_FEATURES = 200
 _MOST_COUNTED = 40
@@ -64,12 +63,15 @@ def _image_facts(image: LazyImage) -> tuple[list[Row], int]:
     if not isinstance(image.content, np.ndarray | bytes):
         rows.append(("file", image.content.name))
     try:
-        measures = image.original or Measures.of(image.pixels())
+        pixels = image.pixels(at_least=_LARGEST_SIDE)
     except UNREADABLE:  # its tile says why
         return rows, _SMALLEST_SIDE
-    rows += [("shape", str(measures.shape)), ("dtype", measures.dtype)]
-    rows.append(("range", f"{measures.low:g} to {measures.high:g}"))
-    return rows, min(max(_SMALLEST_SIDE, 3 * max(measures.shape[:2])), KEPT_SIDE * 3 // 4)
+    width, height = image.size
+    measures = image.original or Measures.of(pixels)
+    rows += [("shape", str((height, width, pixels.shape[2]))), ("dtype", measures.dtype)]
+    if measures.shape[:2] == (height, width):  # and not of a JPEG that was decoded smaller
+        rows.append(("range", f"{measures.low:g} to {measures.high:g}"))
+    return rows, min(max(_SMALLEST_SIDE, 3 * width, 3 * height), _LARGEST_SIDE)
 
 
 def _sound_facts(sound: Sound) -> list[Row]:
