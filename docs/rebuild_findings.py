@@ -30,17 +30,18 @@ ENTRY = """
 {when}
 
 Lesson: [{rule.section.heading}]({address})
-
-<details><summary>An example, wrong and right</summary>
+"""
+EXAMPLE = """
+<details><summary>{example.title}, wrong and right</summary>
 
 ```python
 # Wrong
-{rule.wrong}
+{example.wrong}
 ```
 
 ```python
 # Right
-{rule.right}
+{example.right}
 ```
 
 </details>
@@ -49,7 +50,8 @@ Lesson: [{rule.section.heading}]({address})
 
 def entry(rule: Rule) -> str:
     address = rule.section.address("../notebooks")
-    return ENTRY.format(rule=rule, when=inspect.getdoc(rule.check), address=address)
+    text = ENTRY.format(rule=rule, when=inspect.getdoc(rule.check), address=address)
+    return text + "".join(EXAMPLE.format(example=example) for example in rule.examples)
 
 
 def page() -> str:

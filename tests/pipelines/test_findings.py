@@ -69,6 +69,13 @@ def test_a_link_leads_to_a_heading_of_its_lesson(section):
     assert section.heading in re.findall(r"^#+ (.*)", prose, re.M)
 
 
+def test_the_example_that_opens_the_docs_prints_what_they_show(capsys):
+    page = (ROOT / "docs/pipelines.md").read_text(encoding="utf-8")
+    program, printed = re.findall(r"```\w+\n(.*?)```", page, re.S)[:2]
+    exec(program, {})
+    assert capsys.readouterr().out == printed
+
+
 def test_the_page_of_findings_is_that_of_the_rules():
     page = runpy.run_path(str(ROOT / "docs/rebuild_findings.py"))["page"]()
     stored = (ROOT / "docs/findings.md").read_text(encoding="utf-8")

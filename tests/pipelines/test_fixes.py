@@ -126,17 +126,21 @@ def check(code, wrong, right, names, says="", by_hand=None):
     assert {f.code for f in after.mistakes} <= {f.code for f in before.mistakes}, (fixed, after)
     sound, _ = run(right, names)
     assert records(mended) == records(sound), fixed
-    return sound
+    return finding, sound
 
 
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.code)
-def test_a_rules_examples_are_wrong_and_right_and_its_fix_makes_one_of_the_other(rule, names):
-    files = re.search(r"gzipped_file|record_file|csv_files|$", rule.wrong)[0]
-    rewrite = (lambda *_: rule.right) if rule.code == "python-map" else None  # nothing to paste
+@pytest.mark.parametrize(
+    ("rule", "example"),
+    [(rule, example) for rule in RULES for example in rule.examples],
+    ids=lambda value: getattr(value, "code", None) or value.title,
+)
+def test_an_example_is_wrong_and_right_and_the_fix_makes_one_of_the_other(rule, example, names):
+    files = re.search(r"gzipped_file|record_file|csv_files|$", example.wrong)[0]
+    rewrite = (lambda *_: example.right) if rule.code == "python-map" else None  # nothing to paste
     names["files"] = names.get(files)
-    verdict = diagnose(run(rule.wrong, names)[0])
-    assert rule.severity in [f.severity for f in verdict.findings if f.code == rule.code]
-    verdict = diagnose(check(rule.code, rule.wrong, rule.right, names, by_hand=rewrite))
+    finding, sound = check(rule.code, example.wrong, example.right, names, by_hand=rewrite)
+    assert (finding.severity, finding.wrong) == (rule.severity, example.wrong)
+    verdict = diagnose(sound)
     assert verdict.checked and not verdict.mistakes
     assert rule.code not in [finding.code for finding in verdict.findings]
 
@@ -153,12 +157,6 @@ STANDARD = "def scale(x, y):\n    return (x - 50) / 3, y\n"
 ONE_HOT = "dataset = dataset.map(lambda x, y: (x, tf.one_hot(y, 10)))\n"
 TABLE = "table = np.random.default_rng(0).normal(50, 3, (300, 4)).astype('f4')\n"
 ROWS = "dataset = D.from_tensor_slices((table, labels))\n"
-MASKS = "dataset = D.from_tensor_slices((images[:40], images[:40] // 100 * 5))\n"
-RESIZE = """def resize(image, mask):
-    image = tf.image.resize(image, (40, 40))
-    mask = tf.image.resize(mask, (40, 40){})  # {}
-    return image, mask
-"""
 SHIFT = "def shift(x, y):\n    drawn = {}  # the draw\n    return tf.roll(x, drawn, 0), y\n"
 AUGMENT = """def augment(element, seed):
     return tf.image.stateless_random_flip_left_right(element[0], seed), element[1]
@@ -177,19 +175,10 @@ CASES = {
         FOLDER + FLIP + stages("cache()", "prefetch(1)"),
         FOLDER,
     ),
-    "a shuffle, cached": ("frozen-randomness", DIGITS + stages("shuffle(300)", "cache()"), DIGITS),
     "shuffled padded batches, cached": (
         "frozen-randomness",
         LISTS + stages("shuffle(40)", "padded_batch(4, [40])", "cache()"),
         LISTS + stages("padded_batch(4, [40])"),
-    ),
-    "NumPy randomness": (
-        "frozen-randomness",
-        "low, high = 0, 5\n"
-        + SHIFT.format("np.random.randint(low, high)")
-        + DIGITS
-        + stages("map(shift)"),
-        DIGITS,
     ),
     "a seeded op on unshuffled records": (
         "frozen-randomness",
@@ -229,7 +218,6 @@ CASES = {
         DIGITS,
     ),
     "a Keras folder in order": ("weak-shuffle", IN_ORDER, FOLDER),
-    "a sorted file, cut": ("skew", SORTED + SPLIT, DIGITS),
     "only validation scaled": (
         "skew",
         SCALE + DIGITS + SPLIT + stages("map(scale)", name="validation"),
@@ -286,15 +274,15 @@ CASES = {
         + stages("batch(8)"),
         TABLE + "dataset = D.from_tensor_slices((table[1:], labels[1:] * 1.0))",
     ),
+    "a gap in one of several labels": (
+        "not-finite",
+        "dataset = D.from_tensor_slices(([1.0, np.nan, 3], {'a': [np.nan, 5, 6], 'b': [7, 8, 9]}))",
+        "dataset = D.from_tensor_slices(([2.0, 3], {'a': [5.0, 6], 'b': [8, 9]}))",
+    ),
     "a gap in one column of several": (
         "not-finite",
         "dataset = D.from_tensor_slices({'x': [[1.0, 50], [2, np.inf], [3, 70], [4, 90]]})",
         "dataset = D.from_tensor_slices({'x': [[1.0, 50], [2, 70], [3, 70], [4, 90]]})",
-    ),
-    "class ids resized bilinearly": (
-        "mask-mismatch",
-        RESIZE.format("", "blends") + MASKS + stages("map(resize)"),
-        RESIZE.format(", 'nearest'", "keeps") + MASKS + stages("map(resize)"),
     ),
     "images left unscaled": (
         "image-scale",
@@ -310,11 +298,6 @@ CASES = {
         "too-few-batches",
         DIGITS + SPLIT + stages("batch(32)", name="validation") + "validation_steps = 3",
         DIGITS,
-    ),
-    "lists of many lengths": (
-        "fails",
-        LISTS + stages("batch(4)"),
-        LISTS + stages("padded_batch(4)"),
     ),
     "a batch larger than the data": (
         "fails",
@@ -356,7 +339,7 @@ ONE_MISSING = PARSED.replace("np.arange(20) / 4", "np.r_[-1, np.arange(1, 20) / 
 
 
 def mend_line(fix, program):
-    number, file = re.match(r"# Mend line (\d+) of (.*)\.", fix).groups()
+    number, file = re.match(r"# Mend line (\d+) of[\s#]+(\S+)\.", fix).groups()
     lines = Path(file).read_text().splitlines()
     lines[int(number) - 1] = LINES[int(number) - 1]
     Path(file).write_text("\n".join(lines))
@@ -413,14 +396,15 @@ def test_one_grey_image_among_colour_ones_is_named_and_decoded_in_colour(names):
 
 def test_files_that_are_no_images_are_named(names):
     def remove(fix, program):
-        for file in re.findall(r"the file (\S+\.png)", fix):
+        for file in re.findall(r"\S+\.png", fix):
             os.remove(file)
         return program
 
     sound = records(run(FOLDER, names)[0])
     for name in "3/page.png", "7/empty.png":
         Path(names["image_folder"], name).write_text("<html>" * ("page" in name))
-    assert records(check("fails", FOLDER, FOLDER, names, "3/page.png", remove)) == sound
+    _, mended = check("fails", FOLDER, FOLDER, names, "3/page.png", remove)
+    assert records(mended) == sound
 
 
 def told_not_to_shuffle(fix, program, names):

@@ -98,6 +98,8 @@ CASES = {
         ),
         [],
     ),
+    "validation is not batched": (lambda: (sets()[0], sets()[1].unbatch()), ["skew?"]),
+    "batches of batches, unbatched again": (lambda: (sets()[0].batch(2).unbatch(), sets()[1]), []),
     "crops in training": (lambda: sets(train=lambda x, y: (x[:8, :8], y)), []),
     "weights in training": (lambda: sets(train=lambda x, y: (x, y, tf.cast(y, tf.float32))), []),
     "labels with an axis of one": (lambda: sets(train=lambda x, y: (x, y[None])), []),
@@ -112,6 +114,7 @@ CASES = {
         lambda: slices((TABLE, spoilt(PRICES, np.inf))).batch(7),
         ["not-finite"],
     ),
+    "infinity among classes": (lambda: slices((TABLE, spoilt(CLASSES, np.inf))), ["not-finite"]),
     "NaN in validation": (lambda: sets(spoilt(TABLE, np.nan)), ["not-finite"]),
     "the logarithm of zero": (
         lambda: slices(spoilt(PRICES, 0)).map(tf.math.log).shuffle(99),
@@ -135,6 +138,12 @@ CASES = {
         ["label-leak"],
     ),
     "the label beside an image": (lambda: slices(((PHOTOS, CLASSES), CLASSES)), ["label-leak?"]),
+    "a very wide table": (
+        lambda: slices({f"gene{n}": PRICES + n for n in range(1000)} | {"label": CLASSES}).batch(
+            99
+        ),
+        [],
+    ),
     "an autoencoder": (lambda: slices((TABLE, TABLE)), []),
     "a straight line": (lambda: slices((PRICES, 2 * PRICES + 1)), []),
     "windows of a count": (
@@ -181,6 +190,8 @@ CASES = {
         ),
         ["boxes-outside?"],
     ),
+    "sides in pixels": (lambda: with_boxes(TABLE, "image/object/bbox/xmax"), ["boxes-outside?"]),
+    "sides that fit": (lambda: with_boxes(TABLE / 99, "image/object/bbox/xmax"), []),
     "boxes that fit": (lambda: with_boxes(np.float32([[[1, 1, 12, 12], [-1] * 4]] * 9)), []),
     "four numbers that are no box": (lambda: with_boxes(TABLE[:, :4], name="pose"), []),
     "a take that the cache outlasts": (
@@ -225,7 +236,8 @@ def test_the_first_nan_is_traced_to_its_line(tmp_path):
     ratios = lines.batch(2).map(lambda line: tf.divide(*tf.io.decode_csv(line, [0.0, 0.0])))
     (found,) = kit.diagnose(ratios.prefetch(1)).mistakes
     assert found.stage == "map(lambda)"
-    assert f"in 1 of 4 records. The first is line 4 of {tmp_path / 't.csv'}." in found.message
+    assert f"beginning with line 4 of {tmp_path / 't.csv'}." in found.message
+    assert "in 1 of 4 records" in found.message
 
 
 def scenes(count=12, side=48):

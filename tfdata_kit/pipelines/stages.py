@@ -113,18 +113,23 @@ class Stage:
 
     @property
     def batched(self) -> bool:
-        if self.groups or self.kind == "rebatch":
-            return True
+        return self.batch_axes > 0
+
+    @property
+    def batch_axes(self) -> int:
+        """How many times the elements have been batched, and not unbatched."""
         if self.kind in EXPANDS:  # batches of a window are examples; those of a file are not
-            return self.code.has("Batch") and self.code.reads_files
-        data = self.data_inputs
-        return self.kind != "unbatch" and bool(data) and all(stage.batched for stage in data)
+            return int(self.code.has("Batch") and self.code.reads_files)
+        axes = min((stage.batch_axes for stage in self.data_inputs), default=0)
+        if self.kind == "rebatch":
+            return max(axes, 1)
+        return max(axes - 1, 0) if self.kind == "unbatch" else axes + self.groups
 
     @property
     def batch_size(self) -> int | None:
         """The most records in one of this stage's batches, if that is a constant."""
         for stage in self.lineage():
-            if stage.groups or stage.kind == "rebatch":
+            if (stage.groups or stage.kind == "rebatch") and stage.batch_axes == self.batch_axes:
                 return stage.args.get("batch_size", stage.args.get("batch_sizes"))
         return None
 

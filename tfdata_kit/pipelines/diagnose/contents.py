@@ -14,6 +14,7 @@ from ..element_tensors import label_name
 from ..stages import Stage
 
 MOST_SAMPLED = 512  # records
+MOST_SAMPLED_PARTS = 100_000  # of all those records together, as a table may be very wide
 MOST_SAMPLED_BYTES = 64_000_000
 FEWEST_SAMPLED = 4
 MOST_VALUES = 200_000  # of one part, for its statistics
@@ -114,15 +115,23 @@ class Contents:
 
     def _sample(self, rows: dict[str, Any], count: int) -> None:
         tickets = self._random.random(count)
+        most = min(MOST_SAMPLED, max(MOST_SAMPLED_PARTS // max(len(rows), 1), 64))
+        if count > most:
+            self._lower_bar(np.sort(tickets)[most])
         for index in np.flatnonzero(tickets < self._bar):
             record = {name: _own_copy(part[index]) for name, part in rows.items()}
             self._sampled.append((tickets[index], record))
             self._sampled_bytes += _size(record)
-        while len(self._sampled) > MOST_SAMPLED or (
+        while len(self._sampled) > most or (
             self._sampled_bytes > MOST_SAMPLED_BYTES and len(self._sampled) > FEWEST_SAMPLED
         ):
-            self._bar = sorted(ticket for ticket, _ in self._sampled)[len(self._sampled) * 3 // 4]
-            self._sampled = [entry for entry in self._sampled if entry[0] < self._bar]
+            held = sorted(ticket for ticket, _ in self._sampled)
+            self._lower_bar(held[len(held) * 3 // 4])
+
+    def _lower_bar(self, bar: float) -> None:
+        if bar < self._bar:
+            self._bar = bar
+            self._sampled = [entry for entry in self._sampled if entry[0] < bar]
             self._sampled_bytes = sum(map(_size, self.sample))
 
 

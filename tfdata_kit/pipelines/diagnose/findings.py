@@ -40,10 +40,7 @@ class Finding:
 
 def _card(finding: Finding) -> str:
     colour = "#c62828" if finding.severity == "mistake" else "#9e9e9e"
-    examples = "".join(
-        f'<div style="flex: 1 1 28em">{tag("b", title)}{tag("pre", code, _CODE)}</div>'
-        for title, code in (("Wrong", finding.wrong), ("Right", finding.right))
-    )
+    examples = (("Wrong", finding.wrong), ("Right", finding.right))
     parts = [
         tag("b", f"{finding.severity}: {finding.code}"),
         f" · {Section(finding.lesson, finding.section).html()}",
@@ -52,7 +49,8 @@ def _card(finding: Finding) -> str:
         tag("pre", finding.fix, _CODE),
         "<details>",
         tag("summary", "An example, wrong and right", "cursor: pointer; display: list-item"),
-        f'<div style="display: flex; flex-wrap: wrap; gap: 4px 16px">{examples}</div></details>',
+        *(tag("b", title) + tag("pre", code, _CODE) for title, code in examples),
+        "</details>",
     ]
     style = f"border-left: 4px solid {colour}; padding: 2px 10px; margin: 10px 0; text-align: left"
     return f'<div style="{style}">{"".join(parts)}</div>'

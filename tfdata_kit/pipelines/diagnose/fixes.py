@@ -3,6 +3,7 @@
 In the code, `dataset` and `validation` stand for the two pipelines as far as that place.
 """
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -38,8 +39,9 @@ def remove(stage: Stage, remark: str = "") -> str:
 
 def by_hand(instruction: str, code: str = "") -> str:
     """For where only the data's owner can know what is right, so that no code is safe to give."""
-    one_line = " ".join(instruction.splitlines())  # a file's name may hold anything
-    return f"# {one_line}\n{code}".rstrip()
+    # Wrapping also keeps a line break in a file's name from ending the comment.
+    lines = textwrap.wrap(instruction, 88, break_long_words=False, break_on_hyphens=False)
+    return "\n".join([*(f"# {line}" for line in lines), code]).rstrip()
 
 
 def _placed(where: str, stages: Sequence[Stage], code: str, without: Sequence[Stage]) -> str:
@@ -78,14 +80,48 @@ def map_parts(stage: Stage, changes: Mapping[str, str | None]) -> str:
 
     A change is an expression with `{}` for the part, such as "{} / 255".
     """
-    spec = stage.spec
-    if type(spec) is not tuple:
-        name = "row" if isinstance(spec, Mapping) else "x"
-        return chain(stage, f"map(lambda {name}: {_rewritten(spec, '', name, changes)})")
-    names = ["x", "y", "weight"][: len(spec)] if len(spec) <= 3 else []
-    names = names or [f"x{index}" for index in range(len(spec))]
-    parts = [_rewritten(part, str(n), names[n], changes) for n, part in enumerate(spec)]
-    return chain(stage, f"map(lambda {', '.join(names)}: {_tuple(parts)})")
+    spec, names = stage.spec, arguments(stage)
+    if type(spec) is tuple:
+        parts = (_rewritten(part, str(n), names[n], changes) for n, part in enumerate(spec))
+        result: str | None = _tuple(list(parts))
+    else:
+        result = _rewritten(spec, "", names[0], changes)
+    return chain(stage, f"map(lambda {', '.join(names)}: {result})")
+
+
+def arguments(stage: Stage) -> list[str]:
+    """Names for what a function that is mapped over `stage` is given."""
+    if type(stage.spec) is not tuple:
+        return ["row" if isinstance(stage.spec, Mapping | tuple) else "x"]
+    count = len(stage.spec)
+    return ["x", "y", "weight"][:count] if count <= 3 else [f"x{n}" for n in range(count)]
+
+
+def part_code(stage: Stage, name: str) -> str:
+    """An expression for one part, in a function of the stage's `arguments`."""
+    spec, code, path = stage.spec, arguments(stage)[0], ""
+    if type(spec) is tuple:
+        path = name.partition(".")[0]
+        spec, code = spec[int(path)], arguments(stage)[int(path)]
+    while isinstance(spec, Mapping | tuple):
+        inner = _inner_parts(spec, path, code).values()
+        spec, path, code = next(each for each in inner if name in named(each[0], each[1]))
+    return code
+
+
+def _inner_parts(spec: Any, name: str, code: str) -> dict[Any, tuple[Any, str, str]]:
+    """For each key of a dict or a tuple: its spec, its name, and an expression for it."""
+    is_named_tuple = hasattr(spec, "_fields")
+    keys = spec if isinstance(spec, Mapping) else getattr(spec, "_fields", range(len(spec)))
+    parts = spec.values() if isinstance(spec, Mapping) else spec
+    return {
+        key: (
+            part,
+            f"{name}.{key}" if name else str(key),
+            f"{code}.{key}" if is_named_tuple else f"{code}[{key!r}]",
+        )
+        for key, part in zip(keys, parts, strict=True)
+    }
 
 
 def _rewritten(spec: Any, name: str, code: str, changes: Mapping[str, str | None]) -> str | None:
@@ -95,17 +131,11 @@ def _rewritten(spec: Any, name: str, code: str, changes: Mapping[str, str | None
     if not isinstance(spec, Mapping | tuple):
         change = changes[name or "0"]
         return change and change.replace("{}", code)
-    is_named_tuple = hasattr(spec, "_fields")
-    keys = spec if isinstance(spec, Mapping) else getattr(spec, "_fields", range(len(spec)))
-    parts = dict(zip(keys, spec.values() if isinstance(spec, Mapping) else spec, strict=True))
-    old = {key: f"{code}.{key}" if is_named_tuple else f"{code}[{key!r}]" for key in parts}
-    new = {
-        key: _rewritten(part, f"{name}.{key}" if name else str(key), old[key], changes)
-        for key, part in parts.items()
-    }
-    changed = {key: part for key, part in new.items() if part not in (old[key], None)}
+    inner = _inner_parts(spec, name, code)
+    new = {key: _rewritten(*each, changes) for key, each in inner.items()}
+    changed = {key: part for key, part in new.items() if part not in (inner[key][2], None)}
     dropped = [key for key, part in new.items() if part is None]
-    if is_named_tuple and not dropped:
+    if hasattr(spec, "_fields") and not dropped:
         return f"{code}._replace({', '.join(f'{key}={part}' for key, part in changed.items())})"
     if not isinstance(spec, Mapping):
         return _tuple(list(new.values()))

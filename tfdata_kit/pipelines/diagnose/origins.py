@@ -54,8 +54,9 @@ def origin(probe: Probe, stage: Stage, position: int) -> Origin:
         for text in (named(element)[name].numpy() for name in texts):
             if b"\0" not in text and os.path.isfile(text):
                 return Origin(position, source, os.fsdecode(text))
-            if any(s.code.has("TextLineDataset") for s in source.walk()):
-                found = find_line(probe, source, text.__eq__)
+            if len(texts) == 1:
+                reads_lines = any(s.code.has("TextLineDataset") for s in source.walk())
+                found = find_line(probe, source, text.__eq__) if reads_lines else None
                 return found or Origin(position, source, line=text)
     return Origin(position, source)
 

@@ -18,6 +18,7 @@ from ..tf_private.dataset_ops import light_map
 from .contents import Contents
 
 MOST_RECORDS = 200_000  # in one read
+MOST_IN_A_PASS = 5_000_000  # in the main pass over a set that is sure to end
 MOST_BUFFERED = 10_000  # where the order does not matter
 FEW_BUFFERED = 32  # where each element has cost work
 MOST_BUFFER_BYTES = 2 * 10**9  # in a buffer that a fix proposes
@@ -125,7 +126,8 @@ class Probe:
     def _one_pass_contents(self, stage: Stage) -> Contents:
         if stage in self.sets:
             share = MAIN_SHARE / len(self.sets)
-            found = self.scan(stage, self.quick(stage), share=share, patience=MAIN_PATIENCE)
+            most = MOST_IN_A_PASS if self._ends(stage) else MOST_RECORDS
+            found = self.scan(stage, self.quick(stage), most, share, MAIN_PATIENCE)
         else:
             found = self.scan(stage, self.quick(stage))
         # A single pass ends on a short batch, or none, where a repeat would have filled it.
@@ -139,6 +141,15 @@ class Probe:
             s.args["buffer_size"] >= (self.length(s) or math.inf) for s in shuffles
         )
         return found
+
+    def _ends(self, last: Stage) -> bool:
+        """Whether one pass is sure to end, as one over a counter or a generator is not."""
+        if self.length(last, self.one_pass) is not None:
+            return True
+        return not any(
+            stage.code.has("GeneratorDataset") or (stage.forever and stage.kind != "repeat")
+            for stage in last.lineage()
+        )
 
     def scan(
         self,

@@ -1,13 +1,21 @@
 """A rule is one check, with the lesson and the pair of examples that teach it."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..lessons import Section
 from ..stages import Stage
 from .findings import Finding
 from .probe import Probe
+
+
+class Example:
+    """Two small programs. The tests run them, and findings and the docs show them."""
+
+    def __init__(self, title: str, *, wrong: str, right: str) -> None:
+        self.title = title
+        self.wrong, self.right = inspect.cleandoc(wrong), inspect.cleandoc(right)
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,7 @@ class Evidence:
     fix: str
     maybe_meant: bool = False  # which turns a mistake into advice
     section: Section | None = None  # where this case is taught, if not where the rule is
+    example: Example | None = None  # one of the rule's others, if it fits this case better
 
 
 Check = Callable[[Probe], Iterator[Evidence]]
@@ -26,18 +35,18 @@ Check = Callable[[Probe], Iterator[Evidence]]
 
 @dataclass(frozen=True)
 class Rule:
-    """`wrong` and `right` are programs. The tests run them, and findings and the docs show them."""
+    """A check and what teaches it. The first example is shown unless the evidence names another."""
 
     code: str
     severity: str
     section: Section
-    wrong: str
-    right: str
+    examples: tuple[Example, ...]
     check: Check
 
     def findings(self, probe: Probe) -> Iterator[Finding]:
         for evidence in self.check(probe):
             stage, section = evidence.stage, evidence.section or self.section
+            example = evidence.example or self.examples[0]
             whose = " of the validation set" if stage.in_validation else ""
             yield Finding(
                 code=self.code,
@@ -47,14 +56,20 @@ class Rule:
                 fix=evidence.fix,
                 lesson=section.lesson,
                 section=section.heading,
-                wrong=self.wrong,
-                right=self.right,
+                wrong=example.wrong,
+                right=example.right,
             )
 
 
 def rule(
-    code: str, severity: str, section: Section, *, wrong: str, right: str
+    code: str,
+    severity: str,
+    section: Section,
+    *,
+    wrong: str,
+    right: str,
+    others: Sequence[Example] = (),
 ) -> Callable[[Check], Rule]:
     """Make a rule of a check, whose docstring becomes its entry in docs/findings.md."""
-    examples = inspect.cleandoc(wrong), inspect.cleandoc(right)
-    return lambda check: Rule(code, severity, section, *examples, check)
+    examples = Example("An example", wrong=wrong, right=right), *others
+    return lambda check: Rule(code, severity, section, examples, check)

@@ -6,11 +6,47 @@ from . import fixes
 from .contents import Part, title
 from .origins import origin
 from .probe import Probe
-from .rule import Evidence
+from .rule import Evidence, Example
 
 _PADDING = Section("10_wide_tables", "Padding")
 _SHAPES = Section("14_training", "Shapes that get lost")
 USUAL = 0.9  # the share of records with one shape, from which the others look like faults
+UNEVEN_LISTS = Example(
+    "Lists of many lengths",
+    wrong="""
+        dataset = tf.data.Dataset.from_tensor_slices(["so good", "not good at all"])
+        dataset = dataset.map(tf.strings.split)
+        dataset = dataset.batch(2)  # two words and four do not stack
+    """,
+    right="""
+        dataset = tf.data.Dataset.from_tensor_slices(["so good", "not good at all"])
+        dataset = dataset.map(tf.strings.split)
+        dataset = dataset.padded_batch(2)
+    """,
+)
+UNEVEN_IMAGES = Example(
+    "A grey image among colour ones",
+    wrong="""
+        def decode(data):
+            image = tf.io.decode_png(data)  # with as many channels as the file has
+            return image
+
+        files = [tf.io.encode_png(images[0].repeat(channels, -1)) for channels in (3, 3, 1)]
+        dataset = tf.data.Dataset.from_tensor_slices(files)
+        dataset = dataset.map(decode)
+        dataset = dataset.batch(3)
+    """,
+    right="""
+        def decode(data):
+            image = tf.io.decode_png(data, channels=3)
+            return image
+
+        files = [tf.io.encode_png(images[0].repeat(channels, -1)) for channels in (3, 3, 1)]
+        dataset = tf.data.Dataset.from_tensor_slices(files)
+        dataset = dataset.map(decode)
+        dataset = dataset.batch(3)
+    """,
+)
 
 
 def explain_shapes(probe: Probe, batch: Stage) -> Evidence | None:
@@ -27,14 +63,22 @@ def explain_shapes(probe: Probe, batch: Stage) -> Evidence | None:
         f"{list(usual)}, but in {where} it has {list(odd)}."
     )
     if all(map(_are_images, uneven.values())):
-        return Evidence(batch, seen, _even_images(batch, uneven), section=_SHAPES)
+        return Evidence(
+            batch, seen, _even_images(batch, uneven), section=_SHAPES, example=UNEVEN_IMAGES
+        )
     same_rank = all(len(set(map(len, part.shapes))) == 1 for part in uneven.values())
     if count >= USUAL * contents.records or not same_rank:
         fix = fixes.by_hand(f"Mend {where}, and any like it. Padding would hide what is wrong.")
-        return Evidence(batch, seen, fix)
+        return Evidence(batch, seen, fix, example=UNEVEN_LISTS)
     arguments = batch.label.removeprefix("batch")
     fix = fixes.instead([batch], fixes.chain(batch, f"padded_batch{arguments}"))
-    return Evidence(batch, seen, f"{fix}  # or ragged_batch, which adds no zeros", section=_PADDING)
+    return Evidence(
+        batch,
+        seen,
+        f"{fix}  # or ragged_batch, which adds no zeros",
+        section=_PADDING,
+        example=UNEVEN_LISTS,
+    )
 
 
 def _are_images(part: Part) -> bool:

@@ -6,12 +6,13 @@ from itertools import islice
 import tensorflow as tf
 
 from ...errors import counted
+from ...sources.columns.numbers import is_gap
 from ..lessons import Section
 from ..stages import Stage
 from . import fixes
 from .origins import BOM, Origin, file_names, find_line
 from .probe import Probe
-from .rule import Evidence
+from .rule import Evidence, Example
 
 _CELLS = Section("02_csv", "From fields to an example")
 _GAPS = Section("02_csv", "Trap: defaults make up data")
@@ -19,8 +20,28 @@ HEADERS = Section("02_csv", "Trap: two files, two headers")
 _NUMBER = re.compile(rb'(^|[,;\t| ])"?[-+]?\.?\d[\d.eE+-]*"?([,;\t| ]|$)')
 _BAD_VALUE = re.compile(r"(?:not a valid (\w+)|convert string): (.*?)(?:\n| \[Op:|$)")
 _FIELD_COUNT = re.compile(r"Expect (\d+) fields but have (\d+|more)")
-_NO_VALUE = re.compile(r'\s*"?(n/?a|#n/a|null|none|nil|missing|unknown|\?|-+|\.|)"?\s*', re.I)
 _SEPARATORS = ",;\t|"
+BAD_LINE = Example(
+    "A line that does not parse",
+    wrong="""
+        def parse(line):
+            fields = tf.io.decode_csv(line, record_defaults)  # takes NA for a number
+            return tuple(fields)
+
+        record_defaults = [0, -1.0]
+        dataset = tf.data.Dataset.from_tensor_slices(["1,3.5", "2,NA", "3,4.1"])
+        dataset = dataset.map(parse)
+    """,
+    right="""
+        def parse(line):
+            fields = tf.io.decode_csv(line, record_defaults, na_value="NA")
+            return tuple(fields)
+
+        record_defaults = [0, -1.0]
+        dataset = tf.data.Dataset.from_tensor_slices(["1,3.5", "2,NA", "3,4.1"])
+        dataset = dataset.map(parse)
+    """,
+)
 
 
 def has_number(line: bytes) -> bool:
@@ -72,7 +93,7 @@ def explain_line(probe: Probe, stage: Stage, where: Origin, error: tf.errors.OpE
     if not line.strip() and not parses_itself:
         call = 'filter(lambda line: tf.strings.strip(line) != "")'
         return Evidence(stage, f"{place} is blank.", _on_lines(stage, call), section=_CELLS)
-    if value and value[1] and _NO_VALUE.fullmatch(value[2]):
+    if value and value[1] and is_gap(value[2]):
         fix = option(f"na_value={value[2]!r}", "such a cell then takes its column's default")
         return Evidence(stage, f"{place} has {value[2]!r} for a missing value.", fix, section=_GAPS)
     seen, otherwise = f"{place} reads {_shown(line)}.", ""
@@ -117,7 +138,7 @@ def _is_header(where: Origin) -> bool:
     words = [
         cell
         for cell in over_numbers
-        if not has_number(cell.strip()) and not _NO_VALUE.fullmatch(cell.decode(errors="replace"))
+        if not has_number(cell.strip()) and not is_gap(cell.decode(errors="replace"))
     ]
     return 2 * len(words) > len(over_numbers) or (bool(words) and not has_number(first))
 

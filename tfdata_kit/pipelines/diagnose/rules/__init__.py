@@ -2,6 +2,7 @@
 
 from . import (
     batching,
+    boxes,
     caches,
     failures,
     headers,
@@ -36,7 +37,7 @@ RULES = (
     lengths.too_few_batches,
     lengths.endless_validation,
     values.image_scale,
-    values.boxes_outside,
+    boxes.boxes_outside,
     values.unparsed_records,
     caches.unfinished_cache,
     order.shuffled_validation,

@@ -14,8 +14,8 @@ from ...stages import Stage
 from .. import fixes, origins
 from ..probe import Probe
 from ..rule import Evidence, rule
-from ..shape_errors import explain_shapes
-from ..text_errors import explain_line, line_named_by
+from ..shape_errors import UNEVEN_IMAGES, UNEVEN_LISTS, explain_shapes
+from ..text_errors import BAD_LINE, explain_line, line_named_by
 from .batching import second_batch
 
 _PARSE_ERRORS = Section("07_dense", "Reading the errors")
@@ -40,6 +40,7 @@ _REMEDIES = {
     right="""
         dataset = tf.data.TFRecordDataset(gzipped_file, compression_type="GZIP")
     """,
+    others=[BAD_LINE, UNEVEN_LISTS, UNEVEN_IMAGES],
 )
 def fails(probe: Probe) -> Iterator[Evidence]:
     """Reading raises an error, yields nothing, or hangs in a `filter` or `ignore_errors`; or a
@@ -107,7 +108,8 @@ def _explain(probe: Probe, stage: Stage, error: tf.errors.OpError) -> Evidence:
     found = found or Evidence(stage, "", _remedy(stage, kind))
     sentences = cause(error).meaning, found.seen, f"TensorFlow says: {cause(error).said}"
     section = _PARSE_ERRORS if kind == "feature spec" else found.section
-    return replace(found, seen=" ".join(filter(None, sentences)), section=section)
+    example = BAD_LINE if kind == "text" else found.example
+    return replace(found, seen=" ".join(filter(None, sentences)), section=section, example=example)
 
 
 def _remedy(stage: Stage, kind: str) -> str:
@@ -144,32 +146,23 @@ def _bad_file(probe: Probe, reader: Stage, kind: str) -> Evidence | None:
         return None
     files = origins.file_names(probe, reader)
     seen = f"The file is {file}." if files[1:] else ""  # a single file needs no naming
-    with open(file, "rb") as opened:
-        start = opened.read(2)
-    compression = {
-        b"\x1f\x8b": "GZIP",
-        b"\x78\x9c": "ZLIB",
-        b"\x78\x01": "ZLIB",
-        b"\x78\xda": "ZLIB",
-    }
-    if reader.code.has("TFRecordDataset"):
-        working = [c for c in {"", compression.get(start, "")} if _opens(file, c)]
-        if kind == "compression" and working:
-            return Evidence(reader, seen, _compression_fix(reader, working[0], len(files)))
-        how = "Copy or write the file again. This says what is wrong with it, and what is lost:"
-        return Evidence(reader, seen, fixes.by_hand(how, "kit.inspect(files)"))
-    how = (
-        f"Give the reader in stage {reader.number} compression_type={compression.get(start, '')!r}."
-    )
-    return Evidence(reader, seen, fixes.by_hand(how))
+    is_records = reader.code.has("TFRecordDataset")
+    opener = tf.data.TFRecordDataset if is_records else tf.data.TextLineDataset
+    working = [each for each in ("GZIP", "ZLIB", "") if _opens(opener(file, each))]
+    if kind == "compression" and working and is_records:
+        return Evidence(reader, seen, _compression_fix(reader, working[0], len(files)))
+    if kind == "compression" and working:
+        how = f"Give the reader in stage {reader.number} compression_type={working[0]!r}."
+        return Evidence(reader, seen, fixes.by_hand(how))
+    how = "Copy or write the file again. This says what is wrong with it, and what is lost:"
+    return Evidence(reader, seen, fixes.by_hand(how, "kit.inspect(files)"))
 
 
-def _opens(file: str, compression: str) -> bool:
+def _opens(dataset: tf.data.Dataset) -> bool:
     try:
-        list(tf.data.TFRecordDataset(file, compression).take(1))
+        return bool(list(dataset.take(1)))
     except tf.errors.OpError:
         return False
-    return True
 
 
 def _compression_fix(reader: Stage, compression: str, files: int) -> str:

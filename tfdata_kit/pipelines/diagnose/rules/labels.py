@@ -34,7 +34,9 @@ def classes(contents: Contents) -> np.ndarray | None:
         return None
     if labels.dtype == object:
         return labels
-    if labels.dtype.kind == "c" or np.any(distinct != np.round(distinct.astype(float))):
+    if labels.dtype.kind == "c" or not np.isfinite(distinct).all():
+        return None
+    if np.any(distinct != np.round(distinct.astype(float))):
         return None
     are_numbered = int(distinct[-1]) - int(distinct[0]) < 1.1 * len(distinct)
     are_ids = labels.dtype.kind != "f" and are_numbered
@@ -60,11 +62,18 @@ def classes(contents: Contents) -> np.ndarray | None:
 def one_class(probe: Probe) -> Iterator[Evidence]:
     """Every training label is the same, in 16 records or more. The finding names the stage where
     the labels stop varying. If only the start was read, and that was not shuffled, it is advice. A
-    constant that you zip to the inputs is sound.
+    constant that you zip to the inputs is sound, as is a label that always picks the first of
+    several candidates, as in word2vec.
     """
     contents = probe.contents(probe.last)
     if not _has_one_label(contents) or contents.records < FEWEST_ALIKE or contents.labels is None:
         return
+    shapes = contents.parts[contents.label or ""].shapes
+    inputs = _features(contents)
+    if len(inputs) > 1 and any(
+        p.shapes == shapes and math.prod(next(iter(shapes))) > 1 for p in inputs.values()
+    ):
+        return  # a score for each of several candidates, of which the true one always comes first
     stage = probe.last
     while len(stage.data_inputs) == 1:
         earlier = stage.data_inputs[0]
@@ -180,9 +189,11 @@ def label_leak(probe: Probe) -> Iterator[Evidence]:
 def _features(contents: Contents) -> dict[str, Part]:
     """The parts that a model is fed: the first of a pair, or all that are not named as labels."""
     if type(contents.stage.spec) is tuple:
-        return {n: part for n, part in contents.parts.items() if n.partition(".")[0] == "0"}
-    labels = label_names(contents.parts)
-    return {name: part for name, part in contents.parts.items() if name not in labels}
+        left_out = {name for name in contents.parts if name.partition(".")[0] != "0"}
+    else:
+        left_out = set(label_names(contents.parts))
+    left_out.add(contents.label or "")
+    return {name: part for name, part in contents.parts.items() if name not in left_out}
 
 
 def _copies(table: np.ndarray, labels: np.ndarray, is_pair: bool) -> Iterator[tuple[int, str]]:

@@ -14,7 +14,7 @@ from ...stages import Stage
 from .. import fixes
 from ..contents import Record
 from ..probe import Probe
-from ..rule import Evidence, rule
+from ..rule import Evidence, Example, rule
 
 TRIALS = 32
 MOST_IDS = 64  # different values in one mask
@@ -25,6 +25,25 @@ _TURNS: list[Callable[[np.ndarray], np.ndarray]] = [
     *(np.asarray, np.fliplr, np.flipud, np.transpose, np.rot90),
     *(lambda a: np.rot90(a, 2), lambda a: np.rot90(a, 3), lambda a: np.rot90(a, 2).T),
 ]
+_BLENDED = Example(
+    "Class ids resized bilinearly",
+    wrong="""
+        def resize(image, mask):
+            mask = tf.image.resize(mask, (40, 40))  # makes 0.4 where 0 meets 1
+            return tf.image.resize(image, (40, 40)), mask
+
+        dataset = tf.data.Dataset.from_tensor_slices((images, images // 100))
+        dataset = dataset.map(resize)
+    """,
+    right="""
+        def resize(image, mask):
+            mask = tf.image.resize(mask, (40, 40), method="nearest")
+            return tf.image.resize(image, (40, 40)), mask
+
+        dataset = tf.data.Dataset.from_tensor_slices((images, images // 100))
+        dataset = dataset.map(resize)
+    """,
+)
 
 
 @rule(
@@ -50,6 +69,7 @@ _TURNS: list[Callable[[np.ndarray], np.ndarray]] = [
         dataset = tf.data.Dataset.from_tensor_slices((images, images // 100))
         dataset = dataset.map(augment)
     """,
+    others=[_BLENDED],
 )
 def mask_mismatch(probe: Probe) -> Iterator[Evidence]:
     """Augmentation moves an image and its mask differently, or a mask's class ids are resized or
@@ -153,7 +173,7 @@ def _blend(
         how = f'Give the layers that move the mask in stage {stage.number} interpolation="nearest".'
         fix = fixes.by_hand(how)
     is_binary = set(ids.tolist()) in ({0, 1}, {0, 255})
-    return Evidence(stage, seen, fix, maybe_meant=is_binary)
+    return Evidence(stage, seen, fix, maybe_meant=is_binary, example=_BLENDED)
 
 
 def _moved_apart(probe: Probe, last: Stage) -> Iterator[Evidence]:

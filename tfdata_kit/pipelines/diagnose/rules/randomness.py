@@ -9,7 +9,7 @@ from ...lessons import Section
 from ...stages import CACHES, EXPANDS, Stage
 from .. import fixes
 from ..probe import Probe
-from ..rule import Evidence, rule
+from ..rule import Evidence, Example, rule
 from .caches import move_cache
 from .order import shuffles_files
 
@@ -26,6 +26,38 @@ _DRAWS = {
     "choice": "tf.random.shuffle(choices)[0]",
     "shuffle permutation": "tf.random.shuffle(values)",
 }
+_CACHED_ORDER = Example(
+    "A cached shuffle",
+    wrong="""
+        dataset = tf.data.Dataset.from_tensor_slices((images, labels))
+        dataset = dataset.shuffle(1000)
+        dataset = dataset.cache()  # stores the first epoch's order
+    """,
+    right="""
+        dataset = tf.data.Dataset.from_tensor_slices((images, labels))
+        dataset = dataset.cache()
+        dataset = dataset.shuffle(1000)
+    """,
+)
+_PYTHON_DRAW = Example(
+    "NumPy's random numbers in a map",
+    wrong="""
+        def shift(image, low=-3, high=4):
+            drawn = np.random.randint(low, high)  # runs once, when the function is traced
+            return tf.roll(image, drawn, axis=1)
+
+        dataset = tf.data.Dataset.from_tensor_slices(images)
+        dataset = dataset.map(shift)
+    """,
+    right="""
+        def shift(image, low=-3, high=4):
+            drawn = tf.random.uniform([], low, high, tf.int32)
+            return tf.roll(image, drawn, axis=1)
+
+        dataset = tf.data.Dataset.from_tensor_slices(images)
+        dataset = dataset.map(shift)
+    """,
+)
 
 
 @rule(
@@ -48,6 +80,7 @@ _DRAWS = {
         dataset = dataset.cache()
         dataset = dataset.map(augment)
     """,
+    others=[_CACHED_ORDER, _PYTHON_DRAW],
 )
 def frozen_randomness(probe: Probe) -> Iterator[Evidence]:
     """A cache follows a shuffle or a random map; two small epochs of an augmentation come out the
@@ -68,7 +101,7 @@ def frozen_randomness(probe: Probe) -> Iterator[Evidence]:
                 by_cache.setdefault(cache, found)
         elif cache and stage.kind in {"map", "map_and_batch", *EXPANDS}:
             # The fix for the first random function also frees the order and the later functions.
-            is_first = cache not in by_cache or by_cache[cache].section is None
+            is_first = cache not in by_cache or by_cache[cache].example is _CACHED_ORDER
             if is_first and (found := _cached_map(probe, stage, cache)):
                 by_cache[cache] = found
         elif stage.kind == "map" and stage.code.augments and stage.code.random != "fresh":
@@ -87,7 +120,9 @@ def _baked(stage: Stage) -> Evidence:
     how = f"in place of {call}, with a shape for [] if you need several"
     fix = fixes.inside(stage, how, f"drawn = {draw or 'tf.random.uniform([])'}")
     only_seeds = stage.code.random == "seeded" and name in ("randint", "randrange", "integers")
-    return Evidence(stage, seen, fix, maybe_meant=only_seeds, section=_TRACING)
+    return Evidence(
+        stage, seen, fix, maybe_meant=only_seeds, section=_TRACING, example=_PYTHON_DRAW
+    )
 
 
 def _cached_order(probe: Probe, shuffle: Stage, cache: Stage) -> Evidence | None:
@@ -109,9 +144,12 @@ def _cached_order(probe: Probe, shuffle: Stage, cache: Stage) -> Evidence | None
     implicit = shuffle.inputs[0].kind == "list_files" or shuffles_files(shuffle, cache)
     subset = any(s.kind == "take" and s.args["count"] >= 0 for s in between)  # -1 takes all
     # Keras's folder loaders shuffle and batch in one call, so a cache can only come after both.
-    unavoidable = reordered and any(s.code.has("ReadFile") for s in between)
+    from_folder = any(s.code.has("ReadFile") for s in cache.walk())
+    unavoidable = reordered and from_folder and any(s.kind == "prefetch" for s in between)
     fix = move_cache(probe, cache, cache.inputs[0])
-    return Evidence(cache, seen, fix, maybe_meant=implicit or subset or unavoidable)
+    return Evidence(
+        cache, seen, fix, maybe_meant=implicit or subset or unavoidable, example=_CACHED_ORDER
+    )
 
 
 def _cached_map(probe: Probe, stage: Stage, cache: Stage) -> Evidence | None:

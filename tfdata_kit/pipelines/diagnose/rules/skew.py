@@ -16,7 +16,7 @@ from ...stages import Stage, describe
 from .. import fixes
 from ..contents import Contents, is_image, title
 from ..probe import Probe
-from ..rule import Evidence, rule
+from ..rule import Evidence, Example, rule
 from .batching import second_batch
 from .labels import classes, shuffle_before_split
 from .splits import SPLITS
@@ -33,6 +33,20 @@ _CONVERSIONS = {
     (_TINY, _UNIT): "{} * 255",
     (_UNIT, _SIGNED): "{} * 2 - 1",
 }
+_SORTED_CUT = Example(
+    "Sorted data, cut in two",
+    wrong="""
+        by_class = np.argsort(labels)
+        dataset = tf.data.Dataset.from_tensor_slices((images[by_class], labels[by_class]))
+        validation, dataset = dataset.take(100), dataset.skip(100)  # each gets other classes
+    """,
+    right="""
+        by_class = np.argsort(labels)
+        dataset = tf.data.Dataset.from_tensor_slices((images[by_class], labels[by_class]))
+        dataset = dataset.shuffle(len(labels), seed=0, reshuffle_each_iteration=False)
+        validation, dataset = dataset.take(100), dataset.skip(100)
+    """,
+)
 
 
 @rule(
@@ -55,12 +69,14 @@ _CONVERSIONS = {
         dataset = dataset.map(scale)
         validation, dataset = dataset.take(100), dataset.skip(100)
     """,
+    others=[_SORTED_CUT],
 )
 def skew(probe: Probe) -> Iterator[Evidence]:
     """The validation set differs from training in spec, scale or classes.
 
     - Spec: a part is missing, is text on one side, or has other axes, as one-hot labels have
       against integers. Other batch sizes, image sizes and lengths are sound, as are sample weights.
+      A validation set that is not batched gets advice.
     - Scale: a part is 20 times larger on one side, is standardised on one side only, or is an image
       that goes well below zero on one side only. The spread that augmentation adds is sound.
     - Classes: one set lacks classes that chance would have put there, as when a sorted file is cut
@@ -72,12 +88,17 @@ def skew(probe: Probe) -> Iterator[Evidence]:
     if found := _spec_skew(train, held_out):
         yield found
         return
+    if train.batched and not held_out.batched and not _hides_batches(held_out):
+        seen = "yields single records, but training yields batches, and fit does not batch for you."
+        call = "batch" if fixes.can_rebatch(train) else "padded_batch"
+        code = fixes.chain(held_out, f"{call}({train.batch_size or 'batch_size'})")
+        yield Evidence(held_out, seen, fixes.after(held_out, code), maybe_meant=True)
     ours, theirs = probe.contents(train), probe.contents(held_out)
     yield from filter(None, [_scale_skew(ours, theirs), _class_skew(probe, ours, theirs)])
 
 
 def _spec_skew(train: Stage, held_out: Stage) -> Evidence | None:
-    ours, theirs = named(train.spec), named(held_out.spec)
+    ours, theirs, label = named(train.spec), named(held_out.spec), label_name(train.spec)
     for name, spec in ours.items():
         is_weight = type(train.spec) is tuple and name.partition(".")[0] == "2"
         if is_weight or not hasattr(spec, "shape"):
@@ -85,7 +106,7 @@ def _spec_skew(train: Stage, held_out: Stage) -> Evidence | None:
         if name not in theirs or not hasattr(theirs[name], "shape"):
             seen = f"yields {describe(held_out.spec)}, but training yields {describe(train.spec)}."
             return Evidence(held_out, seen, _same_steps(train, held_out))
-        is_label = name == label_name(train.spec)
+        is_label = name == label
         shape, other = spec.shape[train.batched :], theirs[name].shape[held_out.batched :]
         fits = _fit(shape, other, spec, is_label)
         if _hides_batches(train) or _hides_batches(held_out):
@@ -191,13 +212,13 @@ class _Scale:
 
 
 def _scale_skew(ours: Contents, theirs: Contents) -> Evidence | None:
-    differing = {}
+    differing, specs = {}, [named(contents.stage.spec) for contents in (ours, theirs)]
     for name in [name for name in ours.parts if name in theirs.parts]:
         a, b = _scale(ours, name), _scale(theirs, name)
         if min(np.count_nonzero(a.values), np.count_nonzero(b.values)) < FEWEST_VALUES:
             continue
         are_images = all(map(is_image, ours.parts[name].shapes))
-        has_floats = any(named(c.stage.spec)[name].dtype.is_floating for c in (ours, theirs))
+        has_floats = any(parts[name].dtype.is_floating for parts in specs)
         if not (are_images or has_floats):
             continue  # ids and counts
         if _far_apart(a, b) or (are_images and _signs_differ(a, b, ours.stage)):
@@ -275,7 +296,9 @@ def _class_skew(probe: Probe, ours: Contents, theirs: Contents) -> Evidence | No
     else:
         return None
     fix = _same_classes(probe, theirs, sorted(train), sorted(held_out))
-    return Evidence(theirs.stage, seen, fix, maybe_meant=is_slight, section=SPLITS)
+    return Evidence(
+        theirs.stage, seen, fix, maybe_meant=is_slight, section=SPLITS, example=_SORTED_CUT
+    )
 
 
 def _listed(labels: list[Any]) -> str:
@@ -299,6 +322,7 @@ def _same_classes(probe: Probe, theirs: Contents, train: list[Any], held_out: li
             change = "{} - 1" if shifts == {1} else "{} + 1"
             return fixes.after(stage, fixes.map_parts(stage, {name: change}))
     return fixes.by_hand(
-        "Shuffle the records once before you split them. If the sets come from two folders or "
-        "files, number their classes from one list, as with class_names=."
+        "Shuffle the records once before you split them; with validation_split, that is "
+        "shuffle=True and a seed. If the sets come from two folders or files, number their classes "
+        "from one list, as with class_names=."
     )

@@ -1,6 +1,5 @@
 """Rules about what the elements hold: their numbers, their ranges and their shapes."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,11 +16,8 @@ from ..contents import Contents, Part, is_image, title
 from ..origins import origin
 from ..probe import Probe, order_counts
 from ..rule import Evidence, rule
-from .labels import BROKEN
 
 MOST_FILLED = 16  # columns, for each of which a fix spells out a median
-MOST_BOXES = 500  # in one record; more are anchors, whose offsets may be anything
-_BOX_NAME = re.compile(r"box", re.IGNORECASE)
 _SCALING = Section("14_training", "Trap: scaling that does nothing")
 
 
@@ -50,20 +46,16 @@ def not_finite(probe: Probe) -> Iterator[Evidence]:
             continue
         name = next(iter(spoilt))
         source = _first_spoilt(probe, last)
-        seen = (
-            f"yields NaN or infinity in {title(last, name)}, in {spoilt[name].not_finite:,} of "
-            f"{counted(contents.records, 'record')}"
-        )
-        seen += f", and in {counted(len(spoilt) - 1, 'more part')}." if len(spoilt) > 1 else "."
-        if not any(s.kind == "shuffle" and order_counts(s, source) for s in source.walk()):
-            in_order = _spoilt(probe.scan(source, probe.quick(source, in_order=True))).values()
-            positions = [part.first_not_finite or 0 for part in in_order]
-            seen += f" The first is {origin(probe, source, min(positions))}." if positions else ""
+        seen = f"is the first to yield NaN or infinity{_first_record(probe, source)}."
         if source.kind == "map" and source.code.has(
             "RealDiv", "Log", "Sqrt", "Rsqrt", "Pow", "Exp"
         ):
             seen += " Look in its function for a division by zero, or a logarithm or root."
-        seen += " One such value makes the loss NaN."
+        others = f", as do {counted(len(spoilt) - 1, 'other part')}" if len(spoilt) > 1 else ""
+        seen += (
+            f" At the end, {title(last, name)} holds such a value in {spoilt[name].not_finite:,} "
+            f"of {counted(contents.records, 'record')}{others}. One is enough to make the loss NaN."
+        )
         yield Evidence(source, seen, _fill_or_drop(probe, last, list(spoilt)))
 
 
@@ -71,6 +63,15 @@ def _spoilt(contents: Contents) -> dict[str, Part]:
     return {
         n: part for n, part in contents.parts.items() if part.not_finite and not is_mask_name(n)
     }
+
+
+def _first_record(probe: Probe, stage: Stage) -> str:
+    """A phrase that names the first record with such a value, if a position means anything."""
+    if any(s.kind == "shuffle" and order_counts(s, stage) for s in stage.walk()):
+        return ""
+    parts = _spoilt(probe.scan(stage, probe.quick(stage, in_order=True))).values()
+    positions = [part.first_not_finite or 0 for part in parts]
+    return f", beginning with {origin(probe, stage, min(positions))}" if positions else ""
 
 
 def _first_spoilt(probe: Probe, last: Stage) -> Stage:
@@ -83,20 +84,27 @@ def _first_spoilt(probe: Probe, last: Stage) -> Stage:
 
 def _fill_or_drop(probe: Probe, last: Stage, names: list[str]) -> str:
     """Fill the gaps in inputs. A label cannot be made up, so a record without one must go."""
-    contents = probe.contents(last)
-    if contents.label not in names:
-        train = probe.contents(probe.last)  # both sets must be filled alike
-        fills = {n: f"tf.where(tf.math.is_finite({{}}), {{}}, {_median(train, n)})" for n in names}
-        code = fixes.map_parts(last, fills)
-        return fixes.after(last, f"{code}\n# That is the median. Drop the records if none will do.")
-    label = "y" if contents.label == "1" else f"row[{contents.label!r}]"
-    arguments = ", ".join(["x", "y", "weight"][: len(last.spec)]) if label == "y" else "row"
-    calls = [f"filter(lambda {arguments}: tf.reduce_all(tf.math.is_finite({label})))"]
-    if last.batched:
-        regroup = "batch" if fixes.can_rebatch(last) else "padded_batch"
-        calls = ["unbatch()", *calls, f"{regroup}({last.batch_size or 'batch_size'})"]
-    code = fixes.chain(last, *calls)
-    return fixes.after(last, f"{code}\n# A record with no label teaches nothing, so it is dropped.")
+    if type(last.spec) is tuple and len(last.spec) <= 3:
+        labels = [name for name in names if name.partition(".")[0] == "1"]
+    else:
+        labels = [name for name in names if name == probe.contents(last).label]
+    train = probe.contents(probe.last)  # both sets must be filled alike
+    lines = []
+    for name in names:
+        if name not in labels:
+            filled = f"tf.where(tf.math.is_finite({{}}), {{}}, {_median(train, name)})"
+            lines.append(fixes.map_parts(last, {name: filled}))
+    if lines:
+        lines.append("# That fills in the median. Drop the records instead if no value will do.")
+    if labels:
+        given = ", ".join(fixes.arguments(last))
+        tests = (f"tf.reduce_all(tf.math.is_finite({fixes.part_code(last, n)}))" for n in labels)
+        calls = [f"filter(lambda {given}: {' & '.join(tests)})"]
+        if last.batched:
+            regroup = "batch" if fixes.can_rebatch(last) else "padded_batch"
+            calls = ["unbatch()", *calls, f"{regroup}({last.batch_size or 'batch_size'})"]
+        lines += [fixes.chain(last, *calls), "# A record with no label cannot teach, so it goes."]
+    return fixes.after(last, "\n".join(lines))
 
 
 def _median(contents: Contents, name: str) -> str:
@@ -137,8 +145,9 @@ def image_scale(probe: Probe) -> Iterator[Evidence]:
     were not scaled at all. Images of `uint8` are taken to be left for the model to scale.
     """
     last, contents = probe.last, probe.contents(probe.last)
+    specs = named(last.spec)
     for name, part in contents.parts.items():
-        if not named(last.spec)[name].dtype.is_floating or is_mask_name(name):
+        if not specs[name].dtype.is_floating or is_mask_name(name):
             continue
         # Without an image's shape, only the exact end of a pixel's range gives one away.
         at_an_end = np.isclose(part.high, [255, 1 / 255], rtol=1e-4).any() and part.low == 0
@@ -161,99 +170,6 @@ def image_scale(probe: Probe) -> Iterator[Evidence]:
             fix += "\n" + fixes.by_hand("Give the validation set the same range.")
         yield Evidence(last, seen, fix)
         return
-
-
-@rule(
-    "boxes-outside",
-    "advice",
-    BROKEN,
-    wrong="""
-        def shrink(image, boxes):
-            return tf.image.resize(image, (14, 14)), boxes  # the boxes stay in the old pixels
-
-        boxes = np.tile(np.float32([4, 4, 24, 24]), (len(images), 1, 1))
-        dataset = tf.data.Dataset.from_tensor_slices((images, boxes))
-        dataset = dataset.map(shrink)
-    """,
-    right="""
-        def shrink(image, boxes):
-            return tf.image.resize(image, (14, 14)), boxes / 28
-
-        boxes = np.tile(np.float32([4, 4, 24, 24]), (len(images), 1, 1))
-        dataset = tf.data.Dataset.from_tensor_slices((images, boxes))
-        dataset = dataset.map(shrink)
-    """,
-)
-def boxes_outside(probe: Probe) -> Iterator[Evidence]:
-    """Boxes have corners below 0, above 1 where they are fractions, or beyond the image's longer
-    side where they are pixels. Boxes are rows of four numbers beside an image; a single row must
-    have `box` in its name. Rows of -1 are padding.
-    """
-    last, contents = probe.last, probe.contents(probe.last)
-    image = _image_name(contents)
-    for name in _box_names(contents) if image else ():
-        records = [record for record in contents.sample if name in record and image in record]
-        boxes = [record[name].reshape(-1, 4).astype(np.float64) for record in records]
-        boxes = [rows[(rows != -1).any(axis=1)] for rows in boxes]
-        every = np.concatenate([np.zeros((0, 4)), *boxes])
-        if not every.any() or np.mean(every < 0) > 0.25:
-            continue  # none, or offsets
-        are_fractions = np.quantile(every[every != 0], 0.9) <= 2
-        sides = [1 if are_fractions else max(record[image].shape[:2]) for record in records]
-        outside = sum(
-            int(((rows < -0.01 * side) | (rows > 1.01 * side)).any(axis=1).sum())
-            for rows, side in zip(boxes, sides, strict=True)
-        )
-        if not outside:
-            continue
-        bounds = "fractions of 0 to 1" if are_fractions else f"pixels of 0 to {max(sides)}"
-        seen = (
-            f"yields boxes that leave their image: in {title(last, name)}, {outside:,} of "
-            f"{len(every):,} lie outside {bounds}, from {every.min():.4g} to {every.max():.4g}."
-        )
-        yield Evidence(last, seen, _boxes_inside(probe, name, are_fractions))
-
-
-def _image_name(contents: Contents) -> str:
-    return next((n for n, part in contents.parts.items() if all(map(is_image, part.shapes))), "")
-
-
-def _box_names(contents: Contents) -> Iterator[str]:
-    for name, part in contents.parts.items():
-        ranks = (1, 2) if _BOX_NAME.search(name) else (2,)
-        fits = (
-            len(s) in ranks and s[-1] == 4 and np.prod(s) <= 4 * MOST_BOXES for s in part.shapes
-        )
-        if part.low <= part.high and all(fits):
-            yield name
-
-
-def _boxes_inside(probe: Probe, name: str, are_fractions: bool) -> str:
-    last = probe.last
-    if are_fractions:
-        clipped = "tf.clip_by_value({}, 0, 1)"
-        if probe.contents(last).parts[name].low == -1:
-            clipped = f"tf.where({{}} == -1, {{}}, {clipped})"
-        code = fixes.map_parts(last, {name: clipped})
-        return fixes.after(
-            last, f"{code}  # if they only overhang; check their order and unit first"
-        )
-    resize = next((s for s in last.lineage() if s.code.has("Resize", "ScaleAndTranslate")), None)
-    given = probe.contents(resize.inputs[0]) if resize and resize.inputs else None
-    if not resize or not given or not (image := _image_name(given)) or name not in given.parts:
-        return fixes.by_hand("Crop, pad and resize the boxes wherever you do so to their image.")
-    spec = resize.inputs[0].spec
-    picture = "x" if type(spec) is tuple else f"row[{image!r}]"
-    if type(spec) is tuple and image != "0":
-        return fixes.by_hand(
-            f"Divide the boxes by their image's size before stage {resize.number}."
-        )
-    size = f"tf.cast(tf.tile(tf.shape({picture})[-3:-1], [2]), tf.float32)"
-    code = fixes.map_parts(resize.inputs[0], {name: f"tf.cast({{}}, tf.float32) / {size}"})
-    remark = (
-        "# That makes fractions of (y, x, y, x). For (x, y, x, y), use [-2:-4:-1] as the slice."
-    )
-    return fixes.before(resize, f"{code}\n{remark}")
 
 
 @rule(
