@@ -112,6 +112,14 @@ def test_npz_splits_share_their_plan(read, tmp_path, pixels):
     assert (train.plan, test["label"]) == (test.plan, [1])
 
 
+def test_arrays_without_a_split_in_their_name(read, tmp_path, pixels):
+    np.savez(tmp_path / "a.npz", x=pixels, y=LABELS, x_test=pixels[:1])
+    with pytest.raises(KitError, match="holds the splits 'other', 'test'"):
+        read(tmp_path / "a.npz")
+    np.savez(tmp_path / "b.npz", x_train=pixels, y=LABELS)
+    assert read(tmp_path / "b.npz") == read(tmp_path / "a.npz", "other")
+
+
 def test_rows_of_measurements_are_no_images(read, tmp_path):
     np.savez(tmp_path / "a.npz", x=np.ones((3, 100)), y=[0.5, 1, 2])
     assert read(tmp_path / "a.npz") == {"x": [[1] * 100] * 3, "label": [0.5, 1, 2]}

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import paths
-from ..errors import KitError
+from ..errors import KitError, require
 from ..sources import formats
 from ..sources.blocks import Rows
 from ..sources.files import File, Source, locate
@@ -42,6 +42,8 @@ class Request:
         if is_in_memory(source):
             name = "The mapping" if isinstance(source, Mapping) else "The DataFrame"
             return cls(Source(name, [File(Path())], data=source), None, options, plan, notes)
+        if hasattr(source, "shape"):
+            raise KitError('An array needs a name: pass it in a dict, as in {"x": array}.')
         if converted := _converted(paths.entries(source)):
             return cls(*converted, options, plan, notes)
         names_images = bool(options.images or (plan and plan.options.images))
@@ -59,6 +61,9 @@ class Request:
         in_memory = self.source.data is not None
         format = "memory" if in_memory else formats.format_of_all(files, self.options)
         self.options.allow(*formats.OPTIONS[format])
+        if format in ("images", "IDX"):  # which have no columns to choose the label from
+            label = self.options.label
+            require(label is None or label is False or label == "label", "label", label, "False")
         return format
 
     def open(self, groups: list[list[File]], verify: bool = True) -> list[Rows] | list[Shards]:

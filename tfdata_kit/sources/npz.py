@@ -79,6 +79,13 @@ def _groups(streams: dict[str, Stream]) -> dict[str, dict[str, str]]:
     for key in streams:
         found = splits.split_words(key)
         groups.setdefault("_".join(found), {})[_own_name(key)] = key
+    loose = groups.get("", {})
+    if loose and len(groups) > 1:
+        if any(name.lower() in _INPUTS and len(streams[name].dims) > 1 for name in loose):
+            groups[splits.OTHER] = groups.pop("")  # as x and y beside x_test and y_test
+        elif len(groups) == 2:  # as y beside x_train
+            del groups[""]
+            groups = {split: loose | keys for split, keys in groups.items()}
     return groups
 
 

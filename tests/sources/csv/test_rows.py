@@ -145,6 +145,25 @@ def test_aligned_numbers_before_a_tab_and_a_name(read, write):
     )
 
 
+def test_a_short_last_row_does_not_hide_the_alignment(read, write):
+    with pytest.raises(KitError, match="line 3: expected 3 cells"):
+        read(write("1.0  2.0  3.0\n1.0  2.0  5.0\n4.0  5.0\n"))
+
+
+def test_spaces_in_a_list_do_not_outvote_the_commas(read, write):
+    found = read(write("1,0.5  0.25\n2,0.5  0.75\n"), lists={1: " "})
+    assert found == {"column_0": [1, 2], "column_1": [[0.5, 0.25], [0.5, 0.75]]}
+
+
+def test_quotes_in_tab_separated_reviews_swallow_no_rows(read, write):
+    found = read(write('text\tn\n"Hi there\t1\nplain\t0\nthe end"\t1\n"two\nlines"\t0\n'))
+    assert found["text"] == [b'"Hi there', b"plain", b'the end"', b"two\nlines"]
+
+
+def test_a_gap_in_the_only_column_is_a_row(read, write):
+    np.testing.assert_equal(read(write('x\n1\n\n""\n4\n'))["x"], [1, np.nan, 4])
+
+
 ONE_COLUMN = {
     "sentences": ("text\nI like it\nNot at all good\n", [b"I like it", b"Not at all good"]),
     "rooms": ("room\nRoom 12\nRoom 14\n", [b"Room 12", b"Room 14"]),

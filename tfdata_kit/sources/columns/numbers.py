@@ -16,7 +16,7 @@ _GROUP_MARK = "[ '’\N{NO-BREAK SPACE}\N{THIN SPACE}\N{NARROW NO-BREAK SPACE}]"
 _MINUS = "\N{MINUS SIGN}"
 SPACED_THOUSANDS = rf"[+{_MINUS}-]?[0-9]{{1,3}}({_GROUP_MARK}[0-9]{{3}})+([.,][0-9]+)?"
 _ANY_NUMBER = re.compile(
-    rf"\s*([+{_MINUS}-]?[.,]?\d[\d.,]*(e[+-]?\d+)?|{SPACED_THOUSANDS})\s*", re.IGNORECASE
+    rf"\s*([+{_MINUS}-]?[.,]?\d[\d.,]*(e[+-]?\d+)?|{SPACED_THOUSANDS}|-?inf)\s*", re.IGNORECASE
 )
 _GAP = re.compile(GAP)
 _UNTIDY = [" ", "\t", "\n", "\r", "[", "("]

@@ -174,17 +174,16 @@ def _is_aligned(lines: list[str], rival: str | None) -> bool:
     if not filled or (rival and not lined_up):
         return False
     rows = list(map(aligned_cells, filled))
-    width = len(rows[-1])
+    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
     regular = [row for row in rows if len(row) == width]
     if width < 2 or _are_spaced_thousands(filled, rows):
         return False
     numeric = [all(map(_is_value, cells[1:] or cells)) for cells in zip(*regular[:20], strict=True)]
     if rival:  # a tab before a name, or a decimal comma
-        in_a_word = [
-            cell for row in regular for cell in row if rival in cell and not is_number(cell)
-        ]
-        return len(regular) == len(rows) and any(numeric) and not in_a_word
-    if all(map(_is_value, rows[-1])):
+        holders = (cell for row in regular for cell in row if rival in cell)
+        is_innocent = all(re.fullmatch(r"[+-]?\d+,\d+", cell) for cell in holders)
+        return len(regular) == len(rows) and any(numeric) and is_innocent
+    if all(map(_is_value, regular[-1])):
         return 2 * len(regular) >= len(rows) or width > 8
     # With words in it, a row could be one cell of prose, so all must split alike.
     padded_rows = sum("  " in line or "\t" in line for line in filled)

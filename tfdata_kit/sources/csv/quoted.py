@@ -31,8 +31,14 @@ def records(lines: list[str], dialect: Dialect, more_follows: bool) -> Iterator[
         reader, first = _reader(lines, start, dialect), start
         try:
             for cells in reader:
-                yield Record(start, first + reader.line_num, cells)
-                start = first + reader.line_num
+                stop = first + reader.line_num
+                if stop > start + 1 and _are_rows_of_tabs(lines[start:stop], dialect):
+                    yield from (
+                        Record(at, at + 1, _plain(lines[at], "\t")) for at in range(start, stop)
+                    )
+                else:
+                    yield Record(start, stop, cells)
+                start = stop
         except csv.Error as error:
             if more_follows and "unexpected end of data" in str(error):
                 return
@@ -50,9 +56,19 @@ def _reader(lines: list[str], start: int, dialect: Dialect) -> Any:
     )
 
 
+def _plain(line: str, delimiter: str) -> Row:
+    return line.rstrip("\r\n").split(delimiter)
+
+
+def _are_rows_of_tabs(lines: list[str], dialect: Dialect) -> bool:
+    """Whether one row's text merely begins with a quote, and a later one's ends with one."""
+    is_tabbed = dialect.delimiter == "\t" and dialect.width > 1
+    return is_tabbed and all(_looks_like_a_row(line, dialect) for line in lines)
+
+
 def _broken(lines: list[str], start: int, dialect: Dialect) -> Record:
     """How far a row with a broken quote reaches. The lines of its cell must never become rows."""
-    plain = lines[start].rstrip("\r\n").split(dialect.delimiter)
+    plain = _plain(lines[start], dialect.delimiter)
     below = [line for line in lines[start + 1 : start + 1 + _LINES_TO_JUDGE] if line.strip()]
     stands_alone = len(plain) == dialect.width and '"' not in plain
     stands_alone = stands_alone and all(_looks_like_a_row(line, dialect) for line in below)

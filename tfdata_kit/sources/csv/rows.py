@@ -136,8 +136,8 @@ def _split_plain(data: bytes, dialect: Dialect, digits: bool) -> _Split | None:
         text = text.replace("\t", " ")
     lines = flattened(pl.Series([text]).str.split("\n"))[0].head(-1)
     cells, widths = flattened(lines.str.split(dialect.delimiter))
-    if dialect.delimiter == ALIGNED:
-        filled = cells != ""
+    if dialect.delimiter == ALIGNED or dialect.width == 1:
+        filled = (cells if dialect.width > 1 else cells.str.strip_chars()) != ""
         widths = np.add.reduceat(filled.to_numpy(), np.cumsum(widths) - widths, dtype=np.int64)
         cells = cells.filter(filled)
     elif dialect.spaced:
@@ -195,7 +195,7 @@ def _fitting(split: _Split, first_line: int, dialect: Dialect, notes: Notes) -> 
 def _blank_or_header(split: _Split, dialect: Dialect) -> np.ndarray:
     passed_over = split.widths == 0
     rows = np.flatnonzero(~passed_over)
-    if not len(rows):
+    if not len(rows) or dialect.width == 1:  # where a row that says "" is a gap, and not blank
         return passed_over
     offsets = (np.cumsum(split.widths) - split.widths)[rows]
     firsts = split.cells.gather(offsets).str.strip_chars()
