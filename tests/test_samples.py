@@ -40,3 +40,8 @@ def test_the_scratch_folder_goes_when_python_exits():
     script = "import tfdata_kit as kit; (kit.scratch() / 'a').touch(); print(kit.scratch())"
     folder = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
     assert "tfdata-kit-" in folder and not Path(folder).exists()
+
+
+def test_a_packed_sample_is_a_folder():
+    assert len(list(kit.sample("eurosat").glob("*/*.jpg"))) == 750
+    assert len(list(kit.sample("spoken-digits").glob("*.wav"))) == 360
