@@ -44,7 +44,8 @@ class Drawing:
             self.colours |= {origin: _hue(i / len(origins)) for i, origin in enumerate(origins)}
         self.width = max([700, *(box.left + box.width + 24 for box in self.frames.values())])
         self.notes = [line for note in trace.notes for line in textwrap.wrap(note, self.width // 8)]
-        self.height = len(trace.stages) * ROW + 18 * len(self.notes)
+        self.notes_top = len(trace.stages) * ROW or 12
+        self.height = self.notes_top + 18 * len(self.notes)
 
     def _place(self, row: Row, top: int) -> None:
         records = [record for element in row.elements for record in element.records]
@@ -88,7 +89,7 @@ class Drawing:
                 draw.line([box.left, box.top - 16, box.left, box.top + CELL + 18], EPOCH, 2)
                 _write(draw, box.left + 4, box.top - 13, f"epoch {epoch}", EPOCH, 10, "lm", 2)
         for index, line in enumerate(self.notes):
-            _write(draw, 8, len(rows) * ROW + 18 * index + 4, line, EPOCH, 13)
+            _write(draw, 8, self.notes_top + 18 * index + 4, line, EPOCH, 13)
         return page
 
     def _link(self, draw: ImageDraw.ImageDraw, parent: Record, record: Record) -> None:

@@ -69,13 +69,12 @@ def header_in_data(probe: Probe) -> Iterator[Evidence]:
 
 def _first_lines(probe: Probe, reader: Stage) -> list[list[bytes]]:
     """The first two lines that the reader gives for each of its first few files."""
-    starts = []
-    for file in file_names(probe, reader)[:FILES_OPENED]:
-        found = probe.read(reader, lambda _, file=file: over_one_file(reader, file), limit=2)  # type: ignore[misc]
-        if not found.elements:
-            break
-        starts.append([next(iter(named(line).values())).numpy() for line in found.elements])
-    return starts
+
+    def start_of(file: str) -> list[bytes]:
+        lines = probe.read(reader, lambda _: over_one_file(reader, file), limit=2).elements
+        return [next(iter(named(line).values())).numpy() for line in lines]
+
+    return list(filter(None, map(start_of, file_names(probe, reader)[:FILES_OPENED])))
 
 
 def _header(files: list[list[bytes]], skipped: bool) -> bytes | None:

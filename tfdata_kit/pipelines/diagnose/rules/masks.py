@@ -210,9 +210,12 @@ def _data_before(stage: Stage) -> Stage:
 
 
 def _trials(
-    probe: Probe, starts: list[Stage], end: Stage, pick: Callable[[Dataset], Dataset]
+    probe: Probe, starts: list[Stage], end: Stage, position: int = 0, given: Dataset | None = None
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Images and masks at `end`, when each start gives what `pick` makes of it, over and over."""
+    """Images and masks at `end`, when each start gives one element over and over.
+
+    That is the start's own at `position`, or the one that is `given`.
+    """
     in_order = probe.quick(end, in_order=True)
 
     def edit(stage: Stage, inputs: list[Dataset]) -> Dataset | None:
@@ -220,7 +223,8 @@ def _trials(
         if stage not in starts:
             return edited
         whole = probe.plain(stage, inputs) if edited is None else edited
-        return pick(whole).take(1).cache().repeat(TRIALS**2)
+        whole = whole if given is None else given
+        return whole.skip(position).take(1).cache().repeat(TRIALS**2)
 
     records = probe.scan(end, edit, TRIALS, serial=True).sample
     pair = _pair(records[0]) if records else None
@@ -244,7 +248,7 @@ def _pattern_trials(
     is_noisy = any("Normal" in op for stage in end.after(start) for op in stage.code.ops)
     for cells in (12, 60) if elements else ():  # a small crop needs a finer pattern
         painted = Dataset.from_tensors(_painted(elements[0], start.batched, names, ids, cells))
-        trials = _trials(probe, [start], end, lambda _, painted=painted: painted)  # type: ignore[misc]
+        trials = _trials(probe, [start], end, given=painted)
         scores = [score for trial in trials if (score := _agreement(*trial)) is not None]
         if len(scores) > len(trials) / 2:
             return sum(score < (MOVED_IN_NOISE if is_noisy else MOVED) for score in scores), len(
@@ -301,7 +305,7 @@ def _correlation(a: np.ndarray, b: np.ndarray) -> float:
 def _turn_trials(probe: Probe, starts: list[Stage], end: Stage) -> tuple[int, int]:
     """Augment one real record many times, and count the trials whose mask was turned otherwise."""
     for position in range(3):  # the first may be blank or symmetric
-        trials = _trials(probe, starts, end, lambda d, n=position: d.skip(n))  # type: ignore[misc]
+        trials = _trials(probe, starts, end, position)
         if not trials or any(start.batched for start in starts):
             break
         (first_image, first_mask), moved = trials[0], 0

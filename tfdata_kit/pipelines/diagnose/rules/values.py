@@ -67,7 +67,8 @@ def _spoilt(contents: Contents) -> dict[str, Part]:
 
 def _first_record(probe: Probe, stage: Stage) -> str:
     """A phrase that names the first record with such a value, if a position means anything."""
-    if any(s.kind == "shuffle" and order_counts(s, stage) for s in stage.walk()):
+    mixers = [s for s in stage.walk() if s.reshuffles or s.kind == "shuffle"]
+    if any(s.kind != "shuffle" or order_counts(s, stage) for s in mixers):
         return ""
     parts = _spoilt(probe.scan(stage, probe.quick(stage, in_order=True))).values()
     positions = [part.first_not_finite or 0 for part in parts]
@@ -77,6 +78,8 @@ def _first_record(probe: Probe, stage: Stage) -> str:
 def _first_spoilt(probe: Probe, last: Stage) -> Stage:
     """The earliest stage whose output is not finite."""
     for stage in last.lineage():
+        if stage.kind in ("unbatch", "rebatch") and not stage.inputs[0].batched:
+            break  # a loader cuts its blocks into records here
         if stage.code.name and stage.inputs and not _spoilt(probe.contents(stage.inputs[0])):
             break
     return stage
