@@ -1,6 +1,7 @@
 """Write findings.md from the rules of `diagnose`, whose docstrings and examples it shows."""
 
 import inspect
+import re
 from pathlib import Path
 
 from tfdata_kit.pipelines.diagnose.rule import Rule
@@ -51,7 +52,9 @@ EXAMPLE = """
 def entry(rule: Rule) -> str:
     address = rule.section.address("../notebooks")
     text = ENTRY.format(rule=rule, when=inspect.getdoc(rule.check), address=address)
-    return text + "".join(EXAMPLE.format(example=example) for example in rule.examples)
+    examples = "".join(EXAMPLE.format(example=example) for example in rule.examples)
+    # ruff formats the code in Markdown too, and leaves two blank lines after a function.
+    return text + re.sub(r"(\n    return .*\n)", r"\1\n", examples)
 
 
 def page() -> str:

@@ -16,15 +16,15 @@ from .order import shuffles_files
 @rule(
     "batched-twice",
     "mistake",
-    Section("01_first_pipeline", "`batch` groups elements"),
+    Section("01_first_pipeline", "`batch` groups them"),
     wrong="""
-        dataset = keras.utils.image_dataset_from_directory(image_folder, image_size=(28, 28))
+        from_folder = keras.utils.image_dataset_from_directory
+        dataset = from_folder(image_folder, image_size=(28, 28))
         dataset = dataset.batch(16)  # it came in batches of 32 already
     """,
     right="""
-        dataset = keras.utils.image_dataset_from_directory(
-            image_folder, image_size=(28, 28), batch_size=16
-        )
+        from_folder = keras.utils.image_dataset_from_directory
+        dataset = from_folder(image_folder, image_size=(28, 28), batch_size=16)
     """,
 )
 def batched_twice(probe: Probe) -> Iterator[Evidence]:
