@@ -44,6 +44,8 @@ REFUSED = {
     "one line": ("md:Why?\n<!-- BEGIN SOLUTION --> SECRET <!-- END SOLUTION -->", 2),
     "one line, lower case": ("md:<!-- begin solution --> SECRET <!-- end solution -->", 1),
     "lower case amid prose": ("md:Why? <!-- begin solution --> SECRET <!-- end solution -->", 1),
+    "lower case in a sentence": ("md:Why so? begin solution SECRET end solution", 1),
+    "in a docstring": ('"""\nBEGIN SOLUTON\nSECRET\nEND SOLUTON\n"""', 2),
     "misspelt": ("### BEGIN SOLUTON\nSECRET\n### END SOLUTON", 1),
     "misspelt begin": ("# begni solution\nSECRET\n# edn solution", 1),
     "start": ("1\n# Start of the solution\nSECRET\n# Stop solution", 2),

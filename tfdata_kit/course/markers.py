@@ -25,6 +25,7 @@ _SUBJECTS = {"S": "SOLUTION", "H": "HIDDEN TESTS", "M": "MARK SCHEME"}
 _EDGES = {"begin", "begins", "start", "starts", "end", "ends", "edn", "stop"}
 _SECRETS = ["solution", "soln", "hidden", "answer", "marking", "markscheme"]
 _ALONE = re.compile(r"SOLUTIONS?( NO PROMPT)?|HIDDEN( TESTS?)?|MARK SCHEME")  # otter's, mostly
+_OPENING = re.compile(r"\bbegin\s+(solution|hidden\s+test|mark\s+scheme)", re.I)
 _SET_APART = re.compile(r"(?:<!--|\*\*|\[)(.*?)(?:-->|\*\*|\])")
 _MOST_WORDS = 4  # of a line that is a marker and no sentence
 
@@ -103,8 +104,12 @@ def _is_edge(word: str) -> bool:
 
 def looks_like_marker(text: str, is_code: bool) -> bool:
     """Whether a line that is no marker may have been meant for one."""
+    if _OPENING.search(text):
+        return True
     if is_code:
-        return _is_suspect(text.partition("#")[2])
+        code, _, comment = text.partition("#")
+        is_only_words = not re.search(r"[=(_,:.\[]", code)  # as in a docstring
+        return _is_suspect(comment) or (is_only_words and _is_suspect(code))
     # Emphasis, a comment or brackets may set a marker apart within a line of prose.
     return any(map(_is_suspect, [text, *_SET_APART.findall(text)]))
 
