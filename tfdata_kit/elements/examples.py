@@ -160,7 +160,7 @@ def _find_image(
     if hints.image:
         image = image_of(features[hints.image], shape)
         return (hints.image if image else None), image
-    for name in sorted(free, key=lambda name: (is_mask_name(name), not is_image_name(name))):
+    for name in sorted(free, key=lambda name: (_is_named_as_mask(name), not is_image_name(name))):
         if image := likely_image(name, free[name], shape):
             return name, image
     return None, None
@@ -177,10 +177,15 @@ def _stored_shape(features: Features) -> Shape:
     return shape
 
 
+def _is_named_as_mask(name: str) -> bool:
+    """Unlike an `attention_mask`, or a `masked_image` to be filled in."""
+    return is_mask_name(name) and not is_sequence_name(name) and "masked" not in name.lower()
+
+
 def _find_mask(
     features: Features, free: Features, hints: Hints, image: LazyImage
 ) -> tuple[str | None, Mask | None]:
-    by_name = [name for name in free if is_mask_name(name) and not is_sequence_name(name)]
+    by_name = [name for name in free if _is_named_as_mask(name)]
     by_place = label_names(free)
     if not (hints.mask or by_name or by_place) or not image.is_readable():
         return None, None

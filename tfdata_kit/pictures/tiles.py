@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from ..elements import Item
 from ..elements.images import UNREADABLE
 from ..elements.sounds import Sound
+from ..errors import KitError
 from .captions import Lines, fit_captions
 from .overlays import Classes, ClassNames, Legend, faults_of, overlaid
 from .previews import embedded_preview
@@ -138,7 +139,7 @@ class Painter:
                 image, legend = overlaid(tile.image, item, item.image.size, self.classes)
                 tile = replace(tile, image=image, legend=legend)
         except UNREADABLE as error:
-            tile = replace(tile, faults=(f"the mask cannot be read: {_reason(error)}",))
+            tile = replace(tile, faults=(_unreadable("mask", error),))
         return tile
 
 
@@ -157,11 +158,14 @@ def _bare_tile(item: Item, side: int) -> Tile:
             samples, rate = item.sound.samples()
             return Tile(waveform(samples, len(samples) / rate, side))
     except UNREADABLE as error:
-        fault = f"the {'image' if item.image else 'sound'} cannot be read: {_reason(error)}"
+        fault = _unreadable("image" if item.image else "sound", error)
         return Tile(placeholder("cannot be read"), faults=(fault,))
     return Tile(placeholder("no image"))
 
 
-def _reason(error: Exception) -> str:
-    """Pillow's message, unless it only gives the address of a buffer."""
-    return "its header is damaged" if "BytesIO" in str(error) else str(error)
+def _unreadable(what: str, error: Exception) -> str:
+    if isinstance(error, KitError):  # which names the file
+        return str(error)
+    # Of bytes that it does not know, Pillow gives only their address in memory.
+    reason = "its header is damaged" if isinstance(error, UnidentifiedImageError) else error
+    return f"the {what} cannot be read: {reason}"

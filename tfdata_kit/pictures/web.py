@@ -14,7 +14,7 @@ from .picture import data_url, image_tag, png_of
 from .sheets import listed_faults
 from .tiles import LINE_HEIGHT, MARGIN, Gallery, Tile
 
-FAULT_STYLE = f"color: {FAULT}; white-space: pre-wrap; line-height: 1.4"
+FAULT_STYLE = f"color: {FAULT}; white-space: pre-wrap; overflow-wrap: anywhere; line-height: 1.4"
 OUTLINE = "outline: 1px solid #8884"  # so that a black image shows on a dark page
 
 _PLAYER_HEIGHT = 40
@@ -110,4 +110,4 @@ def rows_html(rows: Sequence[Sequence[str]]) -> str:
     )
     style = "border-collapse: collapse; table-layout: auto; font-size: 13px; margin: 0"
     table = f'<table style="{style}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
-    return f'<div style="overflow-x: auto">{table}</div>'
+    return f'<div style="max-height: 600px; overflow: auto">{table}</div>'
