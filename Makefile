@@ -53,5 +53,5 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or newer is needed" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[beam,dev]'
+	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[beam,jax,dev]'
 	touch $@

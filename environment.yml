@@ -9,4 +9,4 @@ dependencies:
   - pip
   - pip:
       - --constraint constraints.txt
-      - --editable .[beam,dev]
+      - --editable .[beam,jax,dev]
