@@ -40,7 +40,7 @@ LABELLED = {
     ),
     "title, CR": lambda t: "My digits\r" + t.to_csv(index=False, sep=";", lineterminator="\r"),
     "CRLF": lambda t: t.to_csv(index=False, lineterminator="\r\n"),
-    "trailing comma": lambda t: t.to_csv(index=False, header=False, lineterminator=",\n"),
+    "trailing comma": lambda t: t.assign(blank="").to_csv(index=False, header=False),
     "gzip": lambda t: gzip.compress(t.to_csv(index=False).encode()),
 }
 
