@@ -1,8 +1,9 @@
 PYTHON ?= python3
+BRANCH = gh-pages
 BIN := .venv/bin
 PYTEST := -m pytest -n auto --maxprocesses 4 --dist loadscope
 
-.PHONY: lab test test-service test-colab test-lowest lint refresh figures benchmark install
+.PHONY: lab test test-service test-colab test-lowest test-site lint refresh figures site benchmark install
 
 lab: install  ## FLAGS go to JupyterLab, as in: make lab FLAGS=--no-browser
 	$(BIN)/tfdata-kit lab $(FLAGS)
@@ -44,6 +45,12 @@ refresh: install  ## every notebook, or those in NOTEBOOKS
 
 figures: install
 	$(BIN)/python -m tools.figures
+
+site: install  ## with Colab links: make site REPOSITORY=https://github.com/OWNER/NAME
+	$(BIN)/python -m tools.website --repository '$(REPOSITORY)' --branch '$(BRANCH)'
+
+test-site: site
+	$(BIN)/python -m pytest tools/website/tests
 
 benchmark: install  ## every topic, or those in TOPICS
 	$(BIN)/python -m benchmarks $(TOPICS)

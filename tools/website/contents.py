@@ -1,0 +1,69 @@
+"""The sidebar. The start page's table of parts orders the lessons."""
+
+import re
+
+from tfdata_kit.course.notebooks import bundled, find, read
+from tfdata_kit.samples import NOTEBOOKS
+
+# Pages of docs/ by heading. Sphinx warns of one that is missing here, which fails the build.
+_DOCS = {
+    "Look it up": ["cheat-sheet", "glossary", "errors", "findings", "reference", "functions"],
+    "On your own files": [
+        "browser",
+        "tfrecords",
+        "pipelines",
+        "your-own-data",
+        "tables",
+        "images",
+        "converting",
+        "manifest",
+        "runs",
+    ],
+    "Teaching": ["instructors", "checks", "grading"],
+    "The project": ["benchmarks", "architecture", "contributing", "website"],
+}
+_OTHER_PAGES = ["data/README", "CHANGELOG", "LICENSE"]
+
+
+def toctree(pages: list[str], caption: str = "") -> str:
+    options = ":hidden:\n" + (f":caption: {caption}\n" if caption else "")
+    return "\n```{toctree}\n" + options + "\n" + "\n".join(pages) + "\n```\n"
+
+
+def parts(start_page: str) -> dict[str, list[str]]:
+    """The notebooks that each row links to, in the table whose first column is "Part"."""
+    table = re.search(r"^\| Part \|.*\n.*\n((?:\|.*\n?)+)", start_page, re.M)
+    if not table:
+        raise ValueError('The sidebar needs the start page\'s table whose first column is "Part".')
+    found = {}
+    for row in table[1].splitlines():
+        title = row.split("|")[1].split("<br>")[0].strip(" *")
+        found[title] = re.findall(r"\]\((\w+)\.ipynb", row)
+    return found
+
+
+def _course() -> dict[str, list[str]]:
+    """Every bundled notebook once, by heading."""
+    start = find("00")
+    prose = "\n\n".join(cell.source for cell in read(start).cells)
+    part_of = {start.stem: ""}
+    for title, stems in parts(prose).items():
+        for stem in stems:
+            part_of.setdefault(stem, title)
+
+    groups: dict[str, list[str]] = {title: [] for title in [*part_of.values(), "More lessons"]}
+    for path in bundled():
+        name = path.relative_to(NOTEBOOKS).with_suffix("")
+        if path.parent == NOTEBOOKS:
+            title = part_of.get(path.stem, "More lessons")
+        else:
+            title = path.parent.name.capitalize()
+        groups.setdefault(title, []).append(f"notebooks/{name.as_posix()}")
+    return groups
+
+
+def sidebar() -> str:
+    groups = _course()
+    groups |= {title: [f"docs/{name}" for name in names] for title, names in _DOCS.items()}
+    groups["The project"] += _OTHER_PAGES
+    return "".join(toctree(pages, title) for title, pages in groups.items() if pages)

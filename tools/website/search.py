@@ -1,0 +1,69 @@
+"""A Sphinx extension that writes the passages which static/search.js looks through.
+
+Sphinx's own search finds whole pages, cannot prefer a phrase to its scattered words, and shows no
+excerpt without a server. Most lessons hold both "shuffle" and "buffer" somewhere.
+"""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from bs4 import BeautifulSoup, Tag
+from sphinx.application import Sphinx
+
+Passage = dict[str, Any]
+
+_NOT_SEARCHED = (
+    ".headerlink, .run-it, .tag_spoiler, .cell_output, .hide > summary, .toctree-wrapper"
+)
+
+
+def _text(tag: Tag) -> str:
+    return " ".join(tag.get_text().split())
+
+
+def _take(page: str, anchor: object, heading: Tag, whole: Tag) -> Passage:
+    """Remove a passage from its page, so that the section round it does not hold it again."""
+    messages = heading.select("code") if whole.name == "tr" else []
+    return {
+        "address": f"{page}.html#{anchor}",
+        "title": _text(heading.extract()),
+        "text": _text(whole.extract()),
+        "messages": [_text(message) for message in messages],
+    }
+
+
+def _passages(page: str, body: BeautifulSoup) -> Iterator[Passage]:
+    """Each error message, function and section of a page."""
+    for tag in body.select(_NOT_SEARCHED):
+        tag.extract()
+    for row in body.select("tr[id]"):
+        yield _take(page, row["id"], row.select("td")[0], row)
+    for signature in reversed(body.select("dt.sig[id]")):
+        yield _take(page, signature["id"], signature.select(".sig-name")[0], signature.parent)
+    for section in reversed(body.select("section")):  # inner ones first
+        yield _take(page, section["id"], section.select("h1, h2, h3, h4, h5, h6")[0], section)
+
+
+def setup(app: Sphinx) -> None:
+    passages: list[Passage] = []
+
+    def collect(app: Sphinx, page: str, template: str, context: dict[str, Any], tree: Any) -> None:
+        if "body" not in context:
+            return
+        body = BeautifulSoup(context["body"], "html.parser")
+        if page == "docs/errors":
+            for number, row in enumerate(body.select("tbody tr"), 1):
+                row["id"] = f"message-{number}"
+            context["body"] = str(body)
+        title = _text(body.select("h1")[0]).removesuffix("¶")
+        passages.extend({**passage, "page": title} for passage in _passages(page, body))
+
+    def write(app: Sphinx, error: Exception | None) -> None:
+        # A script, because a page opened from a file may not fetch JSON.
+        script = f"const PASSAGES = {json.dumps(passages)};\n"
+        Path(app.outdir, "searchindex.js").write_text(script, encoding="utf-8")
+
+    app.connect("html-page-context", collect)
+    app.connect("build-finished", write)
