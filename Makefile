@@ -1,6 +1,7 @@
 PYTHON ?= python3
-BRANCH = gh-pages
 BIN := .venv/bin
+REPOSITORY =
+BRANCH = gh-pages
 PYTEST := -m pytest -n auto --maxprocesses 4 --dist loadscope
 
 .PHONY: lab test test-service test-colab test-lowest test-site lint refresh figures site benchmark install
@@ -47,7 +48,7 @@ figures: install
 	$(BIN)/python -m tools.figures
 
 site: install  ## with Colab links: make site REPOSITORY=https://github.com/OWNER/NAME
-	$(BIN)/python -m tools.website --repository '$(REPOSITORY)' --branch '$(BRANCH)'
+	TF_CPP_MIN_LOG_LEVEL=3 $(BIN)/python -m tools.website --repository '$(REPOSITORY)' --branch '$(BRANCH)'
 
 test-site: site
 	$(BIN)/python -m pytest tools/website/tests

@@ -13,7 +13,7 @@ def architecture() -> Canvas:
 
     canvas.box(12, 128, 696, 196, tone="idle")
     canvas.text(24, 148, "From a file to a batch", align="start", bold=True)
-    tables = canvas.box(24, 170, 110, 56, "tables, images,\narrays", "data")
+    tables = canvas.box(24, 170, 110, 56, "tables and\nimages", "data")
     records = canvas.box(24, 254, 110, 56, "TFRecords", "data")
     plan = canvas.box(160, 170, 160, 56, "sources/\na plan, then blocks", "focus")
     survey = canvas.box(160, 254, 160, 56, "records/\na survey and a spec", "focus")

@@ -3,7 +3,6 @@
 project = html_title = "tfdata-kit"
 extensions = [
     "myst_nb",
-    "sphinx_design",
     "sphinx.ext.autodoc",
     "sphinx.ext.githubpages",
     "tools.website.links",

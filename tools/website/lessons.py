@@ -23,7 +23,7 @@ def buttons(name: Path, repository: Repository | None) -> str:
     links = [f'<a href="{escape(download)}" download>Download the notebook</a>']
     if repository:
         links.append(f'<a href="{escape(repository.in_colab(name))}">Open in Colab</a>')
-    note = "<span>Run it to try the exercises and controls. Here the outputs stand still.</span>"
+    note = "<span>These outputs are stored. Exercises and controls need the notebook.</span>"
     return f'<p class="run-it">{" ".join(links)} {note}</p>'
 
 

@@ -34,11 +34,22 @@ def _take(page: str, anchor: object, heading: Tag, whole: Tag) -> Passage:
     }
 
 
+def _label_messages(body: BeautifulSoup) -> None:
+    """Let each row of the error tables stand alone: it gets an anchor, and its cells get names."""
+    for number, row in enumerate(body.select("tbody tr"), 1):
+        row["id"] = f"message-{number}"
+        headings = row.find_parent("table").select("th")
+        for cell, heading in zip(row.select("td"), headings, strict=True):
+            cell["data-column"] = _text(heading)
+
+
 def _passages(page: str, body: BeautifulSoup) -> Iterator[Passage]:
     """Each error message, function and section of a page."""
     for tag in body.select(_NOT_SEARCHED):
         tag.extract()
     for row in body.select("tr[id]"):
+        for cell in row.select("td")[1:]:
+            cell.string = f"{cell['data-column']}: {_text(cell)}."
         yield _take(page, row["id"], row.select("td")[0], row)
     for signature in reversed(body.select("dt.sig[id]")):
         yield _take(page, signature["id"], signature.select(".sig-name")[0], signature.parent)
@@ -54,14 +65,13 @@ def setup(app: Sphinx) -> None:
             return
         body = BeautifulSoup(context["body"], "html.parser")
         if page == "docs/errors":
-            for number, row in enumerate(body.select("tbody tr"), 1):
-                row["id"] = f"message-{number}"
+            _label_messages(body)
             context["body"] = str(body)
         title = _text(body.select("h1")[0]).removesuffix("¶")
         passages.extend({**passage, "page": title} for passage in _passages(page, body))
 
     def write(app: Sphinx, error: Exception | None) -> None:
-        # A script, because a page opened from a file may not fetch JSON.
+        # This replaces Sphinx's index. It is a script, as a page opened from disk cannot fetch.
         script = f"const PASSAGES = {json.dumps(passages)};\n"
         Path(app.outdir, "searchindex.js").write_text(script, encoding="utf-8")
 

@@ -28,8 +28,11 @@ def _write_notebooks(folder: Path, repository: Repository | None) -> None:
     shutil.copytree(NOTEBOOKS / "figures", folder / "figures")
     for path in bundled():
         name, notebook = path.relative_to(NOTEBOOKS), read(path)
-        has_code = any(cell.cell_type == "code" for cell in notebook.cells)
-        page = lessons.as_page(notebook, lessons.buttons(name, repository) if has_code else "")
+        code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+        if path.parent.name == "runs":  # a run is read for its report
+            for cell in code:
+                cell.metadata.jupyter = {"source_hidden": True}
+        page = lessons.as_page(notebook, lessons.buttons(name, repository) if code else "")
         _write(folder / name, nbformat.writes(page))
 
 
