@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from ..sources.blocks import Rows, as_array
-from .batching import as_written, cut, whole_batches
+from .batching import PREFETCH, as_written, cut, whole_batches
 from .packing import Packing
 
 # Tracing costs about a millisecond a column, which a short, wide table would never earn back.
@@ -34,7 +34,7 @@ def _from_tensors(
     table = {name: as_array(one) for name, one in next(source.blocks(source.records)).items()}
     dataset = tf.data.Dataset.from_tensor_slices(table)
     dataset = dataset.shuffle(source.records, seed) if shuffle else dataset
-    return dataset.batch(batch_size) if batch_size else dataset
+    return dataset.batch(batch_size).prefetch(PREFETCH) if batch_size else dataset
 
 
 def _from_blocks(
@@ -67,4 +67,4 @@ def _from_blocks(
     if not uneven:
         return cut(dataset, batch_size, ragged)
     dataset = dataset.unbatch().map(lambda row: row)  # which turns lists into plain tensors
-    return dataset.ragged_batch(batch_size) if batch_size else dataset
+    return dataset.ragged_batch(batch_size).prefetch(1) if batch_size else dataset

@@ -29,7 +29,7 @@ def from_shards(
     shapes: list[Any] = [decoding.shape for decoding in parser.decodings.values()]
     if any(None in shape for shape in shapes):
         dataset = records.map(parse, num_parallel_calls=tf.data.AUTOTUNE)
-        return dataset.ragged_batch(batch_size) if batch_size else dataset
+        return dataset.ragged_batch(batch_size).prefetch(1) if batch_size else dataset
     fields = [*parser.features.values(), *(parser.feature_lists or {}).values()]
     ragged = any(field.shape is None for field in fields)
     row_bytes = max(shards.record_bytes // shards.records, sum(map(math.prod, shapes)), 1)

@@ -1,9 +1,10 @@
 """What each cell shows of its column's type.
 
-All the columns of a chunk are judged as one long series, so a wide table costs no more than a long
-one of as many cells.
+The columns of a chunk are judged together, as one long series, so a wide table costs no more than a
+long one of as many cells.
 """
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -23,6 +24,9 @@ PROSE = 1 << 6  # neither a number nor bare words joined by commas
 COMMA_NUMBER = 1 << 7  # 1,5 or 1,500: a number, or a list of two
 NUMBER_LIST = 1 << 8  # numbers joined by commas that cannot be one number
 
+_LONG = 2000  # rows, from which a column is worth a look of its own
+_SHORT = 7  # characters; float32 keeps any six digits, and any whole number of seven
+_PLAIN_NUMBERS = r"^((0|-?[1-9][0-9]*|-?(0|[1-9][0-9]*)\.[0-9]+),)*$"
 _CODE = r"^[+-]?0\d|^\+\d{7,}$"
 _STARTS_AS_NUMBER = "^\\s*[+\N{MINUS SIGN}-]?([.,]?[0-9]|(?i:inf))"
 _COMMA_NUMBER = (
@@ -47,18 +51,25 @@ class Traits:
 
 def of_columns(columns: dict[str, pl.Series], decimal: str | None) -> dict[str, Traits]:
     """The traits of columns of one length."""
-    by_type: dict[pl.DataType, list[str]] = {}
+    # Plain numbers are quick to judge, but only if no other column is judged with them.
+    alike: dict[tuple[pl.DataType, bool], list[str]] = {}
     for name, cells in columns.items():
-        by_type.setdefault(cells.dtype, []).append(name)
+        looks_plain = cells.dtype == pl.String and len(cells) > _LONG and _starts_plain(cells)
+        alike.setdefault((cells.dtype, looks_plain), []).append(name)
 
     def of_group(names: list[str]) -> dict[str, Traits]:
         rows = len(columns[names[0]])
         found = of_cells(pl.concat([columns[name] for name in names], rechunk=True), decimal)
         return {name: found[at * rows : (at + 1) * rows] for at, name in enumerate(names)}
 
-    halves = [half for names in by_type.values() for half in (names[::2], names[1::2]) if half]
+    halves = [half for names in alike.values() for half in (names[::2], names[1::2]) if half]
     with ThreadPoolExecutor(2) as pool:
         return {name: one for group in pool.map(of_group, halves) for name, one in group.items()}
+
+
+def _starts_plain(cells: pl.Series) -> bool:
+    first = cells.head(50).fill_null("").to_list()
+    return max(map(len, first)) <= _SHORT and bool(re.match(_PLAIN_NUMBERS, ",".join(first) + ","))
 
 
 def of_words(cells: pl.Series) -> Traits:
@@ -72,6 +83,8 @@ def of_cells(cells: pl.Series, decimal: str | None) -> Traits:
     found = Traits(np.zeros(len(cells), np.uint16), np.zeros(len(cells), np.uint32))
     if cells.dtype != pl.String:
         found.bits[:] = np.where(gaps(cells), MISSING, _of_typed_numbers(cells))
+        return found
+    if not decimal and _settle_plain_numbers(cells, found):
         return found
     # Each step settles some of the cells, and leaves the rest to a slower one.
     rows = np.arange(len(cells))
@@ -91,6 +104,17 @@ def of_cells(cells: pl.Series, decimal: str | None) -> Traits:
     words = rows[found.bits[rows] == WORD]
     found.bits[words[~cells.gather(words).str.contains(_WORD_LIST).to_numpy()]] |= PROSE
     return found
+
+
+def _settle_plain_numbers(cells: pl.Series, found: Traits) -> bool:
+    """Most columns hold only short, plain numbers, which one match over all their text can tell."""
+    if cells.has_nulls() or cells.str.len_bytes().to_numpy().max(initial=0) > _SHORT:
+        return False
+    text = cells.str.join(",") + ","
+    is_plain = text.str.contains(_PLAIN_NUMBERS)[0] and text[0].count(",") == len(cells)
+    if is_plain and "." in text[0]:
+        found.bits[:] = cells.str.contains(".", literal=True).to_numpy() * FRACTION
+    return is_plain
 
 
 def _settle_numbers(cells: pl.Series, rows: np.ndarray, found: Traits) -> np.ndarray:
@@ -135,8 +159,7 @@ def _of_numerals(cells: pl.Series, numbers: np.ndarray) -> np.ndarray:
         too_long = texts.str.contains(r"^[+-]?\d+$").to_numpy()
         too_large = np.isinf(sizes[beyond]) & texts.str.contains(r"\d").to_numpy()
         bits[beyond[too_long | too_large]] |= CODE
-    # Float32 keeps any six digits and any whole number of seven, which is all that fits here.
-    short = (lengths <= 7) & (sizes < 1e7)
+    short = (lengths <= _SHORT) & (sizes < 1e7)
     doubtful = np.flatnonzero(~short | ((sizes < 1e-30) & (sizes > 0)))
     bits[doubtful[_need_float64(numbers[doubtful])]] |= FINE
     return bits
