@@ -75,7 +75,7 @@ def add_commands(commands: Commands) -> None:
 
     run = add_command(commands, _run, "run a notebook with parameters, once or as a sweep")
     option = run.add_argument
-    option("name", help="explore, benchmark, train, a lesson such as 02, or a path")
+    option("name", help="explore, benchmark, train, shard, a lesson such as 02, or a path")
     option("-o", dest="out", type=Path, required=True, metavar="FOLDER")
     option("-p", dest="parameters", nargs=2, action="append", metavar=("KEY", "VALUE"))
     option("--sweep", dest="sweeps", nargs=2, action="append", metavar=("KEY", "V1,V2"))

@@ -81,6 +81,9 @@ class Manifest:
         return tag("pre", self)
 
     def write(self) -> None:
+        _replace(self.folder, self.to_json())
+
+    def to_json(self) -> str:
         splits = {
             name: {"records": self.counts[name], "shards": [*map(asdict, shards)]}
             for name, shards in self.splits.items()
@@ -94,19 +97,27 @@ class Manifest:
             "schema": self.schema.to_json(),
             "options": {name: one for name, one in asdict(self.options).items() if one is not None},
         }
-        _replace(self.folder, {"complete": True, **details})
+        return _as_json({"complete": True, **details})
 
 
 def mark_unfinished(folder: Path, files: set[str]) -> None:
     """Say that these shards are being swapped, so that none is read and all can be cleared."""
-    _replace(folder, {"complete": False, "files": sorted(files)})
+    _replace(folder, unfinished(files))
 
 
-def _replace(folder: Path, content: dict[str, Any]) -> None:
+def unfinished(files: set[str]) -> str:
+    """The text of a manifest that keeps `load` out of its folder."""
+    return _as_json({"complete": False, "files": sorted(files)})
+
+
+def _as_json(content: dict[str, Any]) -> str:
+    return json.dumps({"format": FORMAT, "version": VERSION, **content}, indent=1) + "\n"
+
+
+def _replace(folder: Path, text: str) -> None:
     draft = folder / f".{NAME}.partial"
     with open(draft, "w", encoding="utf-8") as file:
-        json.dump({"format": FORMAT, "version": VERSION, **content}, file, indent=1)
-        file.write("\n")
+        file.write(text)
         file.flush()
         os.fsync(file.fileno())
     draft.replace(folder / NAME)

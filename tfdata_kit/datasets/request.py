@@ -100,8 +100,8 @@ class Request:
 
 
 def _plan_of(like: Any) -> Plan | None:
-    if like is None:
-        return None
+    if like is None or isinstance(like, Plan):
+        return like
     if isinstance(getattr(like, "plan", None), Plan):
         return like.plan
     if isinstance(like, str | os.PathLike):

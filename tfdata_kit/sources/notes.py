@@ -7,6 +7,10 @@ from dataclasses import dataclass, field
 from ..errors import KitError, counted, require
 
 
+class NoRows(KitError):
+    """A file that is empty, or holds only a header."""
+
+
 @dataclass
 class Notes:
     """Stops at the first damaged row, or counts those left out. Gathers warnings for the end."""
@@ -49,7 +53,8 @@ class Notes:
             warnings.warn(message, stacklevel=3)
 
     def nothing_left(self, where: object) -> KitError:
-        return KitError(" ".join([f"{where} has no rows that can be read.", *self.examples[:1]]))
+        message = f"{where} has no rows that can be read."
+        return KitError(f"{message} {self.examples[0]}") if self.examples else NoRows(message)
 
 
 def some_of(names: Sequence[object], most: int = 8) -> str:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ...errors import KitError
 from ..columns.numbers import SPACED_THOUSANDS, is_gap, is_number
+from ..notes import NoRows
 from ..options import Options
 from ..streams import GZIP_ERRORS, MAX_ROW_BYTES, not_utf8, stretches
 from .header import Row, is_header, is_title, padded, starts_with_header
@@ -59,7 +60,7 @@ def sniff(path: Path, options: Options, expected: Sequence[str] | None = None) -
     if spaced:
         records = _records(lines, delimiter, spaced)
     if not records:
-        raise KitError(f"{path} has no rows that can be read.")
+        raise NoRows(f"{path} has no rows that can be read.")
     width = _usual_width(records)
     while len(records) > 1 and _is_above_table(records, width, delimiter):
         del records[0]
