@@ -72,29 +72,104 @@ def path(write):
 @pytest.mark.parametrize(
     ("spec", "problem", "record", "words"),
     [
-        ({"n": Fixed([], tf.int64)}, "missing", 1, "1 of 3 in all"),
-        ({"v": Fixed([2], tf.int64)}, "wrong kind", 0, "float_list, but the spec expects int64"),
-        ({"i": Fixed([2], tf.int64)}, "wrong length", 2, "has 1 value, but shape [2] needs 2"),
-        ({"data": Fixed([4], tf.string)}, "wrong length", 0, "a string is one value"),
-        ({"i": Steps([2], tf.int64, True)}, "wrong length", 2, "a multiple of 2"),
-        ({"DATA": Fixed([], tf.string)}, "unknown key", 0, "Did you mean 'data'?"),
-        ({"label": Fixed([], tf.int64, 0)}, "unknown key", 0, "Did you mean 'image/label'?"),
-        ({"dat": VarLen(tf.string)}, "unknown key", 0, "always gives no values"),
-        ({"s": Sparse("j", "v", tf.float32, 9)}, "unknown key", 0, "'j' is in no record"),
-        ({"s": Sparse("i", "v", tf.float32, 9)}, "bad index", 2, "1 indices for the 2 values"),
-        ({"s": Sparse("i", "i", tf.int64, 4)}, "bad index", 1, "index 4, outside a size of 4"),
-        ({"s": Sparse("i", "i", tf.int64, 9, True)}, "unsorted", 1, "already_sorted"),
-        ({"i": Ragged(tf.int64, None, [Ragged.UniformRowLength(2)])}, "bad partition", 2, "rows"),
-        ({"n": Fixed([], tf.int32)}, "invalid", None, "tf.int32 needs a cast"),
-        ({"n": Fixed([None], tf.int64)}, "invalid", None, "First dimension"),
-        (
+        pytest.param({"n": Fixed([], tf.int64)}, "missing", 1, "1 of 3 in all", id="absent"),
+        pytest.param(
+            {"v": Fixed([2], tf.int64)},
+            "wrong kind",
+            0,
+            "float_list, but the spec expects int64",
+            id="float as int",
+        ),
+        pytest.param(
+            {"i": Fixed([2], tf.int64)},
+            "wrong length",
+            2,
+            "has 1 value, but shape [2] needs 2",
+            id="too short",
+        ),
+        pytest.param(
+            {"data": Fixed([4], tf.string)},
+            "wrong length",
+            0,
+            "a string is one value",
+            id="bytes as values",
+        ),
+        pytest.param(
+            {"i": Steps([2], tf.int64, True)},
+            "wrong length",
+            2,
+            "a multiple of 2",
+            id="partial step",
+        ),
+        pytest.param(
+            {"DATA": Fixed([], tf.string)},
+            "unknown key",
+            0,
+            "Did you mean 'data'?",
+            id="upper case",
+        ),
+        pytest.param(
+            {"label": Fixed([], tf.int64, 0)},
+            "unknown key",
+            0,
+            "Did you mean 'image/label'?",
+            id="no prefix",
+        ),
+        pytest.param(
+            {"dat": VarLen(tf.string)}, "unknown key", 0, "always gives no values", id="misspelt"
+        ),
+        pytest.param(
+            {"s": Sparse("j", "v", tf.float32, 9)},
+            "unknown key",
+            0,
+            "'j' is in no record",
+            id="unknown index key",
+        ),
+        pytest.param(
+            {"s": Sparse("i", "v", tf.float32, 9)},
+            "bad index",
+            2,
+            "1 indices for the 2 values",
+            id="too few indices",
+        ),
+        pytest.param(
+            {"s": Sparse("i", "i", tf.int64, 4)},
+            "bad index",
+            1,
+            "index 4, outside a size of 4",
+            id="index too large",
+        ),
+        pytest.param(
+            {"s": Sparse("i", "i", tf.int64, 9, True)},
+            "unsorted",
+            1,
+            "already_sorted",
+            id="unsorted",
+        ),
+        pytest.param(
+            {"i": Ragged(tf.int64, None, [Ragged.UniformRowLength(2)])},
+            "bad partition",
+            2,
+            "rows",
+            id="odd row",
+        ),
+        pytest.param(
+            {"n": Fixed([], tf.int32)}, "invalid", None, "tf.int32 needs a cast", id="int32"
+        ),
+        pytest.param(
+            {"n": Fixed([None], tf.int64)}, "invalid", None, "First dimension", id="unknown shape"
+        ),
+        pytest.param(
             {"v": Fixed([2], tf.float32, [0.0])},
             "invalid",
             None,
             "size 1, but must fill the shape [2]",
+            id="short default",
         ),
-        ({"i": Steps([], tf.int64)}, "invalid", None, "allow_missing"),
-        ({"i": tf.int64}, "invalid", None, "not a tf.io feature"),
+        pytest.param(
+            {"i": Steps([], tf.int64)}, "invalid", None, "allow_missing", id="no allow_missing"
+        ),
+        pytest.param({"i": tf.int64}, "invalid", None, "not a tf.io feature", id="bare dtype"),
     ],
 )
 def test_each_mismatch(path, spec, problem, record, words):
@@ -127,7 +202,16 @@ def test_files_that_no_spec_fits(write):
     assert [one.problem for one in kit.explain(write([b"text"]), spec)] == ["not Examples"]
 
 
-@pytest.mark.parametrize("spec", [{}, None, "x", Fixed([], tf.int64), VarLen(tf.int64)])
+@pytest.mark.parametrize(
+    "spec",
+    [
+        pytest.param({}, id="empty"),
+        pytest.param(None, id="None"),
+        pytest.param("x", id="text"),
+        pytest.param(Fixed([], tf.int64), id="FixedLenFeature"),
+        pytest.param(VarLen(tf.int64), id="VarLenFeature"),
+    ],
+)
 def test_a_spec_that_is_no_dict(path, spec):
     with pytest.raises(kit.KitError, match="must be a dict"):
         kit.explain(path, spec)

@@ -36,13 +36,23 @@ def test_reads_what_tensorflow_writes(write, records, compression):
     assert contents(path) == (records, [])
 
 
-@pytest.mark.parametrize("length", [0x8B1F, 0x088B1F, 0x9C78, 9 << 20])
+@pytest.mark.parametrize(
+    "length",
+    [
+        pytest.param(0x8B1F, id="like gzip"),
+        pytest.param(0x088B1F, id="like gzip with deflate"),
+        pytest.param(0x9C78, id="like zlib"),
+        pytest.param(9 << 20, id="over a block"),
+    ],
+)
 def test_lengths_that_look_compressed_or_exceed_a_block(write, length):
     records = [b"x" * length, b"y"]
     assert contents(write(records)) == (records, [])
 
 
-@pytest.mark.parametrize("block", [64, 1 << 22])
+@pytest.mark.parametrize(
+    "block", [pytest.param(64, id="tiny blocks"), pytest.param(1 << 22, id="one block")]
+)
 def test_any_flipped_byte_costs_only_its_record(write, monkeypatch, block):
     path = write(RECORDS)
     whole = path.read_bytes()
@@ -82,7 +92,14 @@ def test_a_long_hole_of_zeros(write):
     assert f"{9 << 20:,} bytes" in damage.detail
 
 
-@pytest.mark.parametrize("length", [framing.MAX_RECORD_BYTES + 1, 2**40, 2**64 - 1])
+@pytest.mark.parametrize(
+    "length",
+    [
+        pytest.param(framing.MAX_RECORD_BYTES + 1, id="just over"),
+        pytest.param(2**40, id="a terabyte"),
+        pytest.param(2**64 - 1, id="the greatest"),
+    ],
+)
 def test_a_huge_length_is_refused_before_allocating(write, length):
     path = write(RECORDS)
     path.write_bytes(header(length) + path.read_bytes())
@@ -95,7 +112,9 @@ def test_a_huge_length_is_refused_before_allocating(write, length):
     assert peak < 32 << 20
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, zlib.compress])
+@pytest.mark.parametrize(
+    "compress", [pytest.param(gzip.compress, id="gzip"), pytest.param(zlib.compress, id="zlib")]
+)
 def test_damaged_compression(write, compress):
     records = [np.random.default_rng(seed).bytes(500) for seed in range(100)]
     path = write(records)
@@ -121,32 +140,26 @@ def test_gzip_files_joined_end_to_end(write):
 @pytest.mark.parametrize(
     ("data", "name"),
     [
-        (b"", "is empty"),
-        (gzip.compress(b""), "is empty"),
-        (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
-        (b"label,pixel0\n1,0\n", "It is a CSV"),
-        (b"x^2,y\n1,0\n", "It is a CSV"),
-        (gzip.compress(b"a;b\n1;2\n"), "GZIP-compressed, and inside is a CSV"),
-        (gzip.compress(gzip.compress(header(0))), "compressed twice"),
-        (b'{"a": 1, "b": 2}', "JSON"),
-        (b"PK\x03\x04" + header(0) * 2, "ZIP"),
-        (struct.pack(">4I", 2051, 1, 28, 28) + bytes(784), "an IDX file"),
-        (struct.pack(">2I", 2049, 3) + bytes([1, 2, 3]), "an IDX file"),
-        (bytes(1000), "binary data"),
-    ],
-    ids=[
-        "empty",
-        "empty gzip",
-        "LFS",
-        "CSV",
-        "CSV that starts as zlib",
-        "gzipped CSV",
-        "gzipped twice",
-        "JSON",
-        "ZIP",
-        "IDX images",
-        "IDX labels",
-        "zeros",
+        pytest.param(b"", "is empty", id="empty"),
+        pytest.param(gzip.compress(b""), "is empty", id="empty gzip"),
+        pytest.param(b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer", id="LFS"),
+        pytest.param(b"label,pixel0\n1,0\n", "It is a CSV", id="CSV"),
+        pytest.param(b"x^2,y\n1,0\n", "It is a CSV", id="CSV that starts as zlib"),
+        pytest.param(
+            gzip.compress(b"a;b\n1;2\n"), "GZIP-compressed, and inside is a CSV", id="gzipped CSV"
+        ),
+        pytest.param(
+            gzip.compress(gzip.compress(header(0))), "compressed twice", id="gzipped twice"
+        ),
+        pytest.param(b'{"a": 1, "b": 2}', "JSON", id="JSON"),
+        pytest.param(b"PK\x03\x04" + header(0) * 2, "ZIP", id="ZIP"),
+        pytest.param(
+            struct.pack(">4I", 2051, 1, 28, 28) + bytes(784), "an IDX file", id="IDX images"
+        ),
+        pytest.param(
+            struct.pack(">2I", 2049, 3) + bytes([1, 2, 3]), "an IDX file", id="IDX labels"
+        ),
+        pytest.param(bytes(1000), "binary data", id="zeros"),
     ],
 )
 def test_other_files_are_called_what_they_are(tmp_path, data, name):

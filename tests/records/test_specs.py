@@ -47,23 +47,40 @@ png, tensor = tf.io.encode_png, tf.io.serialize_tensor
 @pytest.mark.parametrize(
     ("encode", "arrays"),
     [
-        (png, [noise(3, 4, 1)] * 3),
-        (png, [noise(3, 4, 3), noise(5, 2, 3), noise(1, 1, 3)]),
-        (png, [noise(3, 4, 4), noise(5, 4, 4)]),
-        (png, [noise(2, 2, 1), noise(2, 2, 4)]),
-        (png, [noise(3, 4, 1, dtype=np.uint16) * 200]),
-        (tensor, [noise(2, 3, dtype=np.float64) / 7] * 3),
-        (tensor, [noise(2, dtype=np.int32), noise(5, dtype=np.int32), noise(0, dtype=np.int32)]),
-        (tensor, [np.float64(16777217.5)] * 3),
-        (tensor, [np.array([b"a", b"bc"], object)]),
+        pytest.param(png, [noise(3, 4, 1)] * 3, id="grey"),
+        pytest.param(png, [noise(3, 4, 3), noise(5, 2, 3), noise(1, 1, 3)], id="sizes vary"),
+        pytest.param(png, [noise(3, 4, 4), noise(5, 4, 4)], id="heights vary"),
+        pytest.param(png, [noise(2, 2, 1), noise(2, 2, 4)], id="channels vary"),
+        pytest.param(png, [noise(3, 4, 1, dtype=np.uint16) * 200], id="16 bits"),
+        pytest.param(tensor, [noise(2, 3, dtype=np.float64) / 7] * 3, id="float64"),
+        pytest.param(
+            tensor,
+            [noise(2, dtype=np.int32), noise(5, dtype=np.int32), noise(0, dtype=np.int32)],
+            id="lengths vary",
+        ),
+        pytest.param(tensor, [np.float64(16777217.5)] * 3, id="scalar"),
+        pytest.param(tensor, [np.array([b"a", b"bc"], object)], id="strings"),
     ],
 )
 def test_images_and_tensors(decoded, encode, arrays):
     assert decoded({"x": encode(one)} for one in arrays) == [one.tolist() for one in arrays]
 
 
-@pytest.mark.parametrize("shapes", [[(2, 2, 1), (2, 2, 1)], [(2, 3, 1), (4, 2, 1)]])
-@pytest.mark.parametrize("counts", [(2, 2, 2), (2, 0, 1), (0, 0, 1)])
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        pytest.param([(2, 2, 1), (2, 2, 1)], id="one size"),
+        pytest.param([(2, 3, 1), (4, 2, 1)], id="two sizes"),
+    ],
+)
+@pytest.mark.parametrize(
+    "counts",
+    [
+        pytest.param((2, 2, 2), id="two each"),
+        pytest.param((2, 0, 1), id="counts vary"),
+        pytest.param((0, 0, 1), id="an empty batch"),
+    ],
+)
 def test_lists_and_sequences_of_images(decoded, shapes, counts):
     groups = [[noise(*shape) for shape in shapes[:count]] for count in counts]
     groups[-1] = groups[-1] if counts[-1] == 2 else [noise(*shapes[1])]
@@ -79,7 +96,14 @@ def test_grey_jpeg_beside_colour_png(decoded):
     assert (first, second) == (np.full((4, 5, 3), 128).tolist(), noise(4, 5, 3).tolist())
 
 
-@pytest.mark.parametrize(("mode", "read_as"), [("P", "RGB"), ("1", "L"), ("LA", "LA")])
+@pytest.mark.parametrize(
+    ("mode", "read_as"),
+    [
+        pytest.param("P", "RGB", id="palette"),
+        pytest.param("1", "L", id="one bit"),
+        pytest.param("LA", "LA", id="grey with alpha"),
+    ],
+)
 def test_png_modes(decoded, mode, read_as):
     image = Image.fromarray(noise(4, 5, 4)).convert("RGB" if mode == "P" else "RGBA").convert(mode)
     expected = np.atleast_3d(image.convert(read_as)).tolist()
@@ -89,14 +113,34 @@ def test_png_modes(decoded, mode, read_as):
 @pytest.mark.parametrize(
     ("shapes", "siblings"),
     [
-        ([(4, 4, 1)] * 3, lambda h, w, c: {"pixels": h * w}),
-        ([(2, 5, 3)] * 3, lambda h, w, c: {"image/Height": h, "image/Width": w}),
-        ([(2, 5, 4)] * 3, lambda h, w, c: {"rows": h, "cols": w, "depth": c}),
-        ([(2, 5, 4)], lambda h, w, c: {"height": h, "width": w, "colorspace": "RGBA"}),
-        ([(2, 5, 3), (3, 4, 3), (1, 1, 3)], lambda h, w, c: {"height": h, "width": w}),
-        ([(2, 5, 3), (3, 4, 1)], lambda h, w, c: {"height": h, "width": w, "channels": c}),
-        ([(2, 5, 2)] * 3, lambda *shape: {"shape": shape}),
-        ([(2, 5, 2), (3, 1, 2), (1, 4, 2)], lambda *shape: {"shape": shape}),
+        pytest.param([(4, 4, 1)] * 3, lambda h, w, c: {"pixels": h * w}, id="pixel count"),
+        pytest.param(
+            [(2, 5, 3)] * 3,
+            lambda h, w, c: {"image/Height": h, "image/Width": w},
+            id="prefixed names",
+        ),
+        pytest.param(
+            [(2, 5, 4)] * 3, lambda h, w, c: {"rows": h, "cols": w, "depth": c}, id="depth"
+        ),
+        pytest.param(
+            [(2, 5, 4)],
+            lambda h, w, c: {"height": h, "width": w, "colorspace": "RGBA"},
+            id="colour space",
+        ),
+        pytest.param(
+            [(2, 5, 3), (3, 4, 3), (1, 1, 3)],
+            lambda h, w, c: {"height": h, "width": w},
+            id="sizes vary",
+        ),
+        pytest.param(
+            [(2, 5, 3), (3, 4, 1)],
+            lambda h, w, c: {"height": h, "width": w, "channels": c},
+            id="channels vary",
+        ),
+        pytest.param([(2, 5, 2)] * 3, lambda *shape: {"shape": shape}, id="shape"),
+        pytest.param(
+            [(2, 5, 2), (3, 1, 2), (1, 4, 2)], lambda *shape: {"shape": shape}, id="shape varies"
+        ),
     ],
 )
 def test_raw_pixels_that_siblings_describe(decoded, shapes, siblings):
@@ -107,18 +151,25 @@ def test_raw_pixels_that_siblings_describe(decoded, shapes, siblings):
 @pytest.mark.parametrize(
     "records",
     [
-        [{"x": bytes(784)}],
-        [{"x": bytes(64), "height": 4, "width": 4}],  # RGBA, or float32?
-        [{"x": bytes(64), "height": 4, "width": 4, "depth": 1}],
-        [{"x": bytes(12), "pixels": 12}],
-        [{"x": bytes(4), "height": 2, "width": 2}, {"x": bytes(4), "height": 3, "width": 3}],
-        [{"x": bytes(4), "height": 2, "width": 2}, {"x": bytes(4)}],
-        [{"x": bytes(4), "height": -2, "width": -2}],
-        [{"x": "text", "height": 2, "width": 2}],
-        [{"x": png(noise(2, 2, 1))}, {"x": b""}],
-        [{"x": tensor([1])}, {"x": tensor([1.0])}],
-        [{"x": b"\x89PNG\r\n\x1a\n"}],
-        [{"x": b"\xff\xd8\xff\xe0\x00"}],
+        pytest.param([{"x": bytes(784)}], id="no siblings"),
+        pytest.param(
+            [{"x": bytes(64), "height": 4, "width": 4}], id="four bytes a pixel"
+        ),  # RGBA, or float32?
+        pytest.param([{"x": bytes(64), "height": 4, "width": 4, "depth": 1}], id="wrong depth"),
+        pytest.param([{"x": bytes(12), "pixels": 12}], id="no square"),
+        pytest.param(
+            [{"x": bytes(4), "height": 2, "width": 2}, {"x": bytes(4), "height": 3, "width": 3}],
+            id="one record disagrees",
+        ),
+        pytest.param(
+            [{"x": bytes(4), "height": 2, "width": 2}, {"x": bytes(4)}], id="one record has no size"
+        ),
+        pytest.param([{"x": bytes(4), "height": -2, "width": -2}], id="negative sizes"),
+        pytest.param([{"x": "text", "height": 2, "width": 2}], id="text"),
+        pytest.param([{"x": png(noise(2, 2, 1))}, {"x": b""}], id="one empty image"),
+        pytest.param([{"x": tensor([1])}, {"x": tensor([1.0])}], id="dtypes vary"),
+        pytest.param([{"x": b"\x89PNG\r\n\x1a\n"}], id="cut PNG"),
+        pytest.param([{"x": b"\xff\xd8\xff\xe0\x00"}], id="cut JPEG"),
     ],
 )
 def test_nothing_is_guessed(write, records):

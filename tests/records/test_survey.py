@@ -54,7 +54,10 @@ def test_values(write):
     assert json.loads(json.dumps(found.to_dict(), allow_nan=False)) == found.to_dict()
 
 
-@pytest.mark.parametrize("other", [0, -1, 10**12])
+@pytest.mark.parametrize(
+    "other",
+    [pytest.param(0, id="zero"), pytest.param(-1, id="negative"), pytest.param(10**12, id="huge")],
+)
 def test_commonest_integers(write, other):
     one = kit.inspect(write([{"x": [7, other]}, {"x": 7}])).features["x"]
     assert (one.distinct, one.commonest) == (2, ((7, 2), (other, 1)))
@@ -98,7 +101,13 @@ def example_list():
 
 @pytest.mark.parametrize(
     "record",
-    [b"plain text", b"\x18\x05", b"\n\x04chr1\x10\n", b"\n\x7f", example_list()],
+    [
+        pytest.param(b"plain text", id="text"),
+        pytest.param(b"\x18\x05", id="unknown field"),
+        pytest.param(b"\n\x04chr1\x10\n", id="another message"),
+        pytest.param(b"\n\x7f", id="cut message"),
+        pytest.param(example_list(), id="list of Examples"),
+    ],
 )
 def test_other_payloads(write, run_code, record):
     found = kit.inspect(write([record] * 3, "ZLIB"))

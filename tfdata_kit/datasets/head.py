@@ -11,9 +11,8 @@ import numpy as np
 
 from ..errors import KitError, is_count, require, without_noise
 from ..records import framing
-from ..records.columns import KINDS, Column
-from ..records.columns import split as take_apart
-from ..records.facts import Shard
+from ..records.by_feature import KINDS, StoredFeature, split_by_feature
+from ..records.survey_data import Shard
 from ..sources.files import File
 from ..sources.notes import Notes
 from ..sources.splits import Split
@@ -91,7 +90,7 @@ def _serialized(shards: list[Shard], notes: Notes, pictured: list[str] | None) -
 
 def _as_stored(record: bytes) -> Record:
     """A record that no spec fits, with a list of values for each feature."""
-    columns = take_apart([record])
+    columns = split_by_feature([record])
     if columns.strays:
         return {"record": record}
     row: Record = {name: _values(one)[0] for name, one in columns.features.items()}
@@ -100,7 +99,7 @@ def _as_stored(record: bytes) -> Record:
     return row
 
 
-def _values(column: Column) -> list[Any]:
+def _values(column: StoredFeature) -> list[Any]:
     """The values of a feature, or of each step of a feature list."""
     flat = {kind: iter(values) for kind, values in column.values.items()}
     return [

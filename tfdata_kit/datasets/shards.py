@@ -13,8 +13,8 @@ from PIL import Image
 
 from ..progress_bars import progress
 from ..records import framing
-from ..records.columns import split
-from ..records.facts import Shard
+from ..records.by_feature import split_by_feature
+from ..records.survey_data import Shard
 from ..sources.files import File
 from ..sources.notes import Notes
 from ..sources.options import Options
@@ -110,7 +110,7 @@ def sound_records(
 
 
 def _faults(records: list[bytes], pictured: list[str]) -> dict[int, str]:
-    columns = split(records)
+    columns = split_by_feature(records)
     faults = dict.fromkeys(columns.strays, "it is not an Example")
     for name in columns.features.keys() & pictured:
         column = columns.features[name]

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ..errors import KitError, suggest
 from ..progress_bars import progress
-from ..records.facts import Shard
 from ..records.specs import Field, Parser, field_for
 from ..records.summary import Summary
 from ..records.survey import Survey, inspect
+from ..records.survey_data import Shard
 from ..sources.files import File, Source
 from ..sources.formats import of_format
 from ..sources.notes import Notes

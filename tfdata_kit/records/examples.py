@@ -8,8 +8,8 @@ from tensorflow.core.example.example_pb2 import Example, SequenceExample
 from tensorflow.core.example.feature_pb2 import Feature
 
 from ..errors import KitError, suggest
-from .columns import split
-from .values import NUMPY_DTYPES, check_kind, choose_kind, convert, flatten
+from .by_feature import split_by_feature
+from .feature_values import NUMPY_DTYPES, check_kind, choose_kind, flatten, storable
 
 
 def get_feature(
@@ -49,7 +49,7 @@ def set_feature(
     array([1. , 2.5], dtype=float32)
     """
     features = _features(example)
-    if _checked(name) in features and not allow_overwrite:
+    if _checked_name(name) in features and not allow_overwrite:
         raise ValueError(f"{name!r} is already set. Pass allow_overwrite=True to replace it.")
     feature = _feature(name, values, kind)  # first, since features[name] would create the entry
     features[name].CopyFrom(feature)
@@ -143,8 +143,9 @@ def to_sequence_example(
         if isinstance(given, str | bytes | Mapping) or not np.iterable(given):
             raise TypeError(f"{name!r} must be a sequence of steps, not a {type(given).__name__}.")
         steps = list(given)
-        kind = choose_kind(name, {kind for step in steps for kind in flatten(name, step)[1]})
-        stored = example.feature_lists.feature_list[_checked(name)]
+        kinds = {kind for step in steps for kind in flatten(name, step)[1]}
+        kind = choose_kind(name, kinds)
+        stored = example.feature_lists.feature_list[_checked_name(name)]
         stored.feature.extend(_feature(name, step, kind) for step in steps)
     return example
 
@@ -174,14 +175,14 @@ def _features(example: Any) -> Any:
     )
 
 
-def _checked(name: str) -> str:
+def _checked_name(name: str) -> str:
     if not isinstance(name, str):
         raise TypeError(f"A feature's name must be a str, not {name!r}.")
     return name
 
 
 def _feature(name: str, values: Any, kind: str | None) -> Feature:
-    kind, flat = convert(name, values, kind)
+    kind, flat = storable(name, values, kind)
     return Feature(**{kind: {"value": flat}}) if kind else Feature()
 
 
@@ -195,6 +196,7 @@ def _arrays(features: Any) -> dict[str, np.ndarray]:
 
 
 def _message(given: Any, wanted: Any) -> Any:
+    """An Example or SequenceExample of the class `wanted`, from itself, its bytes or a tensor."""
     if isinstance(given, wanted):
         return given
     if isinstance(given, Example | SequenceExample):
@@ -202,12 +204,12 @@ def _message(given: Any, wanted: Any) -> Any:
     data = given.numpy() if hasattr(given, "numpy") else given
     if not isinstance(data, bytes | bytearray | memoryview):
         raise TypeError(f"Expected one {wanted.__name__} or its bytes, not {type(data).__name__}.")
-    columns = split([bytes(data)])
-    if columns.strays:
+    block = split_by_feature([bytes(data)])
+    if block.strays:
         raise KitError(f"These bytes are no {wanted.__name__}. They begin {bytes(data[:40])!r}.")
-    if columns.feature_lists and wanted is Example:
+    if block.feature_lists and wanted is Example:
         raise KitError(
             "This is a SequenceExample, and reading it as an Example would drop "
-            f"{', '.join(map(repr, sorted(columns.feature_lists)))}. Use from_sequence_example."
+            f"{', '.join(map(repr, sorted(block.feature_lists)))}. Use from_sequence_example."
         )
     return wanted.FromString(bytes(data))

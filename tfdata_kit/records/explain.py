@@ -6,16 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 from ..errors import KitError, suggest
 from ..paths import Source
 from ..progress_bars import progress
-from . import demands
-from .code import spec_source
-from .columns import Columns, split
+from . import spec_faults
+from .by_feature import FeatureBlock, split_by_feature
 from .framing import Block, read
+from .generated_code import spec_source
 from .report import MAX_DAMAGE, damage_line, short_name
 from .survey import Survey, inspect
+
+MAX_PRINTED_ENTRIES = 30
 
 Entries = dict[tuple[str, bool], Any]  # by name, and whether it is a feature list
 
@@ -52,9 +55,10 @@ class Explanation(list[Mismatch]):
             return f"The spec fits all {self.survey.records:,} records."
         parts = [repr(mismatch) for mismatch in self]
         if parser := self.survey.parser:
-            long = len(parser.features) + len(parser.feature_lists or ()) > 30
-            works = "this result's .spec" if long else f"\n{spec_source(parser)}"
-            parts.append(f"\nA spec that works:{' ' if long else ''}{works}")
+            if len(parser.features) + len(parser.feature_lists or ()) > MAX_PRINTED_ENTRIES:
+                parts.append("\nA spec that works: this result's .spec")
+            else:
+                parts.append(f"\nA spec that works:\n{spec_source(parser)}")
         return "\n".join(parts)
 
 
@@ -84,7 +88,7 @@ def explain(source: Source, spec: Any) -> Explanation:
         return Explanation(found, survey)
     to_check: Entries = {}
     for (name, in_list), entry in entries.items():
-        if reason := demands.invalid(entry, in_list, is_pair and not in_list):
+        if reason := spec_faults.why_invalid(entry, in_list, in_context=is_pair and not in_list):
             fix = _working_entry(survey, name, in_list)
             found.append(Mismatch(name, "invalid", f"{name!r}: {reason}.", fix))
         elif unknown := list(_unknown_keys(survey, name, entry, in_list)):
@@ -115,10 +119,11 @@ def _entries(spec: Any) -> Entries:
 
 
 def _unknown_keys(survey: Survey, name: str, entry: Any, in_list: bool) -> Iterator[Mismatch]:
+    """The keys that an entry reads and no record has."""
     here, there = survey.features, survey.feature_lists
     if in_list:
         here, there = there, here
-    keys = demands.keys_read(name, entry)
+    keys = spec_faults.keys_read(name, entry)
     unknown = [key for key in keys if key not in here]
     for key in unknown:
         message = f"{key!r} is in no record."
@@ -126,21 +131,23 @@ def _unknown_keys(survey: Survey, name: str, entry: Any, in_list: bool) -> Itera
         if key in there:
             message = f"{key!r} is {'a plain feature, not ' if in_list else ''}a feature list."
             fix = f"Move it to the {'context' if in_list else 'sequence'} spec."
-        if demands.is_required(entry, in_list):
+        if spec_faults.is_required(entry, in_list):
             message += " The spec requires it, so parsing fails at record 0."
         elif len(unknown) == len(keys):
-            result = "the default" if type(entry).__name__ == "FixedLenFeature" else "no values"
+            result = "the default" if isinstance(entry, tf.io.FixedLenFeature) else "no values"
             message += f" Parsing raises no error, and always gives {result}."
         yield Mismatch(key, "unknown key", message, fix, survey.files[0].path, 0, survey.records)
 
 
 def _check_records(survey: Survey, entries: Entries) -> list[Mismatch]:
+    """One mismatch for each way in which an entry fails, however many records fail so."""
     found: dict[tuple[str, bool, str, str], Mismatch] = {}
-    for path, block, columns in _blocks(survey) if entries else ():
+    for path, block, by_feature in _blocks(survey) if entries else ():
         for (name, in_list), entry in entries.items():
-            group = columns.feature_lists if in_list else columns.features
-            for fault in demands.faults(name, entry, group, len(block.records), in_list):
-                if not len(rows := np.setdiff1d(fault.rows, columns.strays)):
+            group = by_feature.feature_lists if in_list else by_feature.features
+            for fault in spec_faults.faults(name, entry, group, len(block.records), in_list):
+                rows = np.setdiff1d(fault.rows, by_feature.strays)  # those are reported as damage
+                if not len(rows):
                     continue
                 identity = name, in_list, fault.key, fault.problem
                 if identity not in found:
@@ -161,16 +168,17 @@ def _sentence(survey: Survey, one: Mismatch) -> str:
     )
 
 
-def _blocks(survey: Survey) -> Iterator[tuple[Path, Block, Columns]]:
+def _blocks(survey: Survey) -> Iterator[tuple[Path, Block, FeatureBlock]]:
     size = sum(shard.path.stat().st_size for shard in survey.files)
     with progress("Checking the spec", size) as bar:
         for shard in survey.files:
             for block in read(shard.path, shard.compression, bar.update):
                 if isinstance(block, Block):
-                    yield shard.path, block, split(block.records)
+                    yield shard.path, block, split_by_feature(block.records)
 
 
 def _working_entry(survey: Survey, key: str, in_list: bool) -> str:
+    """The fix to propose for a key: the entry that parses it, if there is one."""
     if key not in (survey.feature_lists if in_list else survey.features):
         return ""
     parser = survey.parser

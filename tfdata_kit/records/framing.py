@@ -22,6 +22,7 @@ MAX_RECORD_BYTES = 256 << 20
 _BLOCK_BYTES = 4 << 20
 _STEP = 1 << 16  # bytes inflated, or searched for a header, at a time
 _HEADER, _FOOTER = struct.Struct("<QI"), struct.Struct("<I")
+_FRAME_BYTES = _HEADER.size + _FOOTER.size  # what a record takes beyond its data
 _WINDOW_BITS = {"GZIP": 31, "ZLIB": 15}
 
 
@@ -35,7 +36,9 @@ class Block:
 
     def place(self, row: int) -> tuple[int, int]:
         """The number and the offset of one of them."""
-        return self.record + row, self.offset + 16 * row + sum(map(len, self.records[:row]))
+        return self.record + row, self.offset + _FRAME_BYTES * row + sum(
+            map(len, self.records[:row])
+        )
 
 
 @dataclass(frozen=True)
@@ -71,12 +74,20 @@ def sniff(path: Path) -> str | None:
         return compression
     if file_type(head):
         return None
-    # The first header may be the damaged part: cut, or wrong with something sound behind it.
-    small_length = not any(head[4:8]) and any(head[:4]) and 0 in head[:4]
-    only_record = len(head) > 16 and _masked(crc32c(head[12:-4])) == _FOOTER.unpack(head[-4:])[0]
-    if (small_length and head[12:13] in (b"", b"\n")) or only_record:
-        return compression
-    return None if _find_header(head, 0) is None else compression
+    return compression if _has_damaged_start(head) else None
+
+
+def _has_damaged_start(head: bytes) -> bool:
+    """Whether bytes that begin with no sound header still look like records."""
+    has_small_length = any(head[:4]) and 0 in head[:4] and not any(head[4:8])
+    # The file ends inside its header, or goes on with the first byte of every Example.
+    if has_small_length and head[12:13] in (b"", b"\n"):
+        return True
+    if len(head) > _FRAME_BYTES:  # it may be a single record, whose data is sound
+        data, footer = head[_HEADER.size : -_FOOTER.size], head[-_FOOTER.size :]
+        if _masked(crc32c(data)) == _FOOTER.unpack(footer)[0]:
+            return True
+    return _find_header(head, 0) is not None
 
 
 def compression_of(path: Path) -> str:
@@ -125,9 +136,10 @@ def read(
         number = good = 0
         while window.fill(_BLOCK_BYTES):
             offset = window.offset
-            if window.fill(12) and _is_header(window.data, window.at):
+            if window.fill(_HEADER.size) and _is_header(window.data, window.at):
                 length = _HEADER.unpack_from(window.data, window.at)[0]
-                window.fill(length + 16 if length <= MAX_RECORD_BYTES else 0)
+                if length <= MAX_RECORD_BYTES:  # a record may be larger than a block
+                    window.fill(length + _FRAME_BYTES)
             if records := window.take_records():
                 yield Block(records, number, offset)
                 number, good = number + len(records), good + len(records)
@@ -142,7 +154,10 @@ class _Window:
     """The part of a stream that is in memory, and a position in it."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
-        self.chunks, self.data, self.at, self.start = chunks, b"", 0, 0
+        self.chunks = chunks
+        self.data = b""
+        self.start = 0  # where `data` begins in the stream
+        self.at = 0  # the position in `data`
         self.failure: tuple[str, str] | None = None  # how decompression ended, if badly
 
     @property
@@ -161,19 +176,20 @@ class _Window:
         except zlib.error as error:
             self.failure = "corrupted", f"decompression stops: {str(error).rpartition(': ')[2]}"
         if parts:
-            self.data, self.start, self.at = (
-                b"".join([self.data[self.at :], *parts]),
-                self.offset,
-                0,
-            )
+            self.data = b"".join([self.data[self.at :], *parts])
+            self.start += self.at
+            self.at = 0
         return held
 
     def take_records(self) -> list[bytes]:
         """The good records from the position on, up to the first that is bad or not all here."""
-        data, at, size, records = self.data, self.at, len(self.data), []
-        header, footer, verified = _HEADER.unpack_from, _FOOTER.unpack_from, set()
+        # This loop runs once for every record, so it works on local names and literal sizes.
+        data, at, size = self.data, self.at, len(self.data)
+        header, footer = _HEADER.unpack_from, _FOOTER.unpack_from
+        records = []
+        verified = set()  # records of one length have one header, which is checked once
         while at + 16 <= size:
-            fields = header(data, at)
+            fields = header(data, at)  # the length, and its checksum
             end = at + 12 + fields[0]
             if fields not in verified:
                 if fields[0] > MAX_RECORD_BYTES or not _is_header(data, at):
@@ -191,8 +207,8 @@ class _Window:
 
     def pass_damage(self) -> tuple[str, str]:
         """Move from a bad record to the next header, and say what was wrong."""
-        held, offset = self.fill(12), self.offset
-        if held < 12:
+        held, offset = self.fill(_HEADER.size), self.offset
+        if held < _HEADER.size:
             self.at += held
             return self._cut(f"the file ends {held} bytes into a 12-byte header")
         length = _HEADER.unpack_from(self.data, self.at)[0]
@@ -203,8 +219,9 @@ class _Window:
         if length > MAX_RECORD_BYTES:
             self._seek_header()
             return "too large", f"{length:,} bytes; the limit is {MAX_RECORD_BYTES >> 20} MiB"
-        size = length + 16
-        held = self.fill(size + 12)
+        size = length + _FRAME_BYTES
+        held = self.fill(size + _HEADER.size)
+        # The length is believed only if the file ends, or a record begins, where it says.
         if held == size or _is_header(self.data, self.at + size):
             self.at += size
         elif not self._seek_header() and held < size:
@@ -216,12 +233,13 @@ class _Window:
         return failure if failure and failure[0] == "corrupted" else ("cut short", detail)
 
     def _seek_header(self) -> bool:
+        """Move to the next sound header, or to the end. Returns whether there was one."""
         self.at += 1
-        while self.fill(_STEP) >= 12:
+        while self.fill(_STEP) >= _HEADER.size:
             if (found := _find_header(self.data, self.at)) is not None:
                 self.at = found
                 return True
-            self.at = len(self.data) - 11
+            self.at = len(self.data) - (_HEADER.size - 1)  # a header may straddle the end
         self.at = len(self.data)
         return False
 
@@ -273,11 +291,12 @@ def _head(path: Path) -> tuple[str, bytes]:
 
 
 def _masked(crc: int) -> int:
+    """A checksum as TFRecord stores it: rotated, and with a constant added."""
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
 def _is_header(data: bytes, at: int) -> bool:
-    whole = at + 12 <= len(data)
+    whole = at + _HEADER.size <= len(data)
     return whole and _masked(crc32c(data[at : at + 8])) == _HEADER.unpack_from(data, at)[1]
 
 
@@ -286,7 +305,9 @@ def _find_header(data: bytes, start: int) -> int | None:
     for at in range(start, len(data) - 11, _STEP):
         places = min(_STEP, len(data) - 11 - at)
         words = np.ndarray(places + 8, "<u4", data, at, strides=(1,))  # one at every byte
-        for place in np.flatnonzero((words[4:-4] == 0) & (words[8:] != 0)).tolist():
+        # Only where the length's high half is zero, and its checksum is not, is one computed.
+        candidates = np.flatnonzero((words[4:-4] == 0) & (words[8:] != 0))
+        for place in candidates.tolist():
             if _is_header(data, at + place):
                 return at + place
     return None

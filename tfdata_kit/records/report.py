@@ -8,16 +8,17 @@ from typing import Any
 
 from .. import markup
 from ..errors import counted
-from . import code
-from .facts import Facts
+from . import generated_code
 from .framing import Damage
 from .specs import Decoding
 from .summary import MAX_COUNTED_BYTES, MAX_DISTINCT, Range, Summary
+from .survey_data import SurveyData
 
-_MAX_ROWS, MAX_DAMAGE = 60, 10
+_MAX_ROWS = 60  # of a table
+MAX_DAMAGE = 10  # damaged places that are listed one by one
 
 
-def as_dict(survey: Facts) -> dict[str, Any]:
+def as_dict(survey: SurveyData) -> dict[str, Any]:
     found = {
         "records": survey.records,
         "complete": survey.complete,
@@ -27,12 +28,12 @@ def as_dict(survey: Facts) -> dict[str, Any]:
         "features": {name: asdict(one) for name, one in survey.features.items()},
         "feature_lists": {name: asdict(one) for name, one in survey.feature_lists.items()},
         "damage": [asdict(damage) | {"message": str(damage)} for damage in survey.damage],
-        "code": code.write(survey),
+        "code": generated_code.script(survey),
     }
     return json.loads(json.dumps(found, default=str, allow_nan=False))
 
 
-def as_text(survey: Facts) -> str:
+def as_text(survey: SurveyData) -> str:
     parts = [_title(survey)]
     for rows in _tables(survey):
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -43,24 +44,24 @@ def as_text(survey: Facts) -> str:
     return "\n\n".join(parts)
 
 
-def as_html(survey: Facts) -> str:
+def as_html(survey: SurveyData) -> str:
     tables = [markup.table(rows, "text-align:left") for rows in _tables(survey)]
     notes = [markup.tag("p", note) for note in _notes(survey)]
     return markup.output([f"<p>{markup.tag('b', _title(survey))}</p>", *tables, *notes])
 
 
-def short_name(survey: Facts, path: Path) -> str:
+def short_name(survey: SurveyData, path: Path) -> str:
     """A file's path from the folder that holds all the files of the survey."""
     paths = [shard.path for shard in survey.files] + [damage.file for damage in survey.damage]
     folder = os.path.commonpath({os.path.dirname(os.path.abspath(one)) for one in paths})
     return _printable(os.path.relpath(path, folder))
 
 
-def damage_line(survey: Facts, damage: Damage) -> str:
+def damage_line(survey: SurveyData, damage: Damage) -> str:
     return str(damage).replace(str(damage.file), short_name(survey, damage.file), 1)
 
 
-def _title(survey: Facts) -> str:
+def _title(survey: SurveyData) -> str:
     files = survey.files
     name = short_name(survey, files[0].path) if len(files) == 1 else f"{len(files):,} files"
     noun = "record" if survey.payload == "other" else survey.payload
@@ -70,7 +71,8 @@ def _title(survey: Facts) -> str:
     return f"{name}: {'' if survey.complete else 'the first '}{count}, {compression}, {state}"
 
 
-def _tables(survey: Facts) -> list[list[list[str]]]:
+def _tables(survey: SurveyData) -> list[list[list[str]]]:
+    """A table of the features and one of the feature lists, each as rows of cells."""
     tables, parser = [], survey.parser
     for heading, group in ("feature", survey.features), ("feature list", survey.feature_lists):
         is_list = heading == "feature list"
@@ -89,12 +91,17 @@ def _tables(survey: Facts) -> list[list[list[str]]]:
 
 
 def _values(one: Summary, decoding: Decoding | None) -> str:
+    """What the "values" column says of one feature."""
     if one.kind == "mixed":
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in one.kinds.items())
         return f"{kinds}: no spec can parse it"
     if one.byte_sizes and (one.content != "text" or decoding):
         return _bytes(one, f"{_span(one.byte_sizes)} bytes", decoding)
-    parts = ["text"] if one.content else [_span(one.range)] if one.range else []
+    parts = []
+    if one.content:
+        parts.append("text")
+    elif one.range:
+        parts.append(_span(one.range))
     if one.not_finite:
         parts.append(f"{one.not_finite:,} NaN or infinite")
     if one.commonest and one.distinct != 1 and one.commonest[0][1] == 1:
@@ -111,6 +118,7 @@ def _values(one: Summary, decoding: Decoding | None) -> str:
 
 
 def _bytes(one: Summary, size: str, decoding: Decoding | None) -> str:
+    """The same for a feature whose bytes are not plain text."""
     if decoding and decoding.method == "pixels":
         shape = " x ".join(map(str, decoding.sizes or decoding.shape))
         return f"raw, {size}: uint8 pixels, {_printable(shape)}"
@@ -127,7 +135,7 @@ def _bytes(one: Summary, size: str, decoding: Decoding | None) -> str:
     return f"{name}, {one.dtype}, {' x '.join(map(_span, one.shape)) or 'scalar'}"
 
 
-def _notes(survey: Facts) -> list[str]:
+def _notes(survey: SurveyData) -> list[str]:
     notes = []
     if survey.payload == "other" and survey.records:
         notes.append("These are not Examples or SequenceExamples, so no parse spec applies.")

@@ -1,4 +1,7 @@
-"""How to parse and decode records: as plain data, and as TensorFlow ops built from that data."""
+"""How to parse and decode records: as plain data, and as TensorFlow ops built from that data.
+
+TensorFlow is imported only where ops are built, so that `inspect` can do without it.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -59,20 +62,27 @@ class Decoding:
         """Decode a string tensor, dense or ragged. Values of different sizes come out ragged."""
         import tensorflow as tf
 
-        dtype, shape, rank = tf.as_dtype(self.dtype), list(self.shape), self.ragged_rank
+        dtype, shape = tf.as_dtype(self.dtype), list(self.shape)
         if isinstance(data, tf.RaggedTensor):
             rows = data.with_row_splits_dtype(tf.int64)  # as map_fn's ragged results have
             return rows.with_flat_values(self.apply(data.flat_values, siblings))
-        if self.method == "pixels" and not self.sizes:
+        if self.method == "pixels" and not self.sizes:  # one op decodes a whole batch
             pixels = tf.reshape(
                 tf.io.decode_raw(data, dtype), tf.concat([tf.shape(data), shape], 0)
             )
             return tf.ensure_shape(pixels, [*data.shape, *shape])
         if data.shape.rank == 0:
-            return tf.ensure_shape(self._decode(data, siblings), shape)
+            return tf.ensure_shape(self._decode_one(data, siblings), shape)
         if None in shape and data.shape.rank > 1:
             rows = tf.RaggedTensor.from_tensor(data, ragged_rank=data.shape.rank - 1)
             return self.apply(rows, siblings)
+        return self._decode_each(data, siblings)
+
+    def _decode_each(self, data: Any, siblings: Mapping[str, Any]) -> Any:
+        """Decode along the first axis, as the ops for images and tensors take one string."""
+        import tensorflow as tf
+
+        dtype, shape, rank = tf.as_dtype(self.dtype), list(self.shape), self.ragged_rank
         sizes = {size: siblings[size] for size in self.sizes if isinstance(size, str)}
 
         def decode(item: tuple[Any, dict[str, Any]]) -> Any:
@@ -86,7 +96,7 @@ class Decoding:
             values = values.with_flat_values(tf.reshape(values.flat_values, [-1, *inner]))
         return values
 
-    def _decode(self, data: Any, siblings: Mapping[str, Any]) -> Any:
+    def _decode_one(self, data: Any, siblings: Mapping[str, Any]) -> Any:
         import tensorflow as tf
 
         dtype = tf.as_dtype(self.dtype)
@@ -151,8 +161,10 @@ def field_for(name: str, summary: Summary, records: int) -> Field | None:
     dtype = DTYPES.get(summary.kind, "string")
     least, greatest = summary.step_lengths or (summary.min_length, summary.max_length)
     regular = summary.present == records and summary.min_length == summary.max_length
+    if not regular or least != greatest or least == 0:
+        return Field(dtype)
     # The Object Detection API has a value per box, even in a file with one box in every image.
-    if not (regular and least == greatest > 0) or name.startswith("image/object/"):
+    if name.startswith("image/object/"):
         return Field(dtype)
     if summary.step_lengths and summary.dtype and least > 1:
         return Field(dtype)  # several images a step are decoded as a ragged tensor's flat values

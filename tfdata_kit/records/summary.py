@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .columns import KINDS, Column
-from .contents import Content, identify
+from .by_feature import KINDS, StoredFeature
+from .byte_formats import ByteFormat, identify
 
 MAX_DISTINCT = 1000  # values are counted exactly up to this many different ones, then not at all
 MAX_COUNTED_BYTES = 1000
@@ -30,7 +30,7 @@ class Summary:
     distinct: int | None = None
     commonest: tuple[tuple[int | str, int], ...] = ()
     first_text: str | None = None
-    content: str | None = None  # a format of `Content`, or "PNG or JPEG", or "mixed"
+    content: str | None = None  # a format of `ByteFormat`, or "PNG or JPEG", or "mixed"
     formats: dict[str, int] | None = None
     byte_sizes: Range | None = None
     dtype: str | None = None  # of the images or tensors, where all agree
@@ -38,29 +38,29 @@ class Summary:
     channels: tuple[int, ...] = ()  # every channel count among the images
 
 
-class Tally:
+class SummaryBuilder:
     """A Summary in the making."""
 
     def __init__(self) -> None:
         self.present = self.not_finite = 0
         self.kinds: Counter[str] = Counter()
-        self.ranges: dict[str, Range] = {}
-        self.counts: Counter[Any] | None = Counter()
+        self.ranges: dict[str, Range] = {}  # of "length", "steps", "value", "bytes" and "axis N"
+        self.counts: Counter[Any] | None = Counter()  # None once counting has been given up
         self.first: bytes | None = None
         self.formats: Counter[str] = Counter()
         self.layouts: set[tuple[str | None, int]] = set()  # the dtypes and ranks in headers
         self.channels: set[int] = set()
         self.is_list = False
 
-    def add(self, column: Column) -> None:
-        self.present += len(column.rows)
-        tags = column.tags.tobytes()
+    def add(self, stored: StoredFeature) -> None:
+        self.present += len(stored.rows)
+        tags = stored.tags.tobytes()
         self.kinds.update({KINDS[tag]: tags.count(tag) for tag in sorted(set(tags))})
-        self._widen("length", column.lengths)
-        if column.steps is not None:
+        self._widen("length", stored.lengths)
+        if stored.steps is not None:
             self.is_list = True
-            self._widen("steps", column.steps)
-        for kind, values in column.values.items():
+            self._widen("steps", stored.steps)
+        for kind, values in stored.values.items():
             if kind == "bytes_list":
                 self._add_bytes(values)
             elif kind == "float_list":
@@ -70,7 +70,7 @@ class Tally:
             else:
                 self._widen("value", values)
                 if self.counts is not None:
-                    self._count(_counted(values))
+                    self._count(_integer_counts(values))
 
     def _add_bytes(self, values: list[bytes]) -> None:
         if not values:
@@ -82,10 +82,11 @@ class Tally:
             self.formats[content.format] += count
             if content.shape is not None:
                 self.layouts.add((content.dtype, len(content.shape)))
-                self.channels.update(content.shape[2:] if content.format != "tensor" else ())
+                if content.format != "tensor":
+                    self.channels.add(content.shape[2])
                 for axis, size in enumerate(content.shape):
                     self._include(f"axis {axis}", size, size)
-        if list(found) != [Content("text")] or self.ranges["bytes"][1] > MAX_COUNTED_BYTES:
+        if list(found) != [ByteFormat("text")] or self.ranges["bytes"][1] > MAX_COUNTED_BYTES:
             self.counts = None
         self._count(values)
 
@@ -104,8 +105,8 @@ class Tally:
         self.ranges[name] = min(least, low), max(greatest, high)
 
     def summary(self) -> Summary:
-        kinds = [kind for kind in self.kinds if kind != "none"]
-        kind = "mixed" if len(kinds) > 1 else kinds[0] if kinds else "none"
+        kinds = [kind for kind in self.kinds if kind != "none"] or ["none"]
+        kind = kinds[0] if len(kinds) == 1 else "mixed"
         counts = self.counts if self.counts and kind != "mixed" else {}
         top = sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:5]
         content = self._content() if self.formats else None
@@ -139,10 +140,11 @@ class Tally:
         formats = " or ".join(sorted(self.formats, reverse=True))
         if len(self.formats) == 1 or formats == "PNG or JPEG":
             return formats
+        # Some raw bytes pass for text by chance.
         return "raw" if formats == "text or raw" else "mixed"
 
 
-def _counted(values: np.ndarray) -> dict[int, int]:
+def _integer_counts(values: np.ndarray) -> dict[int, int]:
     if len(values) and values.min() >= 0 and values.max() < MAX_DISTINCT:  # no need to sort
         counts = np.bincount(values)
         distinct, counts = np.flatnonzero(counts), counts[counts > 0]

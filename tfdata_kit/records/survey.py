@@ -9,25 +9,25 @@ from typing import Any
 from ..errors import KitError, is_count, require
 from ..paths import Source, expand
 from ..progress_bars import progress
-from . import code, report
-from .columns import Columns, split
-from .facts import Facts, Shard
+from . import generated_code, report
+from .by_feature import StoredFeature, split_by_feature
 from .framing import Block, Damage, compression_of, has_joined_streams, read
-from .pixels import PixelEvidence
-from .specs import Parser, decoding_for, field_for
-from .summary import Summary, Tally
+from .raw_pixels import PixelEvidence
+from .specs import Field, Parser, decoding_for, field_for
+from .summary import Summary, SummaryBuilder
+from .survey_data import Shard, SurveyData
 
 MAX_FEATURES = 20_000
 
 
 @dataclass(frozen=True, repr=False)
-class Survey(Facts):
+class Survey(SurveyData):
     """What `inspect` found. Print it, display it, or take `.spec` or `.code` from it."""
 
     @property
     def code(self) -> str:
         """Plain TensorFlow that defines `dataset` for these files."""
-        return code.write(self)
+        return generated_code.script(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything found, as strict JSON types."""
@@ -72,7 +72,7 @@ def inspect(source: Source, *, max_records: int | None = None) -> Survey:
 
 
 @dataclass
-class _File:
+class _FileCounts:
     """One file's counts. Strays, which are no Examples, are damage only among Examples."""
 
     path: Path
@@ -87,14 +87,16 @@ class _File:
         if strays and not self.first_stray:
             place, before = block.place(strays[0]), self.records + strays[0]
             self.first_stray = Damage(self.path, *place, "not an Example", "", before)
-        self.records, self.strays = self.records + records, self.strays + len(strays)
+        self.records += records
+        self.strays += len(strays)
 
     @property
     def is_joined(self) -> bool:
         return self.compression == "ZLIB" and not self.damage and has_joined_streams(self.path)
 
     def shard(self, of_examples: bool) -> Shard:
-        return Shard(self.path, self.compression, self.records - self.strays * of_examples)
+        good = self.records - self.strays if of_examples else self.records
+        return Shard(self.path, self.compression, good)
 
     def faults(self, of_examples: bool) -> list[Damage]:
         found = [replace(one, good_after=self.records - one.good_before) for one in self.damage]
@@ -106,77 +108,101 @@ class _File:
 
 
 class _Surveyor:
+    """Adds up what the files hold, one block at a time."""
+
     def __init__(self, max_records: int | None) -> None:
-        self.left, self.complete, self.first_record = max_records, True, b""
-        self.features: dict[str, Tally] = defaultdict(Tally)
-        self.lists: dict[str, Tally] = defaultdict(Tally)
+        self.left = max_records
+        self.complete = True
+        self.first_record = b""
+        self.features: dict[str, SummaryBuilder] = defaultdict(SummaryBuilder)
+        self.lists: dict[str, SummaryBuilder] = defaultdict(SummaryBuilder)
         self.pixels = PixelEvidence()
-        self.files: list[_File] = []
+        self.files: list[_FileCounts] = []
 
     def add_file(self, path: Path, compression: str, blocks: Iterator[Block | Damage]) -> None:
-        self.files.append(file := _File(path, compression))
+        file = _FileCounts(path, compression)
+        self.files.append(file)
         for block in blocks:
             if isinstance(block, Damage):
                 file.damage.append(block)
                 continue
             taken = block.records[: self.left]
             if taken:
-                self.first_record = self.first_record or taken[0][:60]
-                columns = split(taken)
-                self._add_columns(path, columns)
-                found = columns.feature_lists | columns.features
-                file.presence.update({name: len(one.rows) for name, one in found.items()})
-                if examples := len(taken) - len(columns.strays):
-                    self.pixels.add(columns.features, examples)
-                file.count(block, len(taken), columns.strays)
+                self._add_records(file, block, taken)
             if self.left is not None:
                 self.left -= len(taken)
             if len(taken) < len(block.records):
                 self.complete = False
                 break
 
-    def _add_columns(self, path: Path, columns: Columns) -> None:
-        for tallies, found in (
-            (self.features, columns.features),
-            (self.lists, columns.feature_lists),
-        ):
-            if len(tallies.keys() | found.keys()) > MAX_FEATURES:
-                raise KitError(
-                    f"{path} has more than {MAX_FEATURES:,} different feature names, which is the "
-                    "limit. If the names are data, such as ids, store them as values instead."
-                )
-            for name, column in found.items():
-                tallies[name].add(column)
+    def _add_records(self, file: _FileCounts, block: Block, records: list[bytes]) -> None:
+        self.first_record = self.first_record or records[0][:60]
+        found = split_by_feature(records)
+        _summarise(self.features, found.features, file.path)
+        _summarise(self.lists, found.feature_lists, file.path)
+        named = found.feature_lists | found.features
+        file.presence.update({name: len(one.rows) for name, one in named.items()})
+        if examples := len(records) - len(found.strays):
+            self.pixels.add(found.features, examples)
+        file.count(block, len(records), found.strays)
 
     def survey(self, refused: list[Damage]) -> Survey:
         strays = sum(file.strays for file in self.files)
         examples = sum(file.records for file in self.files) - strays
-        other = examples < strays or not examples or (strays and not (self.features or self.lists))
-        shards = [file.shard(not other) for file in self.files]
-        damage = [one for file in self.files for one in file.faults(not other)] + refused
-        presence = {file.path: dict(file.presence) for file in self.files}
-        joined = [file.path for file in self.files if file.is_joined]
-        details = self.first_record, self.complete, presence, joined
-        if other:
-            return Survey(shards, "other", {}, {}, damage, None, *details)
+        # An empty record parses as an Example, so those alone do not outvote a stray.
+        has_features = bool(self.features or self.lists)
+        of_examples = examples > 0 and examples >= strays and (has_features or not strays)
+        survey = Survey(
+            files=[file.shard(of_examples) for file in self.files],
+            payload="other",
+            features={},
+            feature_lists={},
+            damage=[one for file in self.files for one in file.faults(of_examples)] + refused,
+            parser=None,
+            first_record=self.first_record,
+            complete=self.complete,
+            presence={file.path: dict(file.presence) for file in self.files},
+            joined=[file.path for file in self.files if file.is_joined],
+        )
+        if not of_examples:
+            return survey
         features = {name: self.features[name].summary() for name in sorted(self.features)}
         lists = {name: self.lists[name].summary() for name in sorted(self.lists)}
-        payload = "SequenceExample" if lists else "Example"
-        parser = self._parser(features, lists, examples)
-        return Survey(shards, payload, features, lists, damage, parser, *details)
+        return replace(
+            survey,
+            payload="SequenceExample" if lists else "Example",
+            features=features,
+            feature_lists=lists,
+            parser=self._parser(features, lists, examples),
+        )
 
     def _parser(
         self, features: dict[str, Summary], lists: dict[str, Summary], records: int
     ) -> Parser | None:
-        context, steps = (
-            {name: entry for name, one in group.items() if (entry := field_for(name, one, records))}
-            for group in (features, lists)
-        )
+        context, steps = _fields(features, records), _fields(lists, records)
+        if not context and not steps:
+            return None
         parser = Parser(context, steps if lists else None)
-        decodings = {parser.list_key(name): decoding_for(lists[name]) for name in steps} | {
-            name: decoding_for(features[name]) or self.pixels.decoding(name, features[name])
-            for name in context
-            if features[name].kind == "bytes_list"
-        }
-        found = {key: decoding for key, decoding in decodings.items() if decoding}
-        return replace(parser, decodings=found) if context or steps else None
+        decodings = {parser.list_key(name): decoding_for(lists[name]) for name in steps}
+        for name in context:
+            summary = features[name]
+            if summary.kind == "bytes_list":
+                decodings[name] = decoding_for(summary) or self.pixels.decoding(name, summary)
+        return replace(parser, decodings={key: one for key, one in decodings.items() if one})
+
+
+def _summarise(
+    builders: dict[str, SummaryBuilder], found: dict[str, StoredFeature], path: Path
+) -> None:
+    if len(builders.keys() | found.keys()) > MAX_FEATURES:
+        raise KitError(
+            f"{path} has more than {MAX_FEATURES:,} different feature names, which is the "
+            "limit. If the names are data, such as ids, store them as values instead."
+        )
+    for name, stored in found.items():
+        builders[name].add(stored)
+
+
+def _fields(summaries: dict[str, Summary], records: int) -> dict[str, Field]:
+    fields = {name: field_for(name, one, records) for name, one in summaries.items()}
+    return {name: one for name, one in fields.items() if one}

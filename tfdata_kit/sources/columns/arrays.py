@@ -5,7 +5,7 @@ import math
 import numpy as np
 import polars as pl
 
-from ...records.values import TOLERANCE
+from ...records.feature_values import TOLERANCE
 from ..notes import Notes
 from ..options import Options
 from ..plan import Column

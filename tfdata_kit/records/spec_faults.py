@@ -1,4 +1,7 @@
-"""What each entry of a parse spec demands of a record, and the records that fail it."""
+"""What each entry of a parse spec demands of a record, and the records that fail it.
+
+An entry is `in_list` when it belongs to a sequence spec, and so reads a feature list.
+"""
 
 import math
 from collections.abc import Iterator
@@ -9,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from ..errors import counted, without_noise
-from .columns import KINDS, Column
+from .by_feature import KINDS, StoredFeature
 from .specs import DTYPES, KIND_OF
 
 _ENTRIES = (
@@ -19,6 +22,7 @@ _ENTRIES = (
     tf.io.SparseFeature,
     tf.io.RaggedFeature,
 )
+_NO_VALUES = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Fault:
     message: str
 
 
-def invalid(entry: Any, in_list: bool, in_context: bool) -> str | None:
+def why_invalid(entry: Any, in_list: bool, in_context: bool) -> str | None:
     """Why TensorFlow refuses an entry before it reads any record, if it does."""
     if not isinstance(entry, _ENTRIES):
         return f"its entry is a {type(entry).__name__}, not a tf.io feature such as FixedLenFeature"
@@ -67,78 +71,94 @@ def keys_read(name: str, entry: Any) -> dict[str, str]:
 
 
 def is_required(entry: Any, in_list: bool) -> bool:
+    """Whether parsing fails on a record that lacks the feature."""
     if isinstance(entry, tf.io.FixedLenSequenceFeature):
         return in_list and not entry.allow_missing
     return isinstance(entry, tf.io.FixedLenFeature) and entry.default_value is None
 
 
 def faults(
-    name: str, entry: Any, columns: dict[str, Column], records: int, in_list: bool
+    name: str, entry: Any, features: dict[str, StoredFeature], records: int, in_list: bool
 ) -> Iterator[Fault]:
     """Everything in one block that the entry does not fit."""
     wrong_kinds = [
         fault
         for key, kind in keys_read(name, entry).items()
-        if key in columns and (fault := _wrong_kind(key, kind, columns[key]))
+        if key in features and (fault := _wrong_kind(key, kind, features[key]))
     ]
     yield from wrong_kinds
-    column = columns.get(name)
+    stored = features.get(name)
     if is_required(entry, in_list):
-        held = [] if column is None else column.rows if in_list else column.rows[column.tags != 0]
-        if len(rows := np.setdiff1d(np.arange(records), held)):
-            blank = column is not None and rows[0] in column.rows
-            state = "has no kind, which counts as absent" if blank else "is absent"
-            yield Fault(name, "missing", rows, f"{state}, but the spec requires it")
+        yield from _missing(name, stored, records, in_list)
     if isinstance(entry, tf.io.FixedLenFeature | tf.io.FixedLenSequenceFeature):
-        yield from _wrong_length(name, entry, column, in_list) if column else ()
+        if stored:
+            yield from _wrong_length(name, entry, stored, in_list)
     elif isinstance(entry, tf.io.SparseFeature) and not wrong_kinds:
-        yield from _bad_indices(entry, columns, records)
+        yield from _bad_indices(entry, features, records)
     elif isinstance(entry, tf.io.RaggedFeature) and entry.partitions and not wrong_kinds:
-        yield from _bad_partitions(name, entry, columns, records)
+        yield from _bad_partitions(name, entry, features, records)
 
 
-def _owners(column: Column) -> np.ndarray:
+def _records_of(stored: StoredFeature) -> np.ndarray:
     """The record of each item of `tags` and `lengths`."""
-    return column.rows if column.steps is None else np.repeat(column.rows, column.steps)
+    return stored.rows if stored.steps is None else np.repeat(stored.rows, stored.steps)
 
 
-def _other_kind(column: Column, kind: str) -> np.ndarray:
-    return np.isin(column.tags, [tag for tag, other in KINDS.items() if tag and other != kind])
+def _other_kind(stored: StoredFeature, kind: str) -> np.ndarray:
+    return np.isin(stored.tags, [tag for tag, other in KINDS.items() if tag and other != kind])
 
 
-def _wrong_kind(key: str, kind: str, column: Column) -> Fault | None:
-    wrong = _other_kind(column, kind)
+def _missing(
+    name: str, stored: StoredFeature | None, records: int, in_list: bool
+) -> Iterator[Fault]:
+    rows = np.arange(records)
+    if stored is not None:
+        holders = stored.rows if in_list else stored.rows[stored.tags != 0]
+        rows = np.setdiff1d(rows, holders)
+    if len(rows):
+        blank = stored is not None and rows[0] in stored.rows
+        state = "has no kind, which counts as absent" if blank else "is absent"
+        yield Fault(name, "missing", rows, f"{state}, but the spec requires it")
+
+
+def _wrong_kind(key: str, kind: str, stored: StoredFeature) -> Fault | None:
+    wrong = _other_kind(stored, kind)
     if not wrong.any():
         return None
-    stored = KINDS[column.tags[wrong][0]]
-    message = f"is stored as {stored}, but the spec expects {kind} (tf.{DTYPES[kind]})"
-    return Fault(key, "wrong kind", np.unique(_owners(column)[wrong]), message)
+    found = KINDS[stored.tags[wrong][0]]
+    message = f"is stored as {found}, but the spec expects {kind} (tf.{DTYPES[kind]})"
+    return Fault(key, "wrong kind", np.unique(_records_of(stored)[wrong]), message)
 
 
-def _wrong_length(name: str, entry: Any, column: Column, in_list: bool) -> Iterator[Fault]:
+def _wrong_length(name: str, entry: Any, stored: StoredFeature, in_list: bool) -> Iterator[Fault]:
     shape = tf.TensorShape(entry.shape).as_list()
-    size, lengths = math.prod(shape), column.lengths
+    size, lengths = math.prod(shape), stored.lengths
     if isinstance(entry, tf.io.FixedLenSequenceFeature) and not in_list:
-        wrong, needs = (lengths % size if size else lengths) != 0, f"a multiple of {size}"
+        left_over = lengths % size if size else lengths
+        wrong, needs = left_over != 0, f"a multiple of {size}"
     else:
-        wrong, needs = (lengths != size) & (in_list | (column.tags != 0)), str(size)
-    wrong &= ~_other_kind(column, keys_read(name, entry)[name])  # those are reported already
+        wrong, needs = lengths != size, str(size)
+        if not in_list:
+            wrong &= stored.tags != 0  # a feature with no kind is missing, not short
+    wrong &= ~_other_kind(stored, keys_read(name, entry)[name])  # those are reported already
     if wrong.any():
         length = lengths[wrong][0]
         message = f"has {counted(length, 'value')}{' in a step' if in_list else ''}"
         message += f", but shape {shape} needs {needs}"
         if not length and entry.default_value is not None:
             message += " (a default replaces an absent feature, not an empty one)"
-        if length == 1 and "bytes_list" in column.values:
+        if length == 1 and "bytes_list" in stored.values:
             message += " (a string is one value, however many bytes it has)"
-        yield Fault(name, "wrong length", np.unique(_owners(column)[wrong]), message)
+        yield Fault(name, "wrong length", np.unique(_records_of(stored)[wrong]), message)
 
 
-def _bad_indices(entry: Any, columns: dict[str, Column], records: int) -> Iterator[Fault]:
+def _bad_indices(entry: Any, features: dict[str, StoredFeature], records: int) -> Iterator[Fault]:
+    """The faults under a SparseFeature: too few or many indices, too large ones, or disorder."""
+
     def lengths(key: str) -> np.ndarray:
         found = np.zeros(records, np.int64)
-        if key in columns:
-            found[columns[key].rows] = columns[key].lengths
+        if key in features:
+            found[features[key].rows] = features[key].lengths
         return found
 
     values = lengths(entry.value_key)
@@ -148,7 +168,7 @@ def _bad_indices(entry: Any, columns: dict[str, Column], records: int) -> Iterat
             message = f"has {counts[rows[0]]} indices for the {values[rows[0]]} values of "
             yield Fault(key, "bad index", rows, message + repr(entry.value_key))
         elif counts.any():
-            indices = columns[key].values["int64_list"]
+            indices = features[key].values["int64_list"]
             if (outside := (indices < 0) | (indices >= size)).any():
                 rows = np.unique(np.repeat(np.arange(records), counts)[outside])
                 message = f"holds the index {indices[outside][0]}, outside a size of {size}"
@@ -157,29 +177,25 @@ def _bad_indices(entry: Any, columns: dict[str, Column], records: int) -> Iterat
         keys = _listed(entry.index_key)
         if all((lengths(key) == values).all() for key in keys):
             owners = np.repeat(np.arange(records), values)
-            order = np.lexsort([*(columns[key].values["int64_list"] for key in keys[::-1]), owners])
+            order = np.lexsort(
+                [*(features[key].values["int64_list"] for key in keys[::-1]), owners]
+            )
             if len(rows := np.unique(owners[order != np.arange(len(order))])):
                 message = "is out of order, but the spec says already_sorted=True"
                 yield Fault(keys[0], "unsorted", rows, message)
 
 
 def _bad_partitions(
-    name: str, entry: Any, columns: dict[str, Column], records: int
+    name: str, entry: Any, features: dict[str, StoredFeature], records: int
 ) -> Iterator[Fault]:
-    value_key, nothing = entry.value_key or name, np.zeros(0, np.int64)
-    cells: dict[tuple[int, int], dict[str, Any]] = {}  # by record and step
-    for key, kind in keys_read(name, entry).items():
-        if column := columns.get(key):
-            owners, ends = _owners(column), np.cumsum(column.lengths)
-            steps = np.arange(len(owners)) - np.searchsorted(owners, owners)
-            values = column.values.get(kind, nothing)
-            for row, step, end, length in zip(owners, steps, ends, column.lengths, strict=True):
-                cells.setdefault((row, step), {})[key] = values[end - length : end]
+    """The faults under a RaggedFeature, whose partitions must each divide what is inside them."""
+    value_key = entry.value_key or name
     wrong: dict[int, str] = {}
-    for (row, _), cell in sorted(cells.items()):
+    for (row, _), cell in sorted(_cells(keys_read(name, entry), features).items()):
         count = len(cell.get(value_key, ()))
-        for partition in reversed(entry.partitions):
-            rows = _rows(partition, cell.get(getattr(partition, "key", ""), nothing), count)
+        for partition in reversed(entry.partitions):  # the innermost first
+            key = getattr(partition, "key", "")  # a UniformRowLength has none
+            rows = _rows_made(partition, cell.get(key, _NO_VALUES), count)
             if rows is None:
                 wrong.setdefault(row, f"has {count} items that {partition} cannot divide into rows")
                 break
@@ -188,7 +204,22 @@ def _bad_partitions(
         yield Fault(value_key, "bad partition", np.array(list(wrong)), next(iter(wrong.values())))
 
 
-def _rows(partition: Any, given: np.ndarray, count: int) -> int | None:
+def _cells(
+    kinds: dict[str, str], features: dict[str, StoredFeature]
+) -> dict[tuple[int, int], dict[str, Any]]:
+    """By record and step, the values that it holds under each of the keys of `kinds`."""
+    cells: dict[tuple[int, int], dict[str, Any]] = {}
+    for key, kind in kinds.items():
+        if stored := features.get(key):
+            owners, ends = _records_of(stored), np.cumsum(stored.lengths)
+            steps = np.arange(len(owners)) - np.searchsorted(owners, owners)
+            values = stored.values.get(kind, _NO_VALUES)
+            for row, step, end, length in zip(owners, steps, ends, stored.lengths, strict=True):
+                cells.setdefault((row, step), {})[key] = values[end - length : end]
+    return cells
+
+
+def _rows_made(partition: Any, given: np.ndarray, count: int) -> int | None:
     """How many rows a partition makes of `count` items, or None if it does not fit them."""
     ragged = tf.io.RaggedFeature
     if isinstance(partition, ragged.UniformRowLength):
@@ -197,7 +228,7 @@ def _rows(partition: Any, given: np.ndarray, count: int) -> int | None:
     if isinstance(partition, ragged.ValueRowIds):
         fits = len(given) == count and (np.diff(given, prepend=0) >= 0).all()
         return int(given.max(initial=-1)) + 1 if fits else None
-    splits = given
+    splits = given  # the other partitions are all ways of writing RowSplits
     if isinstance(partition, ragged.RowLengths):
         splits = np.append(0, np.cumsum(given))
     elif isinstance(partition, ragged.RowStarts):

@@ -1,14 +1,19 @@
-"""A survey written out as plain TensorFlow. Names and paths appear only as string literals."""
+"""A survey written out as plain TensorFlow. Names and paths appear only as string literals.
+
+This code is for people to read and paste, so it parses one record at a time. `specs.Parser` builds
+the ops that the kit runs, which also take batches. The tests hold both to the same results.
+"""
 
 from itertools import groupby
+from pathlib import Path
 
-from .facts import Facts
 from .specs import Decoding, Field, Parser
+from .survey_data import Shard, SurveyData
 
 
-def write(survey: Facts) -> str:
+def script(survey: SurveyData) -> str:
     """A script that defines `dataset`."""
-    parts = ["import tensorflow as tf", _reader(survey)]
+    parts = ["import tensorflow as tf", _reader_source(survey)]
     if survey.parser is None:
         parts.append("# These records hold no features to parse.\ndataset = records")
     else:
@@ -16,50 +21,53 @@ def write(survey: Facts) -> str:
         summaries = survey.features | survey.feature_lists
         if any(summary.kind == "mixed" for summary in summaries.values()):
             parts[-1] += "\n# Features whose kind changes between records are left out."
-        parts += [f"\n{_function(survey.parser)}\n", "dataset = records.map(parse)"]
+        parts += [f"\n{_parse_source(survey.parser)}\n", "dataset = records.map(parse)"]
     return "\n\n".join(parts) + "\n"
 
 
 def spec_source(parser: Parser) -> str:
     """The assignment of `spec`, or of `context_spec` and `sequence_spec`."""
     if parser.feature_lists is None:
-        return _dict("spec", parser.features)
-    context = _dict("context_spec", parser.features)
-    return f"{context}\n{_dict('sequence_spec', parser.feature_lists)}"
+        return _dict_source("spec", parser.features)
+    context = _dict_source("context_spec", parser.features)
+    return f"{context}\n{_dict_source('sequence_spec', parser.feature_lists)}"
 
 
-def _dict(variable: str, fields: dict[str, Field]) -> str:
+def _dict_source(variable: str, fields: dict[str, Field]) -> str:
     entries = [f"    {name!r}: {field}," for name, field in fields.items()]
     return "\n".join([f"{variable} = {{", *entries, "}"])
 
 
-def _reader(survey: Facts) -> str:
-    good = {damage.file: damage.good_before for damage in reversed(survey.damage)}
+def _reader_source(survey: SurveyData) -> str:
+    # Reversed, so that the first damage in each file is the one that stays.
+    good_before = {damage.file: damage.good_before for damage in reversed(survey.damage)}
     lines: list[str] = []
     if survey.joined:
         lines.append(
             "# Of ZLIB files that were joined end to end, TensorFlow reads only the first."
         )
         lines.append("# kit.convert writes all their records as ordinary files.")
-    has_records = False
-    # Neighbours with one compression share a reader. A damaged file has its own.
-    for (compression, damaged), shards in groupby(
-        survey.files, lambda shard: (shard.compression, shard.path in good and shard.path)
-    ):
+
+    def reader_key(shard: Shard) -> tuple[str, Path | None]:
+        """Neighbours with one compression share a reader. A damaged file has its own."""
+        return shard.compression, shard.path if shard.path in good_before else None
+
+    for index, ((compression, damaged), shards) in enumerate(groupby(survey.files, reader_key)):
         paths = [f"    {str(shard.path.absolute())!r}," for shard in shards]
+        lines += ["files = [", *paths, "]"]
         option = f", compression_type={compression!r}" if compression else ""
         reader = f"tf.data.TFRecordDataset(files{option})"
-        first, has_records = not has_records, True
-        lines += ["files = [", *paths, "]"]
         if damaged:
-            reader += f".take({good[damaged]})"
+            reader += f".take({good_before[damaged]})"
             lines.append("# This file is DAMAGED. Only the records before the damage are read;")
             lines.append('# kit.load(..., on_damage="skip") reads those after it too.')
-        lines.append(f"records = {reader}" if first else f"records = records.concatenate({reader})")
+        if index > 0:
+            reader = f"records.concatenate({reader})"
+        lines.append(f"records = {reader}")
     return "\n".join(lines)
 
 
-def _function(parser: Parser) -> str:
+def _parse_source(parser: Parser) -> str:
     fields = dict(parser.features)
     if parser.feature_lists is None:
         body = ["example = tf.io.parse_single_example(record, spec)"]
@@ -74,23 +82,29 @@ def _function(parser: Parser) -> str:
     for key, decoding in parser.decodings.items():
         target, field = f"example[{key!r}]", fields[key]
         if field.shape == () and not field.per_step:
-            body.append(f"{target} = {_decode(decoding, target)}")
-        elif field.shape is None and key not in parser.features:
-            body += _decode_each(decoding, f"{target}.flat_values")
+            body.append(f"{target} = {_decode_source(decoding, target)}")
+        elif field.shape is None and key not in parser.features:  # a ragged feature list
+            body += _decode_each_source(decoding, f"{target}.flat_values")
             rows = f"{target}.with_row_splits_dtype(tf.int64)"
             body.append(f"{target} = {rows}.with_flat_values(values)")
         else:
-            body += [*_decode_each(decoding, target), f"{target} = values"]
+            body += [*_decode_each_source(decoding, target), f"{target} = values"]
     return "\n    ".join(["def parse(record):", *body, "return example"])
 
 
-def _decode(decoding: Decoding, data: str) -> str:
+def _decode_source(decoding: Decoding, data: str) -> str:
+    """An expression that decodes the one string that the expression `data` gives."""
     dtype, static = f"tf.{decoding.dtype}", list(decoding.shape)
     if decoding.method == "pixels":
-        sizes = [f"example[{s!r}]" if isinstance(s, str) else str(s) for s in decoding.sizes]
-        shape = f"[{', '.join(sizes)}]" if sizes else str(static)
-        if len(sizes) == 1 < len(decoding.shape):  # one feature holds the whole shape
+        sizes = [
+            f"example[{size!r}]" if isinstance(size, str) else str(size) for size in decoding.sizes
+        ]
+        if not sizes:
+            shape = str(static)
+        elif len(sizes) == 1 and len(static) > 1:  # one feature holds the whole shape
             shape = sizes[0]
+        else:
+            shape = f"[{', '.join(sizes)}]"
         return f"tf.reshape(tf.io.decode_raw({data}, {dtype}), {shape})"
     if decoding.method == "tensor":
         return f"tf.ensure_shape(tf.io.parse_tensor({data}, {dtype}), {static})"
@@ -98,9 +112,9 @@ def _decode(decoding: Decoding, data: str) -> str:
     return f"tf.ensure_shape(tf.io.decode_image({data}, {options}), {static})"
 
 
-def _decode_each(decoding: Decoding, values: str) -> list[str]:
+def _decode_each_source(decoding: Decoding, values: str) -> list[str]:
     """Lines that decode a vector of strings into `values`."""
-    one, signature = _decode(decoding, "data"), f"tf.{decoding.dtype}"
+    one, signature = _decode_source(decoding, "data"), f"tf.{decoding.dtype}"
     shape, rank = list(decoding.shape), decoding.ragged_rank
     if rank:
         one = f"tf.RaggedTensor.from_tensor({one}, ragged_rank={rank})"

@@ -12,12 +12,12 @@ from typing import NamedTuple
 from google.protobuf.message import DecodeError
 
 from ..file_types import file_type
-from .columns import MESSAGES
+from .messages import MESSAGES
 
-_TENSOR = b"\x08"
+_TENSOR = b"\x08"  # a serialized tensor begins with the tag of its dtype
 _FIRST_BYTES = (b"\x89", b"\xff", b"RIFF", _TENSOR)  # a quick sieve: most values are none of these
 _PNG_CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
-_JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}  # the segments that state the size
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _DTYPES = {  # TensorFlow's DataType numbers, with the bytes a value takes
     1: ("float32", 4), 2: ("float64", 8), 3: ("int32", 4), 4: ("uint8", 1), 5: ("int16", 2),
@@ -27,7 +27,7 @@ _DTYPES = {  # TensorFlow's DataType numbers, with the bytes a value takes
 }  # fmt: skip
 
 
-class Content(NamedTuple):
+class ByteFormat(NamedTuple):
     """A format, and the dtype and shape that its header states."""
 
     format: str  # "text", "PNG", "JPEG", "WAV", "tensor" or "raw"
@@ -35,9 +35,9 @@ class Content(NamedTuple):
     shape: tuple[int, ...] | None = None
 
 
-def identify(values: list[bytes]) -> Counter[Content]:
-    """How many of the values have each content. Only headers are read; nothing is decoded."""
-    found: Counter[Content] = Counter()
+def identify(values: list[bytes]) -> Counter[ByteFormat]:
+    """How many of the values have each format. Only headers are read; nothing is decoded."""
+    found: Counter[ByteFormat] = Counter()
     plain = []
     for value in values:
         if value.startswith(_FIRST_BYTES) and (content := _from_header(value)):
@@ -45,7 +45,7 @@ def identify(values: list[bytes]) -> Counter[Content]:
         else:
             plain.append(value)
     if plain:
-        found[Content("text" if _is_text(b"\n".join(plain)) else "raw")] = len(plain)
+        found[ByteFormat("text" if _is_text(b"\n".join(plain)) else "raw")] = len(plain)
     return found
 
 
@@ -57,7 +57,7 @@ def _is_text(data: bytes) -> bool:
     return not _CONTROL.search(data)
 
 
-def _from_header(value: bytes) -> Content | None:
+def _from_header(value: bytes) -> ByteFormat | None:
     found = file_type(value)
     try:
         match found and found.name:
@@ -66,37 +66,42 @@ def _from_header(value: bytes) -> Content | None:
             case "JPEG":
                 return _jpeg(value)
             case "WAV":
-                return Content("WAV")
+                return ByteFormat("WAV")
         return _tensor(value) if value.startswith(_TENSOR) else None
     except (struct.error, LookupError, DecodeError):
         return None
 
 
-def _png(value: bytes) -> Content:
+def _png(value: bytes) -> ByteFormat:
     width, height, bits, colour = struct.unpack_from(">IIBB", value, 16)
     channels = _PNG_CHANNELS[colour]
     if colour == 3 and b"tRNS" in value[: value.find(b"IDAT")]:  # a palette with transparency
         channels = 4
-    return Content("PNG", "uint16" if bits == 16 else "uint8", (height, width, channels))
+    return ByteFormat("PNG", "uint16" if bits == 16 else "uint8", (height, width, channels))
 
 
-def _jpeg(value: bytes) -> Content | None:
-    at = 2
+def _jpeg(value: bytes) -> ByteFormat | None:
+    at = 2  # from segment to segment: each is 0xFF, a marker, and a length that counts itself
     while value[at] == 0xFF:
-        if value[at + 1] in _JPEG_FRAMES:
+        marker = value[at + 1]
+        if marker in _JPEG_FRAMES:
             height, width, components = struct.unpack_from(">HHB", value, at + 5)
-            return Content("JPEG", "uint8", (height, width, 1 if components == 1 else 3))
-        at += 1 if value[at + 1] == 0xFF else 2 + (value[at + 2] << 8 | value[at + 3])
+            return ByteFormat("JPEG", "uint8", (height, width, 1 if components == 1 else 3))
+        if marker == 0xFF:  # padding
+            at += 1
+        else:
+            at += 2 + struct.unpack_from(">H", value, at + 2)[0]
     return None
 
 
-def _tensor(value: bytes) -> Content | None:
+def _tensor(value: bytes) -> ByteFormat | None:
     if value[2] != 0x12:  # the shape follows the dtype
         return None
     tensor = MESSAGES["Tensor"].FromString(value)
-    (dtype, item_bytes), shape = _DTYPES[tensor.dtype], [dim.size for dim in tensor.shape.dim]
+    dtype, item_bytes = _DTYPES[tensor.dtype]
+    shape = [dim.size for dim in tensor.shape.dim]
     size, stored = math.prod(shape), len(tensor.content)
     # Strings, and the lone values of `tf.make_tensor_proto`, are kept in typed fields instead.
     if min(shape, default=0) >= 0 and (stored == size * item_bytes or (size == 1 and not stored)):
-        return Content("tensor", dtype, tuple(shape))
+        return ByteFormat("tensor", dtype, tuple(shape))
     return None

@@ -1,4 +1,7 @@
-"""What a pass over TFRecord files found, as plain data."""
+"""What a pass over TFRecord files found, as plain data.
+
+`survey.Survey` adds the report and the generated code, which are both made from this.
+"""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +22,7 @@ class Shard:
 
 
 @dataclass(frozen=True, repr=False)
-class Facts:
+class SurveyData:
     """The files, their features and damage, and how to parse them."""
 
     files: list[Shard]

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from ..names import is_image_name, is_mask_name
-from .columns import Column
+from .by_feature import StoredFeature
 from .specs import Decoding
 from .summary import Summary
 
@@ -20,43 +20,23 @@ _ROLES = {
     "space": "colou?r_?space",
 }
 _NAMES = {role: re.compile(rf"(.*[/_. -])?(?:{words})", re.I) for role, words in _ROLES.items()}
-_SPACES = {b"rgba": 4, b"cmyk": 4, b"la": 2}
+_CHANNELS_OF_SPACE = {b"rgba": 4, b"cmyk": 4, b"la": 2}
 
 Layout = tuple[int | str, ...]  # each a size, or the feature that has one or several
+Shape = list[int | None]  # the size of each axis, or None where it varies between records
 
 
 class PixelEvidence:
     """For each bytes feature, the layouts of 8-bit values that every record so far bears out."""
 
     def __init__(self) -> None:
-        # Each layout has the size of each axis, or None where that varies.
-        self.fits: dict[str, dict[Layout, list[int | None]]] | None = None
+        self.fits: dict[str, dict[Layout, Shape]] | None = None  # None before the first block
 
-    def add(self, features: dict[str, Column], records: int) -> None:
-        full = {
-            name: column
-            for name, column in features.items()
-            if len(column.rows) == records and column.lengths.min() == column.lengths.max() > 0
-        }
-        layouts = dict(_layouts(full, records))
-        fits = {}
-        for name, column in full.items() if layouts else ():
-            if list(column.values) == ["bytes_list"] and column.lengths[0] == 1:
-                sizes = np.fromiter(map(len, column.values["bytes_list"]), np.int64)
-                fits[name] = {
-                    layout: [int(axis[0]) if (axis == axis[0]).all() else None for axis in axes.T]
-                    for layout, axes in layouts.items()
-                    if (axes > 0).all() and (axes.prod(axis=1, dtype=float) == sizes).all()
-                }
+    def add(self, features: dict[str, StoredFeature], records: int) -> None:
+        """Keep the layouts that this block bears out too."""
+        fits = _fits(features, records)
         before = fits if self.fits is None else self.fits
-        self.fits = {
-            name: {
-                layout: [new if new == old else None for new, old in zip(shape, was, strict=True)]
-                for layout, shape in found.items()
-                if len(was := before.get(name, {}).get(layout, [])) == len(shape)
-            }
-            for name, found in fits.items()
-        }
+        self.fits = {name: _in_both(found, before.get(name, {})) for name, found in fits.items()}
 
     def decoding(self, name: str, summary: Summary) -> Decoding | None:
         """How to read a feature as pixels, if the layouts that fit it agree."""
@@ -71,30 +51,68 @@ class PixelEvidence:
         return Decoding("pixels", "uint8", tuple(shape), layout if None in shape else ())
 
 
-def _layouts(full: dict[str, Column], records: int) -> Iterator[tuple[Layout, np.ndarray]]:
+def _fits(features: dict[str, StoredFeature], records: int) -> dict[str, dict[Layout, Shape]]:
+    """For each feature of one string, the layouts that give its size in every record of a block."""
+    full = {  # the features of which every record has the same number of values
+        name: stored
+        for name, stored in features.items()
+        if len(stored.rows) == records and stored.lengths.min() == stored.lengths.max() > 0
+    }
+    layouts = dict(_layouts(full, records))
+    if not layouts:
+        return {}
+    fits = {}
+    for name, stored in full.items():
+        if list(stored.values) == ["bytes_list"] and stored.lengths[0] == 1:
+            sizes = np.fromiter(map(len, stored.values["bytes_list"]), np.int64)
+            fits[name] = {
+                layout: [int(axis[0]) if (axis == axis[0]).all() else None for axis in axes.T]
+                for layout, axes in layouts.items()
+                # The product is taken in floats, where huge sizes cannot wrap round to a match.
+                if (axes > 0).all() and (axes.prod(axis=1, dtype=float) == sizes).all()
+            }
+    return fits
+
+
+def _in_both(new: dict[Layout, Shape], old: dict[Layout, Shape]) -> dict[Layout, Shape]:
+    """The layouts that both have, with None for each size on which they differ."""
+    return {
+        layout: [
+            size if size == was else None for size, was in zip(shape, old[layout], strict=True)
+        ]
+        for layout, shape in new.items()
+        if len(old.get(layout, [])) == len(shape)
+    }
+
+
+def _layouts(full: dict[str, StoredFeature], records: int) -> Iterator[tuple[Layout, np.ndarray]]:
     """Each layout that the features state, with its sizes as [records, axes]."""
     numbers = {
-        name: column.values["int64_list"].reshape(records, -1)
-        for name, column in full.items()
-        if list(column.values) == ["int64_list"]
+        name: stored.values["int64_list"].reshape(records, -1)
+        for name, stored in full.items()
+        if list(stored.values) == ["int64_list"]
     }
     scalars = [name for name, values in numbers.items() if values.shape[1] == 1]
     # Unless stated, 2 or 4 bytes a pixel could as well be one uint16 or one float32.
     depths: list[int | str] = [*_named("channels", scalars)] or [1, 3]
     for name in _named("space", list(full)):
         spaces = {
-            _SPACES.get(space.lower(), 0) for space in full[name].values.get("bytes_list", ())
+            _CHANNELS_OF_SPACE.get(space.lower(), 0)
+            for space in full[name].values.get("bytes_list", ())
         }
-        depths += spaces - {0} if len(spaces) == 1 else ()
+        if len(spaces) == 1:
+            depths += spaces - {0}
     heights, widths = _named("height", scalars), _named("width", scalars)
-    sides = [(h, w) for h, w in product(heights, widths) if heights[h] == widths[w]]
+    sides = [(h, w) for h, w in product(heights, widths) if heights[h] == widths[w]]  # same prefix
     for (height, width), depth in product(sides, depths):
         last = numbers[depth] if isinstance(depth, str) else np.full((records, 1), depth)
         yield (height, width, depth), np.hstack([numbers[height], numbers[width], last])
     shapes = _named("shape", list(numbers))
     for name in shapes:
         yield (name,), numbers[name]
-    for name in () if sides or shapes else _named("pixels", scalars):
+    if sides or shapes:
+        return
+    for name in _named("pixels", scalars):  # a count alone describes only a square
         side = round(max(int(numbers[name][0, 0]), 0) ** 0.5)
         if (numbers[name] == side * side).all():
             yield (side, side, 1), np.tile([side, side, 1], (records, 1))

@@ -10,6 +10,7 @@ TOLERANCE = 0.001  # how far float32 may move a value
 NUMPY_DTYPES = {"bytes_list": object, "float_list": np.float32, "int64_list": np.int64}
 _KIND_OF_DTYPE = {"b": "int64_list", "i": "int64_list", "u": "int64_list", "f": "float_list"}
 _KIND_OF_DTYPE |= {"S": "bytes_list", "U": "bytes_list", "T": "bytes_list"}
+_TIMES = "mM"  # dates and durations, which would come out as bare numbers without their unit
 
 
 class PrecisionError(KitError, ValueError):
@@ -27,6 +28,7 @@ def flatten(name: str, values: Any) -> tuple[list[Any], set[str]]:
     kinds: set[str] = set()
 
     def visit(value: Any) -> tuple[int, ...]:
+        """Add a value to `flat`, and return its shape."""
         if isinstance(value, bytes | str | bytearray | memoryview):
             kinds.add("bytes_list")
             flat.append(value.encode() if isinstance(value, str) else bytes(value))
@@ -43,12 +45,13 @@ def flatten(name: str, values: Any) -> tuple[list[Any], set[str]]:
             return (len(value), *next(iter(shapes), ()))
         elif hasattr(value, "numpy"):
             return visit(value.numpy())
-        elif hasattr(value, "__array__") and np.asanyarray(value).dtype.kind not in "mM":
+        elif hasattr(value, "__array__") and np.asanyarray(value).dtype.kind not in _TIMES:
             array = np.asanyarray(value)
             kind = _KIND_OF_DTYPE.get(array.dtype.kind)
-            kinds.update([kind] if kind else [])
+            if kind:
+                kinds.add(kind)
             if kind in (None, "bytes_list") or np.ma.is_masked(array):
-                return visit(array.tolist())
+                return visit(array.tolist())  # each value needs a look of its own
             flat.extend(array.ravel().tolist())
             return array.shape
         else:
@@ -69,7 +72,7 @@ def choose_kind(name: str, kinds: set[str]) -> str | None:
     return "float_list" if "float_list" in kinds else next(iter(kinds), None)
 
 
-def convert(name: str, values: Any, kind: str | None) -> tuple[str | None, list[Any]]:
+def storable(name: str, values: Any, kind: str | None) -> tuple[str | None, list[Any]]:
     """The kind, given or inferred, and the values ready to be stored as it."""
     check_kind(kind)
     flat, kinds = flatten(name, values)
