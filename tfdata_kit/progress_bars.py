@@ -5,7 +5,7 @@ from typing import Any
 from tqdm import tqdm
 
 
-def progress(
+def progress_bar(
     description: str, total: float | None, unit: str = "B", over: Any = None
 ) -> "tqdm[Any]":
     """A bar on standard error that appears only once the work has taken three seconds."""

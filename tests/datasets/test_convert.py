@@ -13,9 +13,9 @@ from PIL import Image
 
 import tfdata_kit as kit
 from tfdata_kit import KitError
-from tfdata_kit.datasets import target
-from tfdata_kit.datasets.dealing import deal
-from tfdata_kit.sources import spool
+from tfdata_kit.datasets import output_folder
+from tfdata_kit.datasets.split_shares import assign_splits
+from tfdata_kit.sources import row_store
 
 SPLITS = {"train": 0.8, "val": 0.1, "test": 0.1}
 
@@ -130,15 +130,15 @@ def test_a_photo_added_to_one_class_moves_none_of_another(photos, tmp_path):
 )
 def test_shares_hold_for_any_number_of_rows(count, weights, seed):
     shares = {f"split{i}": weight / sum(weights) for i, weight in enumerate(weights)}
-    dealt = deal(count, shares, seed)
+    dealt = assign_splits(count, shares, seed)
     counts = np.bincount(dealt, minlength=len(shares))
     assert np.abs(counts - count * np.array([*shares.values()])).max() < 3
-    assert deal(count + 77, shares, seed)[:count].tolist() == dealt.tolist()
+    assert assign_splits(count + 77, shares, seed)[:count].tolist() == dealt.tolist()
 
 
 @pytest.mark.parametrize("share", [0.1, 0.15, 0.4, 0.5])
 def test_a_pattern_in_the_rows_does_not_decide_their_split(share):
-    tested = deal(120_000, {"train": 1 - share, "test": share}, seed=0)
+    tested = assign_splits(120_000, {"train": 1 - share, "test": share}, seed=0)
     assert np.abs(tested.reshape(-1, 60).mean(axis=0) - share).max() < 0.05  # give or take 0.01
 
 
@@ -159,21 +159,21 @@ def test_a_jpeg_keeps_its_bytes_unless_its_pixels_change(photos, out, tmp_path, 
 
 
 def test_a_second_conversion_into_a_folder_is_refused(table, out, monkeypatch):
-    publish = target.publish
+    publish = output_folder.publish
 
     def after_an_intruder(*arguments):
         with pytest.raises(KitError, match="Another conversion is writing into"):
             kit.convert({"id": [7]}, out, overwrite=True)
         publish(*arguments)
 
-    monkeypatch.setattr(target, "publish", after_an_intruder)
+    monkeypatch.setattr(output_folder, "publish", after_an_intruder)
     kit.convert(table, out)
     assert ids(kit.load(out)) == list(range(40))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs /dev/full")
 def test_a_full_temporary_disk_is_named(table, out, monkeypatch):
-    monkeypatch.setattr(spool, "MEMORY_BYTES", 0)
+    monkeypatch.setattr(row_store, "MEMORY_BYTES", 0)
     monkeypatch.setattr(tempfile, "TemporaryFile", lambda: open("/dev/full", "wb"))  # noqa: SIM115
     with pytest.raises(KitError, match="No space left on device.*TMPDIR"):
         kit.convert(table, out)
@@ -291,8 +291,8 @@ def test_a_failed_run_changes_nothing(table, out, tmp_path):
 
 def test_a_run_killed_while_writing_leaves_nothing_to_load(table, out):
     script = (
-        "import os, sys; from tfdata_kit.datasets import convert, target\n"
-        "target.publish = lambda *_: os._exit(9)\n"
+        "import os, sys; from tfdata_kit.datasets import convert, output_folder\n"
+        "output_folder.publish = lambda *_: os._exit(9)\n"
         "convert.convert(*sys.argv[1:])"
     )
     assert subprocess.run([sys.executable, "-c", script, table, out]).returncode == 9

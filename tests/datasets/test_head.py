@@ -8,7 +8,7 @@ import tensorflow as tf
 
 import tfdata_kit as kit
 from tfdata_kit import KitError
-from tfdata_kit.datasets import surveyed
+from tfdata_kit.datasets import infer_schema
 from tfdata_kit.datasets.head import head
 from tfdata_kit.sources import scan
 
@@ -69,8 +69,8 @@ def test_types_are_those_of_the_whole_source(tmp_path, write_records, monkeypatc
     )
     records = write_records([{"a": 1}] * 2000 + [{"a": [1, 2]}])
     assert (first(text, 1)[0]["zip"], first(records, 1)) == ("90210", [{"a": [1]}])
-    monkeypatch.setattr(scan, "GLANCE_BYTES", 1000)
-    monkeypatch.setattr(surveyed, "GLANCE_BYTES", 1000)
+    monkeypatch.setattr(scan, "LOOKAHEAD_BYTES", 1000)
+    monkeypatch.setattr(infer_schema, "LOOKAHEAD_BYTES", 1000)
     for source in text, records:
         with pytest.warns(match="Types are judged from the first"):
             first(source, 1)

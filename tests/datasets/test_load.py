@@ -8,8 +8,8 @@ import tensorflow as tf
 
 import tfdata_kit as kit
 from tfdata_kit import KitError
-from tfdata_kit.datasets import feeding, parsing
-from tfdata_kit.sources import spool
+from tfdata_kit.datasets import feed_rows, feed_shards
+from tfdata_kit.sources import row_store
 
 
 def ids(dataset, name="id"):
@@ -59,9 +59,9 @@ def sorted_sources(tmp_path_factory):
 def test_shuffling_mixes_a_sorted_file(sorted_sources, monkeypatch, name, fits_memory):
     if not fits_memory:
         small = name == "table.csv"
-        monkeypatch.setattr(spool, "PIECE_BYTES", 8_000 if small else 100_000)
-        monkeypatch.setattr(spool, "MEMORY_BYTES", 1_000_000 if small else 12 << 20)
-        monkeypatch.setattr(parsing, "SHUFFLE_BYTES", 12 << 20)
+        monkeypatch.setattr(row_store, "PIECE_BYTES", 8_000 if small else 100_000)
+        monkeypatch.setattr(row_store, "MEMORY_BYTES", 1_000_000 if small else 12 << 20)
+        monkeypatch.setattr(feed_shards, "SHUFFLE_BYTES", 12 << 20)
     dataset, again = (
         kit.load(sorted_sources / name, batch_size=1000, shuffle=True, seed=3) for _ in range(2)
     )
@@ -82,7 +82,7 @@ def test_a_short_wide_table_behaves_as_any_other(tmp_path, monkeypatch, rows):
     quick = kit.load(table, batch_size=4)
     shuffled = ids(kit.load(table, shuffle=True, seed=0).repeat(2))
     assert sorted(shuffled[:10]) == sorted(shuffled[10:]) and shuffled[:10] != shuffled[10:]
-    monkeypatch.setattr(feeding, "_WIDE_COLUMNS", 1000)
+    monkeypatch.setattr(feed_rows, "_WIDE_COLUMNS", 1000)
     streamed = kit.load(table, batch_size=4)
     assert list(quick.element_spec.items()) == list(streamed.element_spec.items())
     assert (len(quick), rows(quick)) == (len(streamed), rows(streamed))
@@ -102,8 +102,8 @@ def test_no_option_reaches_the_users_stages(table, tmp_path):
 
 def test_the_temporary_file_goes_with_the_last_reader(table, monkeypatch):
     files = []
-    monkeypatch.setattr(spool, "PIECE_BYTES", 500)
-    monkeypatch.setattr(spool, "MEMORY_BYTES", 1000)
+    monkeypatch.setattr(row_store, "PIECE_BYTES", 500)
+    monkeypatch.setattr(row_store, "MEMORY_BYTES", 1000)
     monkeypatch.setattr(
         tempfile,
         "TemporaryFile",

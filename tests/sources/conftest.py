@@ -17,11 +17,11 @@ class Read(dict):
         [rows] = request.open([request.select(split)])
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            request.notes.report()
+            request.log.emit_warnings()
         self.warnings = "\n".join(str(warning.message) for warning in caught)
         self.plan, self.class_names = rows.plan, rows.plan.class_names
         self.types = {column.name: (column.dtype, column.shape) for column in rows.plan.columns}
-        self.records, self.skipped = rows.records, request.notes.skipped
+        self.records, self.skipped = rows.records, request.log.skipped
         for block in rows.blocks():
             for name, values in block.items():
                 self.setdefault(name, []).extend(np.asarray(row, object).tolist() for row in values)

@@ -4,14 +4,16 @@ import tensorflow as tf
 
 PREFETCH = 8  # batches
 
-as_written = tf.autograph.experimental.do_not_convert  # nothing here branches on a tensor
+no_autograph = tf.autograph.experimental.do_not_convert  # nothing here branches on a tensor
 
 
 def whole_batches(rows: int, batch_size: int | None) -> int:
     return max(1, rows // (batch_size or 1)) * (batch_size or 1)
 
 
-def cut(blocks: tf.data.Dataset, batch_size: int | None, ragged: bool) -> tf.data.Dataset:
+def cut_into_batches(
+    blocks: tf.data.Dataset, batch_size: int | None, ragged: bool
+) -> tf.data.Dataset:
     """Blocks as rows or batches. Ragged ones, which `rebatch` cannot cut, are batches already."""
     if batch_size is None:
         return blocks.unbatch()

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from ..errors import KitError, counted, is_count, require
-from ..progress_bars import progress
+from ..progress_bars import progress_bar
 from ..sources.blocks import Rows
-from . import target
-from .dealing import check_shares, deal
+from . import output_folder
 from .encode import encode
 from .manifest import Manifest, ShardEntry
 from .request import Request
 from .shards import Shards
+from .split_shares import assign_splits, check_shares
 from .writer import SplitWriter
 
 
@@ -72,7 +72,7 @@ def convert(
     folder, new = Path(out).expanduser(), set(chain(*files))
     if not request.manifest and Path(request.source.name).resolve() == folder.resolve():
         raise KitError(f"{folder} is the source itself. Convert into another folder.")
-    target.replaceable(folder, new, overwrite)
+    output_folder.replaceable_shards(folder, new, overwrite)
 
     opened = request.open(groups)
     schemas, streams = zip(*(encode(one, form) for one in opened), strict=True)
@@ -83,22 +83,24 @@ def convert(
                 f"columns: only one has {min(odd)!r}. Convert each into its own folder, as in "
                 f"split={name!r}."
             )
-    request.notes.report()
+    request.log.emit_warnings()
     if splits:
-        dealt = _dealt(opened[0], splits, int(seed))
+        owners = _assign(opened[0], splits, int(seed))
     else:
-        dealt = np.repeat(np.arange(len(names), dtype=np.uint16), [one.records for one in opened])
-    for name, count in zip(names, np.bincount(dealt, minlength=len(names)), strict=True):
+        owners = np.repeat(np.arange(len(names), dtype=np.uint16), [one.records for one in opened])
+    for name, count in zip(names, np.bincount(owners, minlength=len(names)), strict=True):
         if count < shards:
             raise KitError(
-                f"The split {name!r} would have {count:,} of the {len(dealt):,} records, too few "
+                f"The split {name!r} would have {count:,} of the {len(owners):,} records, too few "
                 f"for {counted(shards, 'shard')}. Lower shards= or raise its share."
             )
 
     plan = opened[0].plan
-    with target.staging_in(folder) as staging:
-        old = target.replaceable(folder, new, overwrite)  # another may have finished meanwhile
-        entries = _write(chain(*streams), dealt, staging, files, compression)
+    with output_folder.staging_in(folder) as staging:
+        old = output_folder.replaceable_shards(
+            folder, new, overwrite
+        )  # another may have finished meanwhile
+        entries = _write(chain(*streams), owners, staging, files, compression)
         manifest = Manifest(
             folder.absolute(),
             dict(zip(names, entries, strict=True)),
@@ -106,36 +108,40 @@ def convert(
             plan.class_names,
             compression,
             int(seed),
-            request.notes.skipped,
+            request.log.skipped,
             plan.options,
         )
-        target.publish(manifest, staging, old)
+        output_folder.publish(manifest, staging, old)
     return manifest
 
 
-def _dealt(opened: Rows | Shards, splits: Mapping[str, float], seed: int) -> np.ndarray:
+def _assign(opened: Rows | Shards, splits: Mapping[str, float], seed: int) -> np.ndarray:
     """Class folders are dealt one by one, since a photo that is added lands amid the rows."""
     classes = opened.folder_classes() if isinstance(opened, Rows) else None
     if classes is None:
-        return deal(opened.records, splits, seed)
-    dealt = np.empty(opened.records, np.uint16)
+        return assign_splits(opened.records, splits, seed)
+    owners = np.empty(opened.records, np.uint16)
     for name, rows in classes.items():
-        dealt[rows] = deal(len(rows), splits, seed, name)
-    return dealt
+        owners[rows] = assign_splits(len(rows), splits, seed, name)
+    return owners
 
 
 def _write(
-    records: Iterator[bytes], dealt: np.ndarray, staging: Path, files: list[list[str]], packing: str
+    records: Iterator[bytes],
+    owners: np.ndarray,
+    staging: Path,
+    files: list[list[str]],
+    compression: str,
 ) -> list[list[ShardEntry]]:
     """Send each record to the split that it was dealt to."""
     writers = [
-        SplitWriter(staging, names, count, packing)
-        for names, count in zip(files, np.bincount(dealt).tolist(), strict=True)
+        SplitWriter(staging, names, count, compression)
+        for names, count in zip(files, np.bincount(owners).tolist(), strict=True)
     ]
-    with ExitStack() as stack, progress("Writing records", len(dealt), "", dealt) as owners:
+    with ExitStack() as stack, progress_bar("Writing records", len(owners), "", owners) as bar:
         for writer in writers:
             stack.callback(writer.close)
-        for owner, record in zip_longest(owners, records):
+        for owner, record in zip_longest(bar, records):
             if owner is None or record is None:
                 raise KitError("The source changed while it was read. Convert it again.")
             writers[owner].write(record)

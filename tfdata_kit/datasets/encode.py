@@ -16,11 +16,11 @@ from ..errors import KitError, counted
 from ..file_types import file_type
 from ..records.specs import KIND_OF, Decoding, Field, Parser
 from ..sources.blocks import Block, Lists, Photos, Rows
-from ..sources.notes import Notes
 from ..sources.plan import Column
-from .parsing import from_shards
+from ..sources.read_log import ReadLog
+from .feed_shards import from_shards
 from .schema import Schema
-from .shards import Shards, sound_records
+from .shards import Shards, intact_records
 
 JPEG_QUALITY = 95
 _SCALAR = Field("string", ())
@@ -181,7 +181,7 @@ def _cells(values: Any, column: Column) -> Iterable[Any]:
     """Each row's values as the sequence that goes into its feature."""
     if _is_packed(column):
         return ([array.tobytes()] for array in values)
-    flat = values.values if isinstance(values, Lists) else values
+    flat: Any = values.values if isinstance(values, Lists) else values
     if column.dtype == "float64":
         flat = flat.astype("<f8").view("V8")  # whose items are bytes, trailing zeros and all
     if isinstance(values, Lists):
@@ -197,7 +197,7 @@ def _copy(shards: Shards, form: str | None) -> tuple[Schema, Iterator[bytes]]:
             "These records number their classes otherwise than like= does, and records are "
             "copied as they are. Convert the original data with like= instead."
         )
-    blocks = (block for shard in shards.files for block in sound_records(shard, Notes()))
+    blocks = (block for shard in shards.files for block in intact_records(shard, ReadLog()))
     records = chain.from_iterable(blocks)
     if form is None:
         return schema, records

@@ -14,11 +14,11 @@ from ..records import framing
 from ..records.by_feature import KINDS, StoredFeature, split_by_feature
 from ..records.survey_data import Shard
 from ..sources.files import File
-from ..sources.notes import Notes
+from ..sources.read_log import ReadLog
 from ..sources.splits import Split
+from .infer_schema import NoSpec
 from .request import Request
-from .shards import sound_records
-from .surveyed import NoSpec
+from .shards import intact_records
 
 MAX_PIXELS = 10_000  # a larger image is described, not spelt out
 
@@ -51,28 +51,30 @@ def head(
     if format == "TFRecord":
         records = _stored(request, files, skip, n)
     else:
-        [rows] = request.rows([files], format, glance=skip + n)
+        [rows] = request.rows([files], format, row_limit=skip + n)
         records = rows.one_by_one(min(n, rows.block_rows), skip)
     for record in islice(records, n):
         yield {name: _plain(value) for name, value in record.items()}
-    request.notes.report()
+    request.log.emit_warnings()
 
 
 def _stored(request: Request, files: list[File], skip: int, n: int) -> Iterator[Record]:
-    notes = request.notes
+    log = request.log
     try:
-        [shards] = request.shards([files], verify=False, glance=skip + n)
+        [shards] = request.shards([files], verify=False, row_limit=skip + n)
     except NoSpec:
         found = [(file.path, framing.sniff(file.path)) for file in files]
-        readable = [Shard(path, packing, 0) for path, packing in found if packing is not None]
-        yield from map(_as_stored, islice(_serialized(readable, notes, None), skip, None))
+        readable = [
+            Shard(path, compression, 0) for path, compression in found if compression is not None
+        ]
+        yield from map(_as_stored, islice(_serialized(readable, log, None), skip, None))
         return
 
     import tensorflow as tf  # here, so that a look at any other format need not wait for it
 
     decodings = shards.schema.parser.decodings.items()
-    pictured = [name for name, decoding in decodings if decoding.method == "image"]
-    for record in islice(_serialized(shards.files, notes, pictured), skip, None):
+    image_features = [name for name, decoding in decodings if decoding.method == "image"]
+    for record in islice(_serialized(shards.files, log, image_features), skip, None):
         try:
             row = shards.schema.parse(tf.constant(record))
         except tf.errors.InvalidArgumentError as error:
@@ -83,8 +85,10 @@ def _stored(request: Request, files: list[File], skip: int, n: int) -> Iterator[
         }
 
 
-def _serialized(shards: list[Shard], notes: Notes, pictured: list[str] | None) -> Iterator[bytes]:
-    blocks = (block for shard in shards for block in sound_records(shard, notes, pictured))
+def _serialized(
+    shards: list[Shard], log: ReadLog, image_features: list[str] | None
+) -> Iterator[bytes]:
+    blocks = (block for shard in shards for block in intact_records(shard, log, image_features))
     return chain.from_iterable(blocks)
 
 

@@ -7,8 +7,8 @@ import tensorflow as tf
 
 from ..errors import is_count, require
 from ..sources.blocks import Rows
-from .feeding import from_rows
-from .parsing import from_shards
+from .feed_rows import from_rows
+from .feed_shards import from_shards
 from .request import Request
 
 
@@ -54,12 +54,12 @@ def load(
     require(seed is None or hasattr(seed, "__index__"), "seed", seed, "a whole number")
     request = Request.of(source, like, on_damage, options)
     opened = request.open([request.select(split)], verify)[0]
-    request.notes.report()
+    request.log.emit_warnings()
     size = int(batch_size) if batch_size else None
     if isinstance(opened, Rows):
         dataset = from_rows(opened, size, shuffle, seed)
     else:
         dataset = from_shards(opened, size, shuffle, seed)
-    dataset.records, dataset.skipped = opened.records, request.notes.skipped
+    dataset.records, dataset.skipped = opened.records, request.log.skipped
     dataset.plan, dataset.class_names = opened.plan, opened.plan.class_names
     return dataset

@@ -32,10 +32,10 @@ class Packing:
 
     def pack(self, block: Block, rows: slice) -> tuple[Any, ...]:
         """The length of each array, and then each group of arrays joined."""
-        arrays = []
+        arrays: list[Any] = []
         for values in block.values():
             part = values[rows]
-            arrays += [part.values, part.splits] if isinstance(part, Lists) else [part]
+            arrays += [part.values, part.row_splits] if isinstance(part, Lists) else [part]
         packed: list[Any] = [np.array([len(array) for array in arrays], np.int64)]
         for spec, numbers in self._groups.items():
             group = [arrays[number] for number in numbers]

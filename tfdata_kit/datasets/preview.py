@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..sources.splits import Split
-from .parsing import from_shards
+from .feed_shards import from_shards
 from .request import Request
 
 _AT_ONCE = 48  # URLs are fetched as their records are reached
@@ -31,11 +31,11 @@ def preview(
     format = request.format(files)
     if format != "TFRecord":
         [rows] = request.rows([files], format, open_images=False)
-        request.notes.report()
+        request.log.emit_warnings()
         step = _AT_ONCE if rows.photo_columns else None
         return Preview(rows.records, rows.plan.class_names, lambda: rows.one_by_one(step))
     [shards] = request.shards([files], verify=bool(request.manifest))
-    request.notes.report()
+    request.log.emit_warnings()
     parser = shards.schema.parser
     decodings = {name: one for name, one in parser.decodings.items() if one.method != "image"}
     schema = replace(shards.schema, parser=replace(parser, decodings=decodings))

@@ -13,45 +13,45 @@ from .. import paths
 from ..errors import KitError, require
 from ..sources import formats
 from ..sources.blocks import Rows
-from ..sources.files import File, Source, locate
+from ..sources.files import File, SourceFiles, locate
 from ..sources.frames import is_in_memory
-from ..sources.notes import Notes
 from ..sources.options import Options
 from ..sources.plan import Plan
-from ..sources.roster import Roster
+from ..sources.read_log import ReadLog
 from ..sources.scan import scan
+from ..sources.source_columns import SourceColumns
 from ..sources.splits import Split
 from . import manifest as manifests
+from .infer_schema import infer_shards
 from .manifest import Manifest
-from .matching import matched
+from .match_like import match_like
 from .shards import Shards, from_manifest
-from .surveyed import from_survey
 
 
 @dataclass(frozen=True)
 class Request:
-    source: Source
+    source: SourceFiles
     manifest: Manifest | None
     options: Options
     like: Plan | None
-    notes: Notes
+    log: ReadLog
 
     @classmethod
     def of(cls, source: Any, like: Any, on_damage: str, given: Mapping[str, Any]) -> "Request":
-        options, notes, plan = Options.of(given), Notes(on_damage), _plan_of(like)
+        options, log, plan = Options.of(given), ReadLog(on_damage), _plan_of(like)
         if is_in_memory(source):
             name = "The mapping" if isinstance(source, Mapping) else "The DataFrame"
-            return cls(Source(name, [File(Path())], data=source), None, options, plan, notes)
+            return cls(SourceFiles(name, [File(Path())], data=source), None, options, plan, log)
         if hasattr(source, "shape"):
             raise KitError('An array needs a name: pass it in a dict, as in {"x": array}.')
         if converted := _converted(paths.entries(source)):
-            return cls(*converted, options, plan, notes)
+            return cls(*converted, options, plan, log)
         names_images = bool(options.images or (plan and plan.options.images))
-        found = formats.with_array_groups(locate(source, notes, names_images))
-        return cls(found, None, options, plan, notes)
+        found = formats.with_array_groups(locate(source, log, names_images))
+        return cls(found, None, options, plan, log)
 
     def select(self, split: Split) -> list[File]:
-        return self.source.select(split, self.notes)
+        return self.source.select(split, self.log)
 
     def format(self, files: list[File]) -> str:
         """The format of these files, once the options are known to apply to it."""
@@ -74,29 +74,31 @@ class Request:
         return self.rows(groups, format)
 
     def shards(
-        self, groups: list[list[File]], verify: bool, glance: int | None = None
+        self, groups: list[list[File]], verify: bool, row_limit: int | None = None
     ) -> list[Shards]:
-        """With `glance`, that many records will be read, and their damage is told only then."""
+        """With `row_limit`, that many records will be read, and their damage is told only then."""
         if self.manifest:
-            checks = None if glance else verify
-            found = [from_manifest(self.manifest, group, self.notes, checks) for group in groups]
+            checks = None if row_limit else verify
+            found = [from_manifest(self.manifest, group, self.log, checks) for group in groups]
         else:
-            found = from_survey(self.source, groups, self.options, self.notes, verify, glance)
-        return [matched(one, self.like, self.notes) for one in found] if self.like else found
+            found = infer_shards(self.source, groups, self.options, self.log, verify, row_limit)
+        return [match_like(one, self.like, self.log) for one in found] if self.like else found
 
     def rows(
         self,
         groups: list[list[File]],
         format: str,
-        glance: int | None = None,
+        row_limit: int | None = None,
         open_images: bool = True,
     ) -> list[Rows]:
         wanted = [file for group in groups for file in group]
-        options = self.like.lend_options(self.options) if self.like else self.options
-        tables = formats.open_tables(self.source, wanted, format, options, self.like, self.notes)
+        options = self.like.fill_in_options(self.options) if self.like else self.options
+        tables = formats.open_tables(self.source, wanted, format, options, self.like, self.log)
         grouped = [[tables[file] for file in group if file in tables] for group in groups]
-        roster = Roster(list(tables.values()), grouped, self.options, self.like, open_images)
-        return scan(grouped, roster, self.notes, glance)
+        source_columns = SourceColumns(
+            list(tables.values()), grouped, self.options, self.like, open_images
+        )
+        return scan(grouped, source_columns, self.log, row_limit)
 
 
 def _plan_of(like: Any) -> Plan | None:
@@ -114,7 +116,7 @@ def _plan_of(like: Any) -> Plan | None:
     )
 
 
-def _converted(entries: list[Path]) -> tuple[Source, Manifest] | None:
+def _converted(entries: list[Path]) -> tuple[SourceFiles, Manifest] | None:
     """The shards meant, if the entries are a converted folder or files in one."""
     found = [one for one in map(_in_manifest, entries) if one]
     if not found:
@@ -134,7 +136,7 @@ def _converted(entries: list[Path]) -> tuple[Source, Manifest] | None:
         for path in manifest.files(split)
         if path.name in meant
     ]
-    return Source(str(entries[0]) + (", ..." if len(entries) > 1 else ""), files), manifest
+    return SourceFiles(str(entries[0]) + (", ..." if len(entries) > 1 else ""), files), manifest
 
 
 def _in_manifest(path: Path) -> tuple[Manifest, set[str]] | None:

@@ -109,7 +109,7 @@ class Schema:
         )
 
 
-def with_shape(schema: Schema, options: Options, byte_sizes: dict[str, int]) -> Schema:
+def with_image_shape(schema: Schema, options: Options, byte_sizes: dict[str, int]) -> Schema:
     """With `shape` as the shape of each feature that has just that many values or bytes."""
     assert options.shape and options.image_shape
     stored = tuple(map(int, options.shape)) if options.planes else options.image_shape

@@ -11,15 +11,15 @@ from pathlib import Path
 
 from PIL import Image
 
-from ..progress_bars import progress
+from ..progress_bars import progress_bar
 from ..records import framing
 from ..records.by_feature import split_by_feature
 from ..records.survey_data import Shard
 from ..sources.files import File
-from ..sources.notes import Notes
 from ..sources.options import Options
 from ..sources.plan import Plan
-from ..sources.spool import no_room
+from ..sources.read_log import ReadLog
+from ..sources.row_store import temp_file_error
 from .manifest import Manifest, ShardEntry
 from .schema import Schema
 
@@ -45,7 +45,7 @@ class Shards:
 
 
 def from_manifest(
-    manifest: Manifest, files: list[File], notes: Notes, verify: bool | None
+    manifest: Manifest, files: list[File], log: ReadLog, verify: bool | None
 ) -> Shards:
     """Converted shards, checked against the sizes and counts that their manifest gives.
 
@@ -54,21 +54,21 @@ def from_manifest(
     listed = {entry.file: entry for entries in manifest.splits.values() for entry in entries}
     entries = [listed[file.path.name] for file in files]
     shards = []
-    with progress("Checking shards", sum(entry.bytes for entry in entries)) as bar:
+    with progress_bar("Checking shards", sum(entry.bytes for entry in entries)) as bar:
         for entry in entries:
             shard = Shard(manifest.folder / entry.file, manifest.compression, entry.records)
             if fault := _size_fault(shard.path, entry) or (verify and _record_fault(shard)):
-                notes.damage(fault, 0)
+                log.damage(fault, 0)
                 if not shard.path.exists():
                     shard = replace(shard, records=0)
                 elif verify is not None:
-                    shard = sound_copy(shard, [])
-                notes.skipped += max(0, entry.records - shard.records)
+                    shard = intact_copy(shard, [])
+                log.skipped += max(0, entry.records - shard.records)
             if shard.records:
                 shards.append(shard)
             bar.update(entry.bytes)
     if not shards:
-        raise notes.nothing_left(manifest.folder)
+        raise log.no_rows_error(manifest.folder)
     size = sum(entry.record_bytes for entry in entries)
     return Shards(shards, manifest.schema, size, manifest.class_names, manifest.options)
 
@@ -93,26 +93,26 @@ def _record_fault(shard: Shard) -> str:
     return f"{shard.path} has {count:,} records, but the manifest says {shard.records:,}."
 
 
-def sound_records(
-    shard: Shard, notes: Notes, pictured: list[str] | None = None
+def intact_records(
+    shard: Shard, log: ReadLog, image_features: list[str] | None = None
 ) -> Iterator[list[bytes]]:
-    """Records whose checksums hold; with `pictured`, Examples whose images decode too."""
+    """Records whose checksums hold; with `image_features`, Examples whose images decode too."""
     for block in framing.read(shard.path, shard.compression):
         if isinstance(block, framing.Damage):
-            notes.damage(str(block))
+            log.damage(str(block))
             continue
-        faults = {} if pictured is None else _faults(block.records, pictured)
+        faults = {} if image_features is None else _faults(block.records, image_features)
         for row, fault in sorted(faults.items()):
             number, offset = block.place(row)
-            notes.damage(f"{shard.path}, record {number} at offset {offset}: {fault}.")
+            log.damage(f"{shard.path}, record {number} at offset {offset}: {fault}.")
         if len(faults) < len(block.records):
             yield [record for row, record in enumerate(block.records) if row not in faults]
 
 
-def _faults(records: list[bytes], pictured: list[str]) -> dict[int, str]:
+def _faults(records: list[bytes], image_features: list[str]) -> dict[int, str]:
     columns = split_by_feature(records)
     faults = dict.fromkeys(columns.strays, "it is not an Example")
-    for name in columns.features.keys() & pictured:
+    for name in columns.features.keys() & image_features:
         column = columns.features[name]
         rows = column.rows.repeat(column.lengths).tolist()
         for row, data in zip(rows, column.values.get("bytes_list", []), strict=False):
@@ -127,7 +127,7 @@ def _faults(records: list[bytes], pictured: list[str]) -> dict[int, str]:
     return faults
 
 
-def sound_copy(shard: Shard, pictured: list[str]) -> Shard:
+def intact_copy(shard: Shard, image_features: list[str]) -> Shard:
     """A temporary copy without the damage, since TensorFlow's reader cannot get past any."""
     import tensorflow as tf
 
@@ -136,9 +136,11 @@ def sound_copy(shard: Shard, pictured: list[str]) -> Shard:
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
         path, count = Path(folder, shard.path.name), 0
         with tf.io.TFRecordWriter(bytes(path)) as writer:
-            for record in chain.from_iterable(sound_records(shard, Notes("skip"), pictured)):
+            for record in chain.from_iterable(
+                intact_records(shard, ReadLog("skip"), image_features)
+            ):
                 writer.write(record)
                 count += 1
     except (OSError, tf.errors.OpError) as error:
-        raise no_room(error) from None
+        raise temp_file_error(error) from None
     return Shard(path, "", count)

@@ -29,7 +29,7 @@ class _Feature:
         return "/".join(self.keys)
 
 
-def described(
+def apply_features_json(
     schema: Schema, survey: Survey, folder: Path, options: Options
 ) -> tuple[Schema, list[str] | None]:
     """The schema with the folder's shapes, and its label's class names, if it is a TFDS folder."""

@@ -8,7 +8,7 @@ import tensorflow as tf
 from .manifest import ShardEntry
 
 
-def staged(folder: Path, name: str) -> Path:
+def staged_path(folder: Path, name: str) -> Path:
     """Where a shard is written: hidden, so that no glob takes it for a whole one."""
     return folder.absolute() / f".{name}"
 
@@ -26,12 +26,14 @@ class SplitWriter:
     def write(self, record: bytes) -> None:
         name, share = self._names[len(self.entries)], self._shares[len(self.entries)]
         if self._file is None:
-            self._file = tf.io.TFRecordWriter(bytes(staged(self._folder, name)), self._compression)
+            self._file = tf.io.TFRecordWriter(
+                bytes(staged_path(self._folder, name)), self._compression
+            )
         self._file.write(record)
         self._records, self._bytes = self._records + 1, self._bytes + len(record)
         if self._records == share:
             self.close()
-            size = staged(self._folder, name).stat().st_size
+            size = staged_path(self._folder, name).stat().st_size
             self.entries.append(ShardEntry(name, share, size, self._bytes))
             self._records = self._bytes = 0
 

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from ..errors import KitError, suggest
 from ..paths import Source
-from ..progress_bars import progress
+from ..progress_bars import progress_bar
 from . import spec_faults
 from .by_feature import FeatureBlock, split_by_feature
 from .framing import Block, read
@@ -170,7 +170,7 @@ def _sentence(survey: Survey, one: Mismatch) -> str:
 
 def _blocks(survey: Survey) -> Iterator[tuple[Path, Block, FeatureBlock]]:
     size = sum(shard.path.stat().st_size for shard in survey.files)
-    with progress("Checking the spec", size) as bar:
+    with progress_bar("Checking the spec", size) as bar:
         for shard in survey.files:
             for block in read(shard.path, shard.compression, bar.update):
                 if isinstance(block, Block):

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..errors import KitError, is_count, require
 from ..paths import Source, expand
-from ..progress_bars import progress
+from ..progress_bars import progress_bar
 from . import generated_code, report
 from .by_feature import StoredFeature, split_by_feature
 from .framing import Block, Damage, compression_of, has_joined_streams, read
@@ -64,7 +64,7 @@ def inspect(source: Source, *, max_records: int | None = None) -> Survey:
         others = f" None of the other {len(refused) - 1} files is one either."
         raise KitError(refused[0].detail + (others if len(refused) > 1 else ""))
     surveyor = _Surveyor(max_records)
-    with progress("Reading records", sum(path.stat().st_size for path, _ in files)) as bar:
+    with progress_bar("Reading records", sum(path.stat().st_size for path, _ in files)) as bar:
         for path, compression in files:
             if surveyor.complete:
                 surveyor.add_file(path, compression, read(path, compression, bar.update))

@@ -12,8 +12,8 @@ import polars as pl
 
 from ..errors import KitError
 from .blocks import BLOCK_BYTES
-from .notes import Notes
 from .options import CHANNELS, Options
+from .read_log import ReadLog
 from .streams import read_up_to
 from .tables import Arrays, Chunk, Kind, Labels, Pixels, Table
 
@@ -80,7 +80,7 @@ def label_column(labels: np.ndarray, count: int, path: Path) -> tuple[pl.Series,
 
 
 @dataclass(frozen=True)
-class Stream:
+class StoredArray:
     """An array that is read as it is needed. `open` gives a file at its first value."""
 
     dims: tuple[int, ...]
@@ -90,22 +90,22 @@ class Stream:
 
 class ArrayTable(Table):
     def __init__(
-        self, path: Path, stream: Stream, kinds: dict[str, Kind], beside: dict[str, pl.Series]
+        self, path: Path, stored: StoredArray, kinds: dict[str, Kind], beside: dict[str, pl.Series]
     ) -> None:
         """The first of `kinds` is the stream's, and the others are for the columns `beside` it."""
         self.name, self.kinds = str(path), kinds
-        self._stream, self._beside = stream, beside
+        self._stored, self._beside = stored, beside
         self.other_names: list[str] = []  # such as that of the array which became "label"
 
     @property
     def positions(self) -> list[str]:
         return [*self.kinds, *self.other_names]
 
-    def chunks(self, notes: Notes) -> Iterator[Chunk]:
-        (count, *own), dtype = self._stream.dims, self._stream.dtype
+    def chunks(self, log: ReadLog) -> Iterator[Chunk]:
+        (count, *own), dtype = self._stored.dims, self._stored.dtype
         row_bytes = math.prod(own) * dtype.itemsize
         step = max(1, BLOCK_BYTES // row_bytes)
-        with self._stream.open() as file:
+        with self._stored.open() as file:
             for start in range(0, count, step):
                 wanted = min(step, count - start)
                 data = read_up_to(file, wanted * row_bytes)
@@ -115,7 +115,7 @@ class ArrayTable(Table):
                     yield self._chunk(values.reshape(whole, -1), start)
                 if whole < wanted:
                     message = f"{self.name} ends after {start + whole:,} of its {count:,} images."
-                    notes.damage(message, count - start - whole)
+                    log.damage(message, count - start - whole)
                     return
             if file.read(1):  # reaching the end is also what checks a gzip checksum
                 raise KitError(

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from .plan import Plan
-from .spool import Piece, Spool
+from .row_store import Piece, RowStore
 
 BLOCK_BYTES = 4 << 20
 
@@ -51,25 +51,25 @@ class Texts:
 
 @dataclass(frozen=True)
 class Lists:
-    """A column of lists: row `i` is `values[splits[i]:splits[i + 1]]`."""
+    """A column of lists: row `i` is `values[row_splits[i]:row_splits[i + 1]]`."""
 
     values: np.ndarray | Texts
-    splits: np.ndarray
+    row_splits: np.ndarray
 
     def __len__(self) -> int:
-        return len(self.splits) - 1
+        return len(self.row_splits) - 1
 
     def __iter__(self) -> Iterator[np.ndarray]:
         values = as_array(self.values)
-        return iter(np.split(values, self.splits[1:-1]))
+        return iter(np.split(values, self.row_splits[1:-1]))
 
     def __getitem__(self, rows: slice) -> "Lists":
-        splits = self.splits[rows.start : rows.stop + 1]
-        return Lists(self.values[splits[0] : splits[-1]], splits - splits[0])
+        row_splits = self.row_splits[rows.start : rows.stop + 1]
+        return Lists(self.values[row_splits[0] : row_splits[-1]], row_splits - row_splits[0])
 
     def tolist(self) -> list[list[Any]]:
-        values, splits = self.values.tolist(), self.splits.tolist()
-        return [values[start:stop] for start, stop in pairwise(splits)]
+        values, row_splits = self.values.tolist(), self.row_splits.tolist()
+        return [values[start:stop] for start, stop in pairwise(row_splits)]
 
 
 class Photos(list[np.ndarray]):
@@ -93,7 +93,7 @@ class Rows:
     """The checked rows of the splits that were asked for."""
 
     plan: Plan
-    spool: Spool
+    store: RowStore
     pieces: list[Piece]
     finish: Callable[[pl.DataFrame], Block]
     photo_columns: list[str]
@@ -117,12 +117,12 @@ class Rows:
         """Every row once, `rows` at a time; in the source's order, or mixed by `seed`."""
         rows = rows or self.block_rows
         if seed is None:
-            return map(self.finish, self.spool.in_order(self.pieces, rows))
-        return map(self.finish, self.spool.shuffled(self.pieces, rows, seed))
+            return map(self.finish, self.store.in_order(self.pieces, rows))
+        return map(self.finish, self.store.shuffled(self.pieces, rows, seed))
 
     def one_by_one(self, rows: int | None = None, skip: int = 0) -> Iterator[dict[str, Any]]:
         """Each row after the first `skip`, of which `rows` are finished at a time."""
-        for frame in self.spool.in_order(self.pieces, self.block_rows):
+        for frame in self.store.in_order(self.pieces, self.block_rows):
             for part in frame.slice(min(skip, len(frame))).iter_slices(rows or len(frame)):
                 block = self.finish(part)
                 for values in zip(*block.values(), strict=True):
@@ -133,6 +133,6 @@ class Rows:
         """The rows of each class, if the source is a folder of images for each."""
         if not self.has_class_folders:
             return None
-        labels = pl.concat(self.spool.in_order(self.pieces, self.records)).get_column("label")
+        labels = pl.concat(self.store.in_order(self.pieces, self.records)).get_column("label")
         rows = labels.to_frame().with_row_index().group_by("label").agg("index")
         return {name: np.array(own) for name, own in rows.iter_rows()}

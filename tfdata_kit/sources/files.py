@@ -12,7 +12,7 @@ from .. import paths
 from ..errors import KitError
 from . import splits
 from .image_files import is_image_file
-from .notes import Notes
+from .read_log import ReadLog
 from .splits import Split
 
 _DATA_NAME = re.compile(
@@ -36,7 +36,7 @@ class File:
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFiles:
     """A source's files. One without splits has a single split, named ""."""
 
     name: str
@@ -55,10 +55,10 @@ class Source:
     def _names(self) -> list[str]:
         return splits.in_order(file.split for file in self.files)
 
-    def select(self, split: Split, notes: Notes) -> list[File]:
+    def select(self, split: Split, log: ReadLog) -> list[File]:
         """The files that `split` asks for."""
         if self.splits_are_listed and split is None:
-            notes.warn(
+            log.warn(
                 f"The files listed look like the splits {', '.join(map(repr, self._names))}, and "
                 f"are joined. Pass split={self._names} if that is meant, or else choose one."
             )
@@ -77,17 +77,17 @@ class Source:
         return [file for name in names for file in self.files if file.split == name]
 
 
-def locate(source: paths.Source, notes: Notes, images_are_named: bool = False) -> Source:
+def locate(source: paths.Source, log: ReadLog, images_are_named: bool = False) -> SourceFiles:
     """`images_are_named` says that image files are there for a table to refer to."""
     entries = paths.entries(source)
     name = str(entries[0]) + (", ..." if len(entries) > 1 else "")
     if len(entries) > 1:
-        return replace(_listed(name, entries, notes, images_are_named), is_a_list=True)
-    root, files = _in_entry(entries[0], notes, images_are_named)
-    return _with_siblings(Source(name, files), root)
+        return replace(_listed(name, entries, log, images_are_named), is_a_list=True)
+    root, files = _in_entry(entries[0], log, images_are_named)
+    return _with_siblings(SourceFiles(name, files), root)
 
 
-def _in_entry(entry: Path, notes: Notes, images_are_named: bool) -> tuple[Path, list[File]]:
+def _in_entry(entry: Path, log: ReadLog, images_are_named: bool) -> tuple[Path, list[File]]:
     """The folder that one path or glob lies in, and its files."""
     matches = paths.matches(entry)
     if matches == [entry] and not entry.is_dir():
@@ -114,7 +114,7 @@ def _in_entry(entry: Path, notes: Notes, images_are_named: bool) -> tuple[Path, 
 
     used = {file.path for file in files} | (set(images) if images_are_named else set())
     unused = [path.relative_to(root) for path in found if path not in used]
-    notes.left_out(unused, "file", f"beside the data in {root}")
+    log.left_out(unused, "file", f"beside the data in {root}")
     return root, files
 
 
@@ -243,7 +243,7 @@ def _unwrapped(files: list[File], classes: set[str | None]) -> list[File]:
     return files
 
 
-def _with_siblings(source: Source, root: Path) -> Source:
+def _with_siblings(source: SourceFiles, root: Path) -> SourceFiles:
     """Class folders in `pets/test` are planned with those in `pets/train`, to number them alike."""
     root = Path(os.path.abspath(root))
     classes = {file.class_name for file in source.files} - {None}
@@ -270,12 +270,14 @@ def _are_a_pair(named: dict[str, list[str]], *names: str) -> bool:
     return any("train" in splits.usual_names(named[name]).values() for name in names)
 
 
-def _listed(name: str, entries: list[Path], notes: Notes, images_are_named: bool) -> Source:
+def _listed(name: str, entries: list[Path], log: ReadLog, images_are_named: bool) -> SourceFiles:
     """Several paths. Listing them asks to join them, though the splits inside one stay apart."""
-    groups = [_in_entry(entry, notes, images_are_named)[1] for entry in entries]
+    groups = [_in_entry(entry, log, images_are_named)[1] for entry in entries]
     files = [file for group in groups for file in group]
     if any(file.split for file in files):
-        return Source(name, [replace(file, split=file.split or splits.OTHER) for file in files])
+        return SourceFiles(
+            name, [replace(file, split=file.split or splits.OTHER) for file in files]
+        )
 
     are_images = all(is_image_file(file.path) for file in files)
     names = [entry.name for entry in entries]
@@ -285,7 +287,7 @@ def _listed(name: str, entries: list[Path], notes: Notes, images_are_named: bool
         usual = splits.usual_names(set(words))
         pairs = zip(words, groups, strict=True)
         files = [replace(file, split=usual[word]) for word, group in pairs for file in group]
-        return Source(name, files, splits_are_listed=True)
+        return SourceFiles(name, files, splits_are_listed=True)
     if are_images and len({file.path.parent for file in files}) > 1:
         files = [replace(file, folders=file.folders or (file.path.parent.name,)) for file in files]
-    return Source(name, files)
+    return SourceFiles(name, files)

@@ -11,14 +11,14 @@ from ..file_types import HEAD_BYTES, file_type
 from ..records import framing
 from . import idx, npz, splits
 from .csv.open import open_csv
-from .files import File, Source
+from .files import File, SourceFiles
 from .frames import FrameTable, ParquetTable
 from .image_files import is_image_file
 from .image_folders import ImageTable
 from .json_lines import JsonTable
-from .notes import Notes
 from .options import Options
 from .plan import Plan
+from .read_log import ReadLog
 from .streams import GZIP_ERRORS, open_bytes
 from .tables import Table
 
@@ -93,7 +93,7 @@ def of_format(files: list[File], format: str, options: Options) -> Iterator[File
                 yield file
 
 
-def with_array_groups(source: Source) -> Source:
+def with_array_groups(source: SourceFiles) -> SourceFiles:
     """An NPZ file may hold several splits, so each group of its arrays counts as a file."""
     files = []
     for file in source.files:
@@ -107,12 +107,12 @@ def with_array_groups(source: Source) -> Source:
 
 
 def open_tables(
-    source: Source,
+    source: SourceFiles,
     wanted: list[File],
     format: str,
     options: Options,
     like: Plan | None,
-    notes: Notes,
+    log: ReadLog,
 ) -> dict[File, Table]:
     """The tables that the plan must fit, by the first file of each, with training's first."""
     if format == "memory":
@@ -130,7 +130,7 @@ def open_tables(
     tables: dict[File, Table] = {}
     for file in files:
         first = next(iter(tables.values()), None)
-        notes.rows_are_wanted = file in asked
+        log.rows_are_wanted = file in asked
         try:
             if format == "text":
                 tables[file] = open_csv(file.path, options, first, like)
@@ -139,7 +139,7 @@ def open_tables(
             elif format == "Parquet":
                 tables[file] = ParquetTable(file.path, options)
             elif format == "NPZ":
-                tables[file] = npz.open_npz(file.path, file.arrays, options, notes)
+                tables[file] = npz.open_npz(file.path, file.arrays, options, log)
             else:
                 neighbours = [other.path for other in files if other.split == file.split]
                 if table := idx.open_idx(file.path, neighbours, options):
@@ -147,5 +147,5 @@ def open_tables(
         except KitError:
             if file in asked:  # another split's faults are told when it is asked for
                 raise
-    notes.rows_are_wanted = True
+    log.rows_are_wanted = True
     return tables

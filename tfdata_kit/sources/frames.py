@@ -9,10 +9,10 @@ import polars as pl
 
 from ..errors import KitError
 from .blocks import BLOCK_BYTES
-from .notes import Notes
 from .options import Options, renamed
+from .read_log import ReadLog
 from .tables import Chunk, Place, Table
-from .typed import Typed, from_arrays, pandas_columns, typed_columns
+from .typed_columns import TypedColumn, from_arrays, from_polars, pandas_columns
 
 _PARQUET_BYTES = 32 << 20  # read at once
 
@@ -25,7 +25,7 @@ def is_in_memory(source: Any) -> bool:
 class TypedTable(Table):
     """A table whose format gives `typed` columns, under the names that `columns=` leaves them."""
 
-    def __init__(self, name: str, typed: dict[str, Typed], options: Options) -> None:
+    def __init__(self, name: str, typed: dict[str, TypedColumn], options: Options) -> None:
         if not typed:
             raise KitError(f"{name} has no columns.")
         self.name = name
@@ -40,7 +40,7 @@ class TypedTable(Table):
     def positions(self) -> list[str]:
         return list(self._new_names.values())
 
-    def named(self, typed: dict[str, Typed]) -> dict[str, pl.Series]:
+    def named(self, typed: dict[str, TypedColumn]) -> dict[str, pl.Series]:
         return {new: typed[own][0] for own, new in self._new_names.items() if new}
 
 
@@ -49,7 +49,7 @@ class FrameTable(TypedTable):
 
     def __init__(self, name: str, data: Any, options: Options) -> None:
         if isinstance(data, pl.DataFrame | pl.LazyFrame):
-            typed = typed_columns(data.lazy().collect().get_columns(), options)
+            typed = from_polars(data.lazy().collect().get_columns(), options)
         else:
             pairs = data.items() if isinstance(data, Mapping) else pandas_columns(data)
             typed = from_arrays(pairs, options)
@@ -60,7 +60,7 @@ class FrameTable(TypedTable):
             found = " and ".join(f"{name!r} has {count:,}" for count, name in lengths.items())
             raise KitError(f"The arrays differ in their number of rows: {found}.")
 
-    def chunks(self, notes: Notes) -> Iterator[Chunk]:
+    def chunks(self, log: ReadLog) -> Iterator[Chunk]:
         frame = pl.DataFrame(self._columns)
         step = math.ceil(len(frame) * BLOCK_BYTES / (frame.estimated_size() + 1)) or 1
         for start in range(0, len(frame), step):
@@ -75,7 +75,7 @@ class ParquetTable(TypedTable):
         self._scan = pl.scan_parquet(path, glob=False, hive_partitioning=in_partition)
         super().__init__(str(path), self._typed(self._scan.head(0)), options)
 
-    def chunks(self, notes: Notes) -> Iterator[Chunk]:
+    def chunks(self, log: ReadLog) -> Iterator[Chunk]:
         count = self._collect(self._scan.select(pl.len())).item()
         start, step = 0, 1000
         while start < count:
@@ -84,8 +84,8 @@ class ParquetTable(TypedTable):
             size = sum(values.estimated_size() for values in columns.values())
             start, step = start + step, math.ceil(step * _PARQUET_BYTES / max(size, 8 * step))
 
-    def _typed(self, rows: pl.LazyFrame) -> dict[str, Typed]:
-        return typed_columns(self._collect(rows).get_columns(), self._options)
+    def _typed(self, rows: pl.LazyFrame) -> dict[str, TypedColumn]:
+        return from_polars(self._collect(rows).get_columns(), self._options)
 
     def _collect(self, rows: pl.LazyFrame) -> pl.DataFrame:
         try:

@@ -11,7 +11,7 @@ from typing import IO
 import numpy as np
 
 from ..errors import KitError
-from .arrays import ArrayTable, Stream, label_column, pixels_kind
+from .arrays import ArrayTable, StoredArray, label_column, pixels_kind
 from .options import Options
 from .streams import GZIP_ERRORS, open_bytes, read_up_to
 from .tables import Kind
@@ -27,18 +27,18 @@ def open_idx(path: Path, neighbours: list[Path], options: Options) -> ArrayTable
     partners = _partners(neighbours)
     if path not in partners:
         return None
-    stream = _stream(path)
-    kinds: dict[str, Kind] = {"image": pixels_kind(str(path), stream.dims, stream.dtype, options)}
+    stored = _stored_array(path)
+    kinds: dict[str, Kind] = {"image": pixels_kind(str(path), stored.dims, stored.dtype, options)}
     beside = {}
     partner = partners[path]
     if partner and options.label is not False:
-        beside["label"], kinds["label"] = label_column(_labels(partner), stream.dims[0], path)
-    return ArrayTable(path, stream, kinds, beside)
+        beside["label"], kinds["label"] = label_column(_labels(partner), stored.dims[0], path)
+    return ArrayTable(path, stored, kinds, beside)
 
 
 def _partners(paths: list[Path]) -> dict[Path, Path | None]:
     """Each file of images, with the file of labels that lies beside it or is listed with it."""
-    images = [path for path in paths if len(_stream(path).dims) > 1]
+    images = [path for path in paths if len(_stored_array(path).dims) > 1]
     labels = [path for path in paths if path not in images]
     if not images:
         raise KitError(f"{paths[0]} holds only labels. Give the file of images, or their folder.")
@@ -56,7 +56,7 @@ def _labels_beside(path: Path) -> Path | None:
     return next((other for other in found if other != path and other.is_file()), None)
 
 
-def _stream(path: Path) -> Stream:
+def _stored_array(path: Path) -> StoredArray:
     @contextmanager
     def opened(skip: int) -> Iterator[IO[bytes]]:
         try:
@@ -72,15 +72,15 @@ def _stream(path: Path) -> Stream:
             dims, dtype = struct.unpack(f">{rank}I", file.read(4 * rank)), np.dtype(_TYPES[code])
         except (struct.error, KeyError):
             raise KitError(f"{path} has no whole IDX header. Fetch it again.") from None
-    return Stream(dims, dtype, lambda: opened(4 + 4 * rank))
+    return StoredArray(dims, dtype, lambda: opened(4 + 4 * rank))
 
 
 def _labels(path: Path) -> np.ndarray:
-    stream = _stream(path)
-    size, item = math.prod(stream.dims), stream.dtype.itemsize
-    with stream.open() as file:
+    stored = _stored_array(path)
+    size, item = math.prod(stored.dims), stored.dtype.itemsize
+    with stored.open() as file:
         data = read_up_to(file, size * item + 1)  # on to the gzip checksum
     if len(data) < size * item:
-        found = f"{len(data) // item:,} of its {stream.dims[0]:,}"
+        found = f"{len(data) // item:,} of its {stored.dims[0]:,}"
         raise KitError(f"{path} ends after {found} labels. Fetch it again.")
-    return np.frombuffer(data, stream.dtype, size).reshape(stream.dims)
+    return np.frombuffer(data, stored.dtype, size).reshape(stored.dims)

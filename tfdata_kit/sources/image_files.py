@@ -56,7 +56,7 @@ def is_image_file(path: Path) -> bool:
 
 
 @dataclass(frozen=True)
-class Look:
+class ImageInfo:
     """What an image is like when upright."""
 
     size: Size
@@ -73,12 +73,12 @@ class ImageFile:
 
     @property
     def size(self) -> Size:
-        return self.look().size
+        return self.info().size
 
-    def look(self) -> Look:
+    def info(self) -> ImageInfo:
         """From the header alone, so an alpha channel counts even if it hides nothing."""
         with self._opened() as image:
-            return _look(image)
+            return _info_of(image)
 
     def open(self, at_least: Size | None = None) -> Image.Image:
         """The image, upright. A JPEG is decoded smaller and faster where `at_least` allows."""
@@ -98,7 +98,7 @@ class ImageFile:
         with self._named():
             image = image.convert(_mode(image)) if image.mode not in ("L", "RGB") else image
             if image.mode == "RGBA" and image.getchannel("A").getextrema()[0] == 255:
-                image = image.convert("L" if self.look().channels == 2 else "RGB")
+                image = image.convert("L" if self.info().channels == 2 else "RGB")
             if size and size != image.size:
                 image = image.resize(size, Image.Resampling.BILINEAR)
             return np.atleast_3d(np.asarray(image))
@@ -180,9 +180,9 @@ def _mode(image: Image.Image) -> str:
     return "RGBA" if image.has_transparency_data else "L" if _is_grey(image) else "RGB"
 
 
-def _look(image: Image.Image) -> Look:
+def _info_of(image: Image.Image) -> ImageInfo:
     size = (image.height, image.width) if _is_sideways(image) else image.size
     has_alpha = image.has_transparency_data and _bits(image) == 8
     # A phone's JPEG may carry a second picture, but that is a preview or a depth map.
     pages = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
-    return Look(size, (1 if _is_grey(image) else 3) + has_alpha, _bits(image), pages)
+    return ImageInfo(size, (1 if _is_grey(image) else 3) + has_alpha, _bits(image), pages)

@@ -7,8 +7,8 @@ import polars as pl
 
 from ..errors import KitError
 from .files import File
-from .notes import Notes
 from .options import Options
+from .read_log import ReadLog
 from .tables import Chunk, ImageFiles, Labels, Table
 
 
@@ -21,12 +21,12 @@ class ImageTable(Table):
         if classes and options.label is not False:
             self.kinds["label"] = Labels(are_names=True, classes=tuple(map(_as_text, classes)))
 
-    def chunks(self, notes: Notes) -> Iterator[Chunk]:
+    def chunks(self, log: ReadLog) -> Iterator[Chunk]:
         files = self._files
         if "label" in self.kinds:
             files = [file for file in files if file.class_name]
             loose = [file.path for file in self._files if not file.class_name]
-            if loose and notes.rows_are_wanted:
+            if loose and log.rows_are_wanted:
                 raise KitError(
                     f"{loose[0]} is in no class's folder. Move it into one, or elsewhere."
                 )

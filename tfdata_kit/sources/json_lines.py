@@ -11,11 +11,11 @@ from typing import Any
 
 from ..errors import KitError
 from .frames import TypedTable
-from .notes import Notes
 from .options import Options
+from .read_log import ReadLog
 from .streams import GZIP_ERRORS, not_utf8, stretches
 from .tables import Chunk
-from .typed import Typed, from_values, value_types
+from .typed_columns import TypedColumn, from_values, value_types
 
 STRETCH_BYTES = 4 << 20
 
@@ -26,7 +26,7 @@ class JsonTable(TypedTable):
     def __init__(self, path: Path, options: Options) -> None:
         self._path, self._encoding = path, options.encoding
         self._types: dict[str, set[Any]] = {}  # a key may first appear on any line
-        for objects in self._objects(Notes(rows_are_wanted=False)):
+        for objects in self._objects(ReadLog(rows_are_wanted=False)):
             for key in dict.fromkeys(key for row in objects.values() for key in row):
                 found = value_types(row.get(key) for row in objects.values())
                 self._types.setdefault(key, set()).update(found)
@@ -42,8 +42,8 @@ class JsonTable(TypedTable):
                 del self._types[key]
         super().__init__(str(path), self._typed({}), options)
 
-    def chunks(self, notes: Notes) -> Iterator[Chunk]:
-        return (self._chunk(objects) for objects in self._objects(notes) if objects)
+    def chunks(self, log: ReadLog) -> Iterator[Chunk]:
+        return (self._chunk(objects) for objects in self._objects(log) if objects)
 
     def _chunk(self, objects: Objects) -> Chunk:
         lines = list(objects)
@@ -53,38 +53,38 @@ class JsonTable(TypedTable):
             self._path.parent,
         )
 
-    def _typed(self, objects: Objects) -> dict[str, Typed]:
+    def _typed(self, objects: Objects) -> dict[str, TypedColumn]:
         return {
             key: from_values([row.get(key) for row in objects.values()], types)
             for key, types in self._types.items()
         }
 
-    def _objects(self, notes: Notes) -> Iterator[Objects]:
+    def _objects(self, log: ReadLog) -> Iterator[Objects]:
         number = 0
         try:
             for stretch in stretches(self._path, self._encoding, STRETCH_BYTES):
                 objects = {}
                 for line in stretch.splitlines():
                     number += 1
-                    found = self._parsed(line, number, notes) if line.strip() else None
+                    found = self._parsed(line, number, log) if line.strip() else None
                     if found is not None:
                         objects[number] = _flat(found)
                 yield objects
         except GZIP_ERRORS as error:
-            notes.damage(f"{self._path}: the gzip data breaks off after line {number} ({error}).")
+            log.damage(f"{self._path}: the gzip data breaks off after line {number} ({error}).")
 
-    def _parsed(self, line: bytes, number: int, notes: Notes) -> dict[str, Any] | None:
+    def _parsed(self, line: bytes, number: int, log: ReadLog) -> dict[str, Any] | None:
         try:
             found = json.loads(line.decode())
         except UnicodeDecodeError:
             raise not_utf8(self._path, number) from None
         except (ValueError, RecursionError) as error:
             reason = getattr(error, "msg", error)
-            notes.damage(f"{self._path}, line {number} is not JSON ({reason}).")
+            log.damage(f"{self._path}, line {number} is not JSON ({reason}).")
             return None
         if isinstance(found, dict):
             return found
-        notes.damage(f"{self._path}, line {number} is JSON, but not an object.")
+        log.damage(f"{self._path}, line {number} is JSON, but not an object.")
         return None
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from ..errors import KitError, suggest
 from ..names import label_names
-from .notes import Notes
 from .options import Options
+from .read_log import ReadLog
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Plan:
     def column(self, name: str) -> Column | None:
         return next((column for column in self.columns if column.name == name), None)
 
-    def names_among(self, own: list[str], where: str, notes: Notes) -> list[str]:
+    def names_among(self, own: list[str], where: str, log: ReadLog) -> list[str]:
         """This plan's columns, for a source that has `own`. Only the label may be missing."""
         wanted = [column.name for column in self.columns]
         extra = [name for name in own if name not in wanted]
@@ -57,10 +57,10 @@ class Plan:
                     f"{suggest(name, extra or own)} If it is the label, name it with label= in "
                     "the first call."
                 )
-        notes.left_out(list(map(repr, extra)), "column", "that like= does not have")
+        log.left_out(list(map(repr, extra)), "column", "that like= does not have")
         return [name for name in wanted if name in own]
 
-    def lend_options(self, given: Options) -> Options:
+    def fill_in_options(self, given: Options) -> Options:
         """`given`, with what it leaves open about images and labels taken from this plan."""
         image = self.column("image")
         fixed = image and image.is_image and None not in image.shape

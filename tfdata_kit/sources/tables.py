@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from .notes import Notes
+from .read_log import ReadLog
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Cells:
     is_list: bool = False  # the format says so, as Parquet can
     is_text: bool = field(default=False, compare=False)  # likewise: "12" is then no number
     # A column that holds nothing of its own may go, but only if every row bears that out.
-    spare_if: Literal["blank", "counter", None] = field(default=None, compare=False)
+    drop_if: Literal["blank", "counter", None] = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -102,5 +102,5 @@ class Table(ABC):
         return list(self.kinds)
 
     @abstractmethod
-    def chunks(self, notes: Notes) -> Iterator[Chunk]:
-        """Every row that the format can make out. The others go to `notes`."""
+    def chunks(self, log: ReadLog) -> Iterator[Chunk]:
+        """Every row that the format can make out. The others go to `log`."""

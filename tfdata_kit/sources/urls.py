@@ -12,7 +12,7 @@ from typing import Any
 
 from .image_files import ImageFile
 from .options import Options
-from .spool import no_room
+from .row_store import temp_file_error
 
 FETCH_SECONDS = 20
 FETCH_BYTES = 32 << 20
@@ -114,5 +114,5 @@ class Downloads:
         try:
             path.write_bytes(data)
         except OSError as error:
-            raise no_room(error) from None
+            raise temp_file_error(error) from None
         return str(path)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...errors import KitError
-from ...progress_bars import progress
+from ...progress_bars import progress_bar
 from .. import data_files
 from ..notebooks import bundled, find, read
 from ..processes import cores
@@ -119,7 +119,7 @@ def grade(
     with ThreadPoolExecutor(jobs or min(cores(), 4)) as pool:
         try:
             futures = [pool.submit(_row, one, lab, data, limits) for one in sent]
-            with progress("Grading", len(futures), " students") as bar:
+            with progress_bar("Grading", len(futures), " students") as bar:
                 for _ in as_completed(futures):
                     bar.update()
         finally:

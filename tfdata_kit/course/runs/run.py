@@ -14,7 +14,7 @@ import nbformat
 import yaml
 
 from ...errors import KitError
-from ...progress_bars import progress
+from ...progress_bars import progress_bar
 from .. import reports
 from ..notebooks import find, read
 from ..processes import Family
@@ -84,7 +84,7 @@ def run(
     defaults = {name: parameter.default for name, parameter in declared(source).items()}
     goal = Goal(highest or lowest or "", is_highest=bool(highest)) if highest or lowest else None
     results = Results(out, [], defaults, goal)
-    with progress(f"Running {source.stem}", len(plan), " runs") as bar:
+    with progress_bar(f"Running {source.stem}", len(plan), " runs") as bar:
         for number, values in enumerate(plan, 1):
             results.runs.append(_execute(source, out / f"run-{number:03}.ipynb", values, timeout))
             reports.write_sheet(out / "results.csv", results.table([*defaults]))  # survives Ctrl+C

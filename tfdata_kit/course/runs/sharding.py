@@ -22,8 +22,8 @@ from ...errors import KitError
 from ...sources import splits
 from ...sources.columns.labels import class_order
 from ...sources.columns.numbers import is_gap
-from ...sources.notes import NoRows
 from ...sources.plan import Column, Plan
+from ...sources.read_log import NoRows
 
 _NARROW_TO_WIDE = ["uint8", "uint16", "int64", "float32", "float64", "string"]
 _WHOLE_IN_FLOAT32 = 2**24

@@ -6,15 +6,15 @@ import numpy as np
 import polars as pl
 
 from ...records.feature_values import TOLERANCE
-from ..notes import Notes
 from ..options import Options
 from ..plan import Column
+from ..read_log import ReadLog
 from ..tables import Arrays, Chunk, Pixels
 from .numbers import items, to_numbers
-from .reader import Faults, Reader, shown
+from .reader import ColumnReader, Faults, quote_cell
 
 
-class PixelReader(Reader):
+class PixelReader(ColumnReader):
     """Pixels are uint8 if all are whole and from 0 to 255, and otherwise float32."""
 
     def __init__(self, name: str, kinds: list[Pixels], like: Column | None) -> None:
@@ -25,10 +25,10 @@ class PixelReader(Reader):
             sides = zip(like.shape, self._kind.shape, strict=False)
             fits = like.is_image and all(wanted in (None, side) for wanted, side in sides)
             if not fits or like.dtype not in ("uint8", "float32"):
-                raise self.unlike(f"an image of shape {self._kind.shape}")
+                raise self.like_error(f"an image of shape {self._kind.shape}")
             self._dtype = like.dtype
 
-    def check(self, chunk: Chunk, notes: Notes) -> tuple[pl.Series, Faults]:
+    def check(self, chunk: Chunk, log: ReadLog) -> tuple[pl.Series, Faults]:
         stored = chunk.columns[self.name]
         if stored.dtype.inner == pl.UInt8 and not stored.has_nulls():  # type: ignore[attr-defined]
             return stored, {}
@@ -53,11 +53,11 @@ class PixelReader(Reader):
         is_small = np.delete((small == values).all(axis=1), list(faults)).all()
         return pl.Series(small if is_small else floats), faults
 
-    def see(self, chunk: Chunk) -> None:
+    def observe(self, chunk: Chunk) -> None:
         if chunk.columns[self.name].dtype.inner != pl.UInt8:  # type: ignore[attr-defined]
             self._dtype = "float32"
 
-    def settle(self, notes: Notes) -> Column:
+    def settle(self, log: ReadLog) -> Column:
         return self.like or Column(self.name, self._dtype, self._kind.shape)
 
     def finish(self, stored: pl.Series) -> np.ndarray:
@@ -75,7 +75,7 @@ class PixelListReader(PixelReader):
         super().__init__(name, [Pixels(options.image_shape or (), options.planes)], like)
         self._separator, self._decimal = (options.lists or {}).get(name), options.decimal
 
-    def check(self, chunk: Chunk, notes: Notes) -> tuple[pl.Series, Faults]:
+    def check(self, chunk: Chunk, log: ReadLog) -> tuple[pl.Series, Faults]:
         size = math.prod(self._kind.shape)
         cells, lengths = items(chunk.columns[self.name], self._separator, of_numbers=True)
         numbers = to_numbers(cells, "float64", self._decimal).to_numpy()
@@ -83,27 +83,27 @@ class PixelListReader(PixelReader):
         faults = {}
         for at in np.flatnonzero(np.isnan(numbers)).tolist():
             place = chunk.place(rows[at], self.name)
-            faults[int(rows[at])] = f"{place}: expected a pixel, found {shown(cells[at])}."
+            faults[int(rows[at])] = f"{place}: expected a pixel, found {quote_cell(cells[at])}."
         for row in np.flatnonzero(lengths != size).tolist():
             place = chunk.place(row, self.name)
             faults[row] = (
                 f"{place}: expected the {size:,} values of shape=, found {lengths[row]:,}."
             )
-        sound = ~np.isin(np.arange(len(lengths)), list(faults))
+        intact = ~np.isin(np.arange(len(lengths)), list(faults))
         values = np.zeros((len(lengths), size))
-        values[sound] = numbers[sound[rows]].reshape(-1, size)
+        values[intact] = numbers[intact[rows]].reshape(-1, size)
         stored, unfit = self._narrowed(values, chunk)
         return stored, unfit | faults
 
 
-class ArrayReader(Reader):
+class ArrayReader(ColumnReader):
     def __init__(self, name: str, kind: Arrays, like: Column | None) -> None:
         super().__init__(name, like)
         self._column = Column(name, kind.dtype, kind.shape)
         if like and like != self._column:
-            raise self.unlike(self._column.type)
+            raise self.like_error(self._column.type)
 
-    def check(self, chunk: Chunk, notes: Notes) -> tuple[pl.Series, Faults]:
+    def check(self, chunk: Chunk, log: ReadLog) -> tuple[pl.Series, Faults]:
         stored = chunk.columns[self.name]
         if self._column.dtype.startswith("float"):  # where a gap is NaN
             return stored, {}
@@ -113,10 +113,10 @@ class ArrayReader(Reader):
             for row in holes.arg_true()
         }
 
-    def see(self, chunk: Chunk) -> None:
+    def observe(self, chunk: Chunk) -> None:
         """The format has given the type."""
 
-    def settle(self, notes: Notes) -> Column:
+    def settle(self, log: ReadLog) -> Column:
         return self._column
 
     def finish(self, stored: pl.Series) -> np.ndarray:

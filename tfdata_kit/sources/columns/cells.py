@@ -8,20 +8,20 @@ import polars as pl
 
 from ...errors import KitError, counted
 from ..blocks import Lists, Texts
-from ..notes import Notes
 from ..options import TYPES, Options
 from ..plan import Column
+from ..read_log import ReadLog
 from ..tables import Cells, Chunk
 from . import traits
 from .numbers import gaps, items, to_numbers
-from .reader import Faults, Reader, shown
+from .reader import ColumnReader, Faults, quote_cell
 from .traits import (
     CODE,
     COMMA_NUMBER,
-    FINE,
     FRACTION,
-    HUGE,
+    HUGE_INTEGER,
     MISSING,
+    NEEDS_FLOAT64,
     NUMBER_LIST,
     PROSE,
     WORD,
@@ -61,10 +61,10 @@ def number_type(bits: int) -> str:
         return "string"
     if not bits & (FRACTION | MISSING):
         return "int64"
-    return "string" if bits & HUGE else "float64" if bits & FINE else "float32"
+    return "string" if bits & HUGE_INTEGER else "float64" if bits & NEEDS_FLOAT64 else "float32"
 
 
-class CellReader(Reader):
+class CellReader(ColumnReader):
     def __init__(self, name: str, kind: Cells, options: Options, like: Column | None) -> None:
         """In `options`, columns go by name."""
         super().__init__(name, like)
@@ -88,21 +88,21 @@ class CellReader(Reader):
 
     def _match(self, like: Column) -> None:
         if like.dtype not in TYPES or not (like.is_list or like.shape == ()):
-            raise self.unlike("a column of cells")
+            raise self.like_error("a column of cells")
         if self._is_list and not like.is_list:
-            raise self.unlike("a list")
+            raise self.like_error("a list")
         if self._dtype not in (None, like.dtype):
-            raise self.unlike(f"{self._dtype}, by types=")
+            raise self.like_error(f"{self._dtype}, by types=")
         self._dtype, self._is_list = like.dtype, like.is_list
         self._separator = self._separator or ("," if like.is_list else None)
 
     @property
     def judges_whole_cells(self) -> bool:
-        """Whether `see_traits` can stand in for `see`."""
+        """Whether `observe_traits` can stand in for `observe`."""
         settled = self._dtype or self._is_list or self._seen.is_surely_text
-        return not (settled or self._kind.spare_if)
+        return not (settled or self._kind.drop_if)
 
-    def check(self, chunk: Chunk, notes: Notes) -> tuple[pl.Series, Faults]:
+    def check(self, chunk: Chunk, log: ReadLog) -> tuple[pl.Series, Faults]:
         cells = chunk.columns[self.name]
         if self._dtype in (None, "string"):
             return cells, {}
@@ -113,7 +113,9 @@ class CellReader(Reader):
         if self._dtype != "int64" or self._default is not None:
             bad = bad & ~is_gap
         if not self._may_round:
-            loses = CODE | {"float32": FINE | HUGE, "float64": HUGE}.get(str(self._dtype), 0)
+            loses = CODE | {"float32": NEEDS_FLOAT64 | HUGE_INTEGER, "float64": HUGE_INTEGER}.get(
+                str(self._dtype), 0
+            )
             bad = bad | (traits.of_cells(values, decimal).bits & loses > 0)
         rows = np.repeat(np.arange(len(cells)), lengths)
         faults = {}
@@ -122,7 +124,7 @@ class CellReader(Reader):
             advice = self._advice(values[at], is_gap[at])
             faults[int(rows[at])] = (
                 f"{place}: expected {self._dtype}{' as in like=' if self.like else ''}, "
-                f"found {shown(values[at])}.{advice}"
+                f"found {quote_cell(values[at])}.{advice}"
             )
         return cells, faults
 
@@ -132,23 +134,23 @@ class CellReader(Reader):
         bits = traits.of_cells(pl.Series([cell]), self._item_decimal).bits[0]
         if bits & COMMA_NUMBER:
             return " If that is one number, pass decimal=',' or decimal='.'."
-        if self._dtype == "float32" and not self._may_round and bits & FINE:
+        if self._dtype == "float32" and not self._may_round and bits & NEEDS_FLOAT64:
             return f" To round it, pass types={{{self.name!r}: 'float32'}}."
         return ""
 
-    def see(self, chunk: Chunk) -> None:
+    def observe(self, chunk: Chunk) -> None:
         if self._dtype:
             return
         cells, seen = chunk.columns[self.name], self._seen
         if not seen.is_surely_text:
             values, _ = self._values(cells, numeric=True)
-            self.see_traits(chunk, traits.of_cells(values, self._item_decimal))
+            self.observe_traits(chunk, traits.of_cells(values, self._item_decimal))
         elif self._may_guess_list and not seen.has(PROSE):  # all that is left to learn
             found = traits.of_words(cells.cast(pl.String).unique())
             seen.bits |= int(np.bitwise_or.reduce(found.bits, initial=0))
             seen.commas.update(np.unique(found.commas).tolist())
 
-    def see_traits(self, chunk: Chunk, found: Traits) -> None:
+    def observe_traits(self, chunk: Chunk, found: Traits) -> None:
         seen, bits = self._seen, int(np.bitwise_or.reduce(found.bits, initial=0))
         seen.bits |= bits
         if not bits & (MISSING | WORD | COMMA_NUMBER | NUMBER_LIST):  # the usual case, and quick
@@ -168,11 +170,11 @@ class CellReader(Reader):
         for trait in WORD, COMMA_NUMBER:
             if bits & trait and trait not in seen.first:
                 row = int(np.argmax(found.bits & trait))
-                seen.first[trait] = f"{chunk.place(row, self.name)}: {shown(cells[row])}"
+                seen.first[trait] = f"{chunk.place(row, self.name)}: {quote_cell(cells[row])}"
 
-    def settle(self, notes: Notes) -> Column | None:
+    def settle(self, log: ReadLog) -> Column | None:
         if self._dtype is None:
-            self._dtype = self._item_type() if self._is_list else self._cell_type(notes)
+            self._dtype = self._item_type() if self._is_list else self._cell_type(log)
         if self._default is not None:
             self._default = self._typed_default(self._dtype)
         return Column(self.name, self._dtype, (None,) if self._is_list else ())
@@ -183,7 +185,7 @@ class CellReader(Reader):
             return "string"
         return number_type(seen.bits)
 
-    def _cell_type(self, notes: Notes) -> str:
+    def _cell_type(self, log: ReadLog) -> str:
         seen = self._seen
         if seen.has(COMMA_NUMBER) and not seen.has(WORD | NUMBER_LIST):
             raise KitError(
@@ -194,7 +196,7 @@ class CellReader(Reader):
             )
         if 0 < seen.words <= seen.numbers:
             if seen.words_are_strays and not seen.has(CODE):
-                notes.warn(
+                log.warn(
                     f"{seen.first[WORD]} is not a number, so {self.name!r} is read as text, with "
                     f"its {counted(seen.numbers, 'number')}. Mend the cell, or pass "
                     f"types={{{self.name!r}: 'string'}} if text is meant."
@@ -260,19 +262,19 @@ class CellReader(Reader):
         return items(cells, self._separator, of_numbers=numeric)
 
 
-class SpareReader(CellReader):
+class DroppableReader(CellReader):
     """A column that is left out if it holds nothing: all blank, or only the number of each row."""
 
-    _is_spare = True
+    _can_be_dropped = True
 
-    def check(self, chunk: Chunk, notes: Notes) -> tuple[pl.Series, Faults]:
+    def check(self, chunk: Chunk, log: ReadLog) -> tuple[pl.Series, Faults]:
         cells = chunk.columns[self.name]
-        if self._kind.spare_if == "blank":
-            self._is_spare &= (cells.str.strip_chars() == "").all()
+        if self._kind.drop_if == "blank":
+            self._can_be_dropped &= (cells.str.strip_chars() == "").all()
         else:
             start = to_numbers(cells, "int64").to_numpy() - chunk.first_row - np.arange(len(cells))
-            self._is_spare &= bool((start == 0).all() or (start == 1).all())
-        return super().check(chunk, notes)
+            self._can_be_dropped &= bool((start == 0).all() or (start == 1).all())
+        return super().check(chunk, log)
 
-    def settle(self, notes: Notes) -> Column | None:
-        return None if self._is_spare else super().settle(notes)
+    def settle(self, log: ReadLog) -> Column | None:
+        return None if self._can_be_dropped else super().settle(log)

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from ..notes import Notes
 from ..options import Options
 from ..plan import Column, Plan
+from ..read_log import ReadLog
 from ..tables import Chunk, Labels
 from . import traits
 from .numbers import to_numbers
-from .reader import Faults, Reader, shown
+from .reader import ColumnReader, Faults, quote_cell
 
 
 def class_order(names: Iterable[str]) -> list[str]:
@@ -20,7 +20,7 @@ def class_order(names: Iterable[str]) -> list[str]:
     return sorted(names, key=int) if all(map(str.isdecimal, names)) else names
 
 
-class LabelReader(Reader):
+class LabelReader(ColumnReader):
     def __init__(self, name: str, kinds: list[Labels], options: Options, like: Plan | None) -> None:
         super().__init__(name, like.column(name) if like else None)
         self._decimal = options.decimal
@@ -28,14 +28,14 @@ class LabelReader(Reader):
         self._names = {name for kind in kinds for name in kind.classes}
         self.class_names = like.class_names if like and self.like else None
         self._are_names = any(kind.are_names for kind in kinds)
-        # A class's number depends on all the names, so a glance at the first rows will not do.
+        # A class's number depends on all the names, so the first rows alone will not do.
         self.needs_every_row = self._are_names and not (self._names or self.like)
         if self.like:
             if self.like.shape or self.like.dtype not in ("int64", "float32", "float64"):
-                raise self.unlike("an image's label")
+                raise self.like_error("an image's label")
             self._dtype, self._are_names = self.like.dtype, bool(self.class_names)
 
-    def check(self, chunk: Chunk, notes: Notes) -> tuple[pl.Series, Faults]:
+    def check(self, chunk: Chunk, log: ReadLog) -> tuple[pl.Series, Faults]:
         cells = chunk.columns[self.name]
         if self._are_names:
             cells = cells.cast(pl.String).str.strip_chars().fill_null("")
@@ -44,23 +44,26 @@ class LabelReader(Reader):
         elif cells.dtype.is_integer():
             return cells, {}
         else:
-            bad = to_numbers(cells, self._dtype if self.like else "float64", self._decimal)
-            bad = ~bad.is_finite().fill_null(False)
+            numbers = to_numbers(cells, self._dtype if self.like else "float64", self._decimal)
+            bad = ~numbers.is_finite().fill_null(False)
             expected = f"{self._dtype} as in like=" if self.like else "a number as the label"
-        return cells, {
-            row: f"{chunk.place(row, self.name)}: expected {expected}, found {shown(cells[row])}."
-            for row in bad.arg_true()
-        }
+        faults = {}
+        for row in bad.arg_true():
+            place = chunk.place(row, self.name)
+            faults[row] = f"{place}: expected {expected}, found {quote_cell(cells[row])}."
+        return cells, faults
 
-    def see(self, chunk: Chunk) -> None:
+    def observe(self, chunk: Chunk) -> None:
         cells = chunk.columns[self.name]
         if self._are_names:
             self._names.update(cells.unique())
         elif not (self.like or cells.dtype.is_integer()):
             self._fractional |= to_numbers(cells, "int64", self._decimal).has_nulls()
-            self._fine |= bool((traits.of_cells(cells, self._decimal).bits & traits.FINE).any())
+            self._fine |= bool(
+                (traits.of_cells(cells, self._decimal).bits & traits.NEEDS_FLOAT64).any()
+            )
 
-    def settle(self, notes: Notes) -> Column:
+    def settle(self, log: ReadLog) -> Column:
         if self._are_names:
             self.class_names = self.class_names or class_order(self._names)
             self._numbers = {name: number for number, name in enumerate(self.class_names)}

@@ -9,26 +9,26 @@ import polars as pl
 
 from ...errors import KitError, counted
 from ..blocks import Photos
-from ..image_files import BadImage, ImageFile, Look, Size, with_channels
-from ..notes import Notes, some_of
+from ..image_files import BadImage, ImageFile, ImageInfo, Size, with_channels
 from ..options import CHANNELS, Options
 from ..plan import Column
+from ..read_log import ReadLog, some_of
 from ..tables import Chunk
 from ..urls import Downloads, is_url
-from .reader import Faults, Reader
+from .reader import ColumnReader, Faults
 
 KEPT_BYTES = 256 << 20  # of checked images stay decoded, so that an epoch need not decode them
 _SMALL = 512 * 512  # a larger image that is not resized is checked at an eighth of its size
 
 
-class FileReader(Reader):
+class ImageFileReader(ColumnReader):
     """Gives each image as an `ImageFile`, unopened, for those who will look at only a few."""
 
     def __init__(self, name: str, options: Options, like: Column | None) -> None:
         super().__init__(name, like)
         self._downloads = Downloads(options)
 
-    def check(self, chunk: Chunk, notes: Notes) -> tuple[pl.Series, Faults]:
+    def check(self, chunk: Chunk, log: ReadLog) -> tuple[pl.Series, Faults]:
         """Cells become URLs and absolute paths, which hold wherever the user moves to."""
         cells = chunk.columns[self.name]
         cells = cells if cells.dtype == pl.Binary else cells.cast(pl.String).str.strip_chars()
@@ -43,10 +43,10 @@ class FileReader(Reader):
         }
         return pl.Series(list(map(os.fsencode, whole)), dtype=pl.Binary), faults
 
-    def see(self, chunk: Chunk) -> None:
+    def observe(self, chunk: Chunk) -> None:
         """Nothing is opened."""
 
-    def settle(self, notes: Notes) -> Column:
+    def settle(self, log: ReadLog) -> Column:
         return Column(self.name, "uint8", (None, None, None))
 
     def finish(self, stored: pl.Series) -> list[ImageFile] | Photos:
@@ -59,7 +59,7 @@ class FileReader(Reader):
 
 
 @dataclass(frozen=True)
-class _Common:
+class _CommonShape:
     """What holds all the images seen so far. A side is None where they differ."""
 
     width: int | None
@@ -68,13 +68,13 @@ class _Common:
     bits: frozenset[int]
 
     @classmethod
-    def of(cls, look: Look) -> "_Common":
-        channels = 4 if look.channels == 2 else look.channels
-        return cls(*look.size, channels, frozenset([look.bits]))
+    def of(cls, info: ImageInfo) -> "_CommonShape":
+        channels = 4 if info.channels == 2 else info.channels
+        return cls(*info.size, channels, frozenset([info.bits]))
 
-    def widened(self, look: Look) -> "_Common":
-        other = self.of(look)
-        return _Common(
+    def widened(self, info: ImageInfo) -> "_CommonShape":
+        other = self.of(info)
+        return _CommonShape(
             self.width if self.width == other.width else None,
             self.height if self.height == other.height else None,
             max(self.channels, other.channels),
@@ -82,13 +82,13 @@ class _Common:
         )
 
 
-class PhotoReader(FileReader):
+class PhotoReader(ImageFileReader):
     """Checks that images decode and learns their common shape; later, decodes them to it."""
 
     def __init__(self, name: str, options: Options, like: Column | None) -> None:
         super().__init__(name, options, like)
         if like and not (like.is_image and like.dtype in ("uint8", "float32")):
-            raise self.unlike("an image file")
+            raise self.like_error("an image file")
         asked = like.shape if like else tuple(options.shape or ())
         if asked[2:] and asked[2] not in CHANNELS:
             raise KitError(f"Images have 1, 3 or 4 channels, but shape= is {asked}.")
@@ -96,41 +96,43 @@ class PhotoReader(FileReader):
         self._size: Size | None = None
         if asked and asked[0] and asked[1]:
             self._size = int(asked[1]), int(asked[0])
-        self._common: _Common | None = None
-        self._looks: dict[str, Look] = {}  # of the chunk in hand
+        self._common: _CommonShape | None = None
+        self._infos: dict[str, ImageInfo] = {}  # of the chunk in hand
         self._first_by_bits: dict[int, str] = {}
         self._with_pages: list[str] = []
         self._kept: dict[str, np.ndarray] = {}
         self._room = KEPT_BYTES
         self.opened = self.fetched = 0
 
-    def check(self, chunk: Chunk, notes: Notes) -> tuple[pl.Series, Faults]:
-        stored, faults = super().check(chunk, notes)
+    def check(self, chunk: Chunk, log: ReadLog) -> tuple[pl.Series, Faults]:
+        stored, faults = super().check(chunk, log)
         names = {row: os.fsdecode(name) for row, name in enumerate(stored) if row not in faults}
         distinct = list(dict.fromkeys(names.values()))
         urls = list(filter(is_url, distinct))
         self._downloads.fetch(urls)
         self.opened, self.fetched = self.opened + len(distinct), self.fetched + len(urls)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            tried = pool.map(lambda name: self._try(name, notes.rows_are_wanted), distinct)
+            tried = pool.map(lambda name: self._try(name, log.rows_are_wanted), distinct)
             results = dict(zip(distinct, tried, strict=True))
-        self._looks = {name: found for name, found in results.items() if isinstance(found, Look)}
+        self._infos = {
+            name: found for name, found in results.items() if isinstance(found, ImageInfo)
+        }
         for row, name in names.items():
-            if name not in self._looks:
+            if name not in self._infos:
                 faults[row] = f"{chunk.place(row, self.name)}: {results[name]}."
-            elif self._looks[name].pages > 1 and notes.rows_are_wanted:
-                self._with_pages.append(f"{name} ({self._looks[name].pages} pages)")
+            elif self._infos[name].pages > 1 and log.rows_are_wanted:
+                self._with_pages.append(f"{name} ({self._infos[name].pages} pages)")
         return stored, faults
 
-    def _try(self, name: str, wanted: bool) -> Look | str:
+    def _try(self, name: str, wanted: bool) -> ImageInfo | str:
         """What the image is like, or why it cannot be read."""
         file = self._file(name)
         try:
-            look = file.look()
-            is_small = look.size[0] * look.size[1] <= _SMALL
-            look = replace(look, size=self._size or look.size)
-            if not wanted and self._common and self._common.widened(look) == self._common:
-                return look  # sound or not, it changes nothing
+            info = file.info()
+            is_small = info.size[0] * info.size[1] <= _SMALL
+            info = replace(info, size=self._size or info.size)
+            if not wanted and self._common and self._common.widened(info) == self._common:
+                return info  # damaged or not, it changes nothing
             keep = wanted and self._room > 0 and (self._size or is_small)
             pixels = file.pixels(self._size) if keep else file.pixels(None, at_least=(1, 1))
         except BadImage as error:
@@ -138,28 +140,28 @@ class PhotoReader(FileReader):
         if keep:
             self._kept[name] = pixels
             self._room -= pixels.nbytes
-        return self._unlike(name, look) or replace(look, channels=pixels.shape[2])
+        return self._like_fault(name, info) or replace(info, channels=pixels.shape[2])
 
-    def _unlike(self, name: str, look: Look) -> str:
+    def _like_fault(self, name: str, info: ImageInfo) -> str:
         if not self.like:
             return ""
-        width, height = look.size
+        width, height = info.size
         sides = zip(self.like.shape, (height, width), strict=False)
         if any(wanted not in (None, side) for wanted, side in sides):
             return f"{name!r} is {height} high and {width} wide, but like= has {self.like.type}"
-        if (look.bits > 8) != (self.like.dtype == "float32"):
-            return f"{name!r} is a {look.bits}-bit image, but like= has {self.like.type}"
+        if (info.bits > 8) != (self.like.dtype == "float32"):
+            return f"{name!r} is a {info.bits}-bit image, but like= has {self.like.type}"
         return ""
 
-    def see(self, chunk: Chunk) -> None:
+    def observe(self, chunk: Chunk) -> None:
         for name in map(os.fsdecode, chunk.columns[self.name]):
-            look = self._looks[name]
-            self._common = self._common.widened(look) if self._common else _Common.of(look)
-            self._first_by_bits.setdefault(look.bits, name)
+            info = self._infos[name]
+            self._common = self._common.widened(info) if self._common else _CommonShape.of(info)
+            self._first_by_bits.setdefault(info.bits, name)
 
-    def settle(self, notes: Notes) -> Column:
+    def settle(self, log: ReadLog) -> Column:
         common = self._common
-        assert common  # a source without a sound row is refused before this
+        assert common  # a source without an intact row is refused before this
         if len(common.bits) > 1:
             found = [f"{name} is {bits}-bit" for bits, name in self._first_by_bits.items()]
             raise KitError(
@@ -167,7 +169,7 @@ class PhotoReader(FileReader):
                 "images at one depth, or load each kind alone."
             )
         if self._with_pages:
-            notes.warn(
+            log.warn(
                 f"Left out all but the first page of {counted(len(self._with_pages), 'image')}: "
                 f"{some_of(self._with_pages)}."
             )

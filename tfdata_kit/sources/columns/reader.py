@@ -6,42 +6,46 @@ from typing import Any
 import polars as pl
 
 from ...errors import KitError
-from ..notes import Notes
 from ..plan import Column
+from ..read_log import ReadLog
 from ..tables import Chunk
 
 Faults = dict[int, str]  # by row: where the bad value is, and what is wrong with it
 
 
-class Reader(ABC):
-    """Each chunk goes through `check` and then `see`. After the last, `settle` fixes the type."""
+class ColumnReader(ABC):
+    """Reads one column of a source.
+
+    Each chunk goes through `check` and then `observe`. After the last, `settle` fixes the type, and
+    from then on `finish` converts stored rows, once in each epoch.
+    """
 
     def __init__(self, name: str, like: Column | None) -> None:
         self.name = name
         self.like = like  # the column to match, if the user gave `like=`
 
-    def check(self, chunk: Chunk, notes: Notes) -> tuple[pl.Series, Faults]:
+    def check(self, chunk: Chunk, log: ReadLog) -> tuple[pl.Series, Faults]:
         """The column as it is to be stored, and the rows that cannot be."""
         return chunk.columns[self.name], {}
 
     @abstractmethod
-    def see(self, chunk: Chunk) -> None:
+    def observe(self, chunk: Chunk) -> None:
         """Take note of rows that have passed every column's check."""
 
     @abstractmethod
-    def settle(self, notes: Notes) -> Column | None:
+    def settle(self, log: ReadLog) -> Column | None:
         """The type that holds all that was seen, or None if the column held nothing."""
 
     @abstractmethod
     def finish(self, stored: pl.Series) -> Any:
         """Stored rows in that type, as one column of a block."""
 
-    def unlike(self, found: str) -> KitError:
+    def like_error(self, found: str) -> KitError:
         assert self.like
         return KitError(f"{self.name!r} is {self.like.type} in like=, but here it is {found}.")
 
 
-def shown(cell: Any) -> str:
+def quote_cell(cell: Any) -> str:
     """A cell as a message quotes it."""
     if isinstance(cell, pl.Series):
         cell = cell.to_list()

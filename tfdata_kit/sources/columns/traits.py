@@ -16,8 +16,8 @@ from .numbers import GAP, SPACED_THOUSANDS, flattened, gaps, numerals
 # A cell's traits are bits. A small whole number has none, and a list has those of its items.
 MISSING = 1 << 0  # missing, if it stands among numbers
 FRACTION = 1 << 1  # written with a point or an exponent
-FINE = 1 << 2  # float32 would not print it back as written
-HUGE = 1 << 3  # a whole number that not even float64 holds
+NEEDS_FLOAT64 = 1 << 2  # float32 would not print it back as written
+HUGE_INTEGER = 1 << 3  # a whole number that not even float64 holds
 CODE = 1 << 4  # digits that name and do not count: 01234, a telephone number, a very long id
 WORD = 1 << 5  # no number
 PROSE = 1 << 6  # neither a number nor bare words joined by commas
@@ -152,7 +152,7 @@ def _of_numerals(cells: pl.Series, numbers: np.ndarray) -> np.ndarray:
     starts_oddly |= cells.str.starts_with("+") | cells.str.starts_with("-0")
     odd = np.flatnonzero(starts_oddly.to_numpy() & (lengths > 1))
     bits[odd[cells.gather(odd).str.contains(_CODE).to_numpy()]] |= CODE
-    bits[is_whole & (sizes >= 2**53)] |= HUGE
+    bits[is_whole & (sizes >= 2**53)] |= HUGE_INTEGER
     beyond = np.flatnonzero(~is_whole & (sizes >= 2**63))
     if len(beyond):
         texts = cells.gather(beyond)
@@ -161,7 +161,7 @@ def _of_numerals(cells: pl.Series, numbers: np.ndarray) -> np.ndarray:
         bits[beyond[too_long | too_large]] |= CODE
     short = (lengths <= _SHORT) & (sizes < 1e7)
     doubtful = np.flatnonzero(~short | ((sizes < 1e-30) & (sizes > 0)))
-    bits[doubtful[_need_float64(numbers[doubtful])]] |= FINE
+    bits[doubtful[_need_float64(numbers[doubtful])]] |= NEEDS_FLOAT64
     return bits
 
 
@@ -170,10 +170,10 @@ def _of_typed_numbers(cells: pl.Series) -> np.ndarray:
         return np.full(len(cells), FRACTION)
     numbers = cells.cast(pl.Float64).fill_null(0).to_numpy()
     if cells.dtype.is_float():
-        return np.where(_need_float64(numbers), FRACTION | FINE, FRACTION)
-    bits = np.where(np.abs(numbers) >= 2**53, HUGE, 0)
+        return np.where(_need_float64(numbers), FRACTION | NEEDS_FLOAT64, FRACTION)
+    bits = np.where(np.abs(numbers) >= 2**53, HUGE_INTEGER, 0)
     large = np.flatnonzero(np.abs(numbers) > 2**24)
-    bits[large[_need_float64(numbers[large])]] |= FINE
+    bits[large[_need_float64(numbers[large])]] |= NEEDS_FLOAT64
     return bits
 
 

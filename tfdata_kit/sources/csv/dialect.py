@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from ...errors import KitError
 from ..columns.numbers import SPACED_THOUSANDS, is_gap, is_number
-from ..notes import NoRows
 from ..options import Options
+from ..read_log import NoRows
 from ..streams import GZIP_ERRORS, MAX_ROW_BYTES, not_utf8, stretches
-from .header import Row, is_header, is_title, padded, starts_with_header
+from .header import TextRow, is_header, is_title, padded, starts_with_header
 
 SAMPLE_LINES = 60
 ALIGNED = " "  # as a delimiter, any run of spaces and tabs
@@ -33,17 +33,17 @@ class Dialect:
     delimiter: str
     spaced: bool  # a space follows each delimiter
     skip: int  # lines above the first row of data
-    header: Row | None
+    header: TextRow | None
     width: int
-    sample: list[Row]
+    sample: list[TextRow]
 
     def place(self, line: int, column: int) -> str:
         name = self.header[column] if self.header else ""
         return f"{self.path}, line {line}, column {column + 1}" + (f" ({name})" if name else "")
 
 
-class _Record(NamedTuple):
-    cells: Row
+class _SampleRow(NamedTuple):
+    cells: TextRow
     start: int  # the lines that it covers
     stop: int
 
@@ -55,18 +55,18 @@ def sniff(path: Path, options: Options, expected: Sequence[str] | None = None) -
     if declared:
         lines[0] = "\n"
     delimiter = options.delimiter or (declared[1] if declared else _delimiter(lines))
-    records = _records(lines, delimiter)
-    spaced = _is_spaced(records)
+    rows = _sample_rows(lines, delimiter)
+    spaced = _is_spaced(rows)
     if spaced:
-        records = _records(lines, delimiter, spaced)
-    if not records:
+        rows = _sample_rows(lines, delimiter, spaced)
+    if not rows:
         raise NoRows(f"{path} has no rows that can be read.")
-    width = _usual_width(records)
-    while len(records) > 1 and _is_above_table(records, width, delimiter):
-        del records[0]
+    width = _usual_width(rows)
+    while len(rows) > 1 and _is_above_table(rows, width, delimiter):
+        del rows[0]
 
-    top = records[0]
-    body = [record.cells for record in records[1:] if len(record.cells) == width]
+    top = rows[0]
+    body = [row.cells for row in rows[1:] if len(row.cells) == width]
     names = [cell.strip() for cell in top.cells]
     if delimiter == ALIGNED and names[0] == "#" and len(names) == width + 1:
         del names[0]  # as numpy.savetxt writes a header
@@ -89,7 +89,7 @@ def sniff(path: Path, options: Options, expected: Sequence[str] | None = None) -
     return Dialect(path, options.encoding, delimiter, spaced, top.stop, names, len(names), body)
 
 
-def aligned_cells(line: str) -> Row:
+def aligned_cells(line: str) -> TextRow:
     return [bare or quoted.replace('""', '"') for quoted, bare in _ALIGNED_CELL.findall(line)]
 
 
@@ -110,34 +110,34 @@ def _first_lines(path: Path, encoding: str | None) -> list[str]:
     return lines
 
 
-def _records(lines: list[str], delimiter: str, spaced: bool = False) -> list[_Record]:
+def _sample_rows(lines: list[str], delimiter: str, spaced: bool = False) -> list[_SampleRow]:
     """The rows that are not blank."""
     if delimiter == ALIGNED:
-        found = [_Record(aligned_cells(line), at, at + 1) for at, line in enumerate(lines)]
+        found = [_SampleRow(aligned_cells(line), at, at + 1) for at, line in enumerate(lines)]
     else:
         found, start = [], 0
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced)
         with suppress(csv.Error):  # reading the rows reports it
             for cells in reader:
-                found.append(_Record(cells, start, reader.line_num))
+                found.append(_SampleRow(cells, start, reader.line_num))
                 start = reader.line_num
-    return [record for record in found if any(map(str.strip, record.cells))]
+    return [row for row in found if any(map(str.strip, row.cells))]
 
 
-def _is_spaced(records: list[_Record]) -> bool:
-    filled = [cell for record in records[-1:] for cell in record.cells[1:] if cell]
-    seconds = [record.cells[1] for record in records if len(record.cells) > 1]
+def _is_spaced(rows: list[_SampleRow]) -> bool:
+    filled = [cell for row in rows[-1:] for cell in row.cells[1:] if cell]
+    seconds = [row.cells[1] for row in rows if len(row.cells) > 1]
     return bool(filled) and all(cell[:1] in " " for cell in filled + seconds)
 
 
-def _usual_width(records: list[_Record]) -> int:
-    counts = Counter(len(record.cells) for record in records)
+def _usual_width(rows: list[_SampleRow]) -> int:
+    counts = Counter(len(row.cells) for row in rows)
     widths = [width for width in counts if counts[width] == max(counts.values())]
     return widths[0] if min(widths) > 1 else max(widths)
 
 
-def _is_above_table(records: list[_Record], width: int, delimiter: str) -> bool:
-    top, *below = [record.cells for record in records]
+def _is_above_table(rows: list[_SampleRow], width: int, delimiter: str) -> bool:
+    top, *below = [row.cells for row in rows]
     if delimiter != ALIGNED:
         return is_title(top, below, width)
     # Split at its spaces, a title has any number of cells, so what follows it has to tell.
@@ -154,10 +154,10 @@ def _delimiter(lines: list[str]) -> str:
     scores = {}
     text = "".join(lines)
     for delimiter in (mark for mark in ",|;\t" if mark in text):
-        records = _records(lines, delimiter)
-        width = _usual_width(records) if records else 0
-        fitting = sum(len(record.cells) == width for record in records)
-        if width > 1 and (2 * fitting >= len(records) or width > 8):
+        rows = _sample_rows(lines, delimiter)
+        width = _usual_width(rows) if rows else 0
+        fitting = sum(len(row.cells) == width for row in rows)
+        if width > 1 and (2 * fitting >= len(rows) or width > 8):
             scores[delimiter] = (fitting, delimiter in ";\t", width)
     best = max(scores, key=scores.__getitem__, default=None)
     return ALIGNED if " " in text and _is_aligned(lines, best) else best or ","
@@ -194,7 +194,7 @@ def _is_aligned(lines: list[str], rival: str | None) -> bool:
     return has_names and len(regular) >= max(len(rows) - 1, 2) and any(numeric)
 
 
-def _are_spaced_thousands(lines: list[str], rows: list[Row]) -> bool:
+def _are_spaced_thousands(lines: list[str], rows: list[TextRow]) -> bool:
     """Whether this is one column of numbers such as 12 500, and not two."""
     if not all(re.fullmatch(SPACED_THOUSANDS, line) or _is_value(line) for line in lines[1:]):
         return False
@@ -203,7 +203,7 @@ def _are_spaced_thousands(lines: list[str], rows: list[Row]) -> bool:
 
 
 def _has_header(
-    names: Row, body: list[Row], options: Options, expected: Sequence[str] | None
+    names: TextRow, body: list[TextRow], options: Options, expected: Sequence[str] | None
 ) -> bool | None:
     if options.header is not None:
         return options.header

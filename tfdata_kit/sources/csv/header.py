@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from ..columns.numbers import is_gap, is_number
 
-Row = list[str]
+TextRow = list[str]
 
 _YEAR = re.compile(r"(19|20)\d\d")
 _NAME = re.compile(r"[^\W\d][\w ./()%#?-]{0,63}")
@@ -16,7 +16,7 @@ _USUAL_NAMES = re.compile(
 _CELLS_TO_JUDGE = 5000
 
 
-def is_title(row: Row, below: list[Row], width: int) -> bool:
+def is_title(row: TextRow, below: list[TextRow], width: int) -> bool:
     """Whether `row` is a line of prose above the table, and not a row or a header cut short."""
     filled = [cell for cell in row if cell.strip()]
     if width == 1:
@@ -29,7 +29,7 @@ def is_title(row: Row, below: list[Row], width: int) -> bool:
     return prose and (len(row) < width or (len(filled) == 1 and width > 8))
 
 
-def starts_with_header(rows: list[Row], width: int) -> bool:
+def starts_with_header(rows: list[TextRow], width: int) -> bool:
     """Whether the first of these rows to be about `width` cells wide is surely a header."""
     table = [row for row in rows if len(row) >= width - 1 and all(row[1:2])]
     if not table or is_number(table[0][0]) or is_number(table[0][-1]):
@@ -39,7 +39,7 @@ def starts_with_header(rows: list[Row], width: int) -> bool:
     return bool(body and is_header(names, body, ()))
 
 
-def padded(names: Row, body: list[Row], width: int) -> Row:
+def padded(names: TextRow, body: list[TextRow], width: int) -> TextRow:
     """Names for every cell, where a trailing delimiter or R's row names shift the count."""
     if len(names) == width - 1 and len(body) > 1 and width > 2:
         if not any(row[-1] for row in body):
@@ -49,7 +49,7 @@ def padded(names: Row, body: list[Row], width: int) -> Row:
     return names[:width] if not any(names[width:]) else names
 
 
-def is_header(top: Row, body: list[Row], mentioned: Collection[object]) -> bool | None:
+def is_header(top: TextRow, body: list[TextRow], mentioned: Collection[object]) -> bool | None:
     """Whether `top` names the columns of `body`, or None if that cannot be told.
 
     `mentioned` are the names that the user's options refer to.
@@ -86,7 +86,7 @@ def is_header(top: Row, body: list[Row], mentioned: Collection[object]) -> bool 
 
 
 def _is_header_of_text(
-    columns: list[tuple[str, Row]], mentioned: Collection[object]
+    columns: list[tuple[str, TextRow]], mentioned: Collection[object]
 ) -> bool | None:
     """`is_header` for a table without numbers, where the evidence is weaker."""
     names = [name for name, _ in columns]
@@ -103,7 +103,7 @@ def _is_header_of_text(
     return None
 
 
-def _looks_unlike(name: str, below: Row) -> bool:
+def _looks_unlike(name: str, below: TextRow) -> bool:
     """Whether a capital, a digit or an address's sign marks all the cells but not the name."""
     return any(
         all(bool(re.search(sign, cell)) != bool(re.search(sign, name)) for cell in below)
@@ -111,7 +111,7 @@ def _looks_unlike(name: str, below: Row) -> bool:
     )
 
 
-def counts_up(numbers: Row) -> bool:
+def counts_up(numbers: TextRow) -> bool:
     """Whether these are consecutive whole numbers, but for a label's own number at either end."""
     if not numbers or not all(map(str.isdecimal, numbers)):
         return False

@@ -11,8 +11,8 @@ from ...errors import KitError
 from ...names import is_identifier_name, label_names
 from ..arrays import FEWEST_UNNAMED_PIXELS, flat_image_shape
 from ..columns.numbers import to_numbers
-from ..notes import Notes
 from ..options import Options, find_column
+from ..read_log import ReadLog
 from .dialect import Dialect
 from .rows import grids
 from .table import unnamed_columns
@@ -137,7 +137,7 @@ def _without_label(
     """The first or the last column is not a pixel. Look ahead until one of them stands out."""
     edges = columns[0], columns[1], columns[-1], columns[-2]
     values = np.empty((4, 0))
-    for grid in grids(dialect, Notes(rows_are_wanted=False), 1 << 18, digits=True):
+    for grid in grids(dialect, ReadLog(rows_are_wanted=False), 1 << 18, try_uint8=True):
         numbers = [to_numbers(grid.column(edge), "float64", options.decimal) for edge in edges]
         values = np.hstack([values, np.stack([one.to_numpy() for one in numbers])])
         counting = values.shape[1] > 10 and (np.diff(values[0]) == 1).all()

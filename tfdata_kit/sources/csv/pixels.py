@@ -7,9 +7,9 @@ import polars as pl
 
 from ...names import is_identifier_name, label_names
 from ..columns.numbers import is_gap, is_number, to_numbers
-from ..columns.reader import shown
-from ..notes import Notes
+from ..columns.reader import quote_cell
 from ..options import Options
+from ..read_log import ReadLog
 from ..tables import Cells, Chunk, Labels, Pixels, Table
 from .dialect import Dialect
 from .pixel_layout import PixelLayout
@@ -47,20 +47,20 @@ class PixelTable(Table):
     def _kind_beside(self, position: int, name: str) -> Cells:
         is_blank = not any(row[position] for row in self.dialect.sample)
         if is_blank and position in unnamed_columns(self.dialect):
-            return Cells(spare_if="blank")
-        return Cells(spare_if="counter" if is_identifier_name(name) else None)
+            return Cells(drop_if="blank")
+        return Cells(drop_if="counter" if is_identifier_name(name) else None)
 
     @property
     def positions(self) -> list[str]:
         return self._names
 
-    def chunks(self, notes: Notes) -> Iterator[Chunk]:
+    def chunks(self, log: ReadLog) -> Iterator[Chunk]:
         # The shortcut reads 007 as 7, which is right for pixels and for a label's number alone.
-        digits = set(self._beside) <= {"label"} and not self._decimal
-        for grid in grids(self.dialect, notes, STRETCH_BYTES, digits):
-            yield self._chunk(grid, notes)
+        try_uint8 = set(self._beside) <= {"label"} and not self._decimal
+        for grid in grids(self.dialect, log, STRETCH_BYTES, try_uint8):
+            yield self._chunk(grid, log)
 
-    def _chunk(self, grid: Grid, notes: Notes) -> Chunk:
+    def _chunk(self, grid: Grid, log: ReadLog) -> Chunk:
         dialect, pixels = self.dialect, self.layout.pixels
         is_text = grid.cells.dtype == pl.String
         numbers = to_numbers(grid.cells, "float64", self._decimal) if is_text else grid.cells
@@ -74,15 +74,15 @@ class PixelTable(Table):
         if not is_text:
             return chunk
         not_numbers = np.isnan(values)
-        sound = ~not_numbers.any(axis=1)
-        for row in np.flatnonzero(~sound).tolist():
+        intact = ~not_numbers.any(axis=1)
+        for row in np.flatnonzero(~intact).tolist():
             item = int(not_numbers[row].argmax())
             cell = grid.cells[row * dialect.width + pixels[item]]
             advice = " If that is a decimal comma, pass decimal=','." if "," in cell else ""
-            notes.damage(
-                f"{place(row, 'image', item)}: expected a pixel, found {shown(cell)}.{advice}"
+            log.damage(
+                f"{place(row, 'image', item)}: expected a pixel, found {quote_cell(cell)}.{advice}"
             )
-        return chunk if sound.all() else chunk.take(np.flatnonzero(sound))
+        return chunk if intact.all() else chunk.take(np.flatnonzero(intact))
 
 
 def _as_slice(columns: list[int]) -> slice | list[int]:

@@ -7,24 +7,24 @@ from typing import Any
 
 from ..columns.numbers import is_gap, is_number
 from .dialect import ALIGNED, Dialect, aligned_cells
-from .header import Row
+from .header import TextRow
 
 _LINES_TO_JUDGE = 5
 
 
 @dataclass(frozen=True)
-class Record:
+class QuotedRow:
     """The lines from `start` to before `stop`, and their cells; None if a quote is broken."""
 
     start: int
     stop: int
-    cells: Row | None
+    cells: TextRow | None
 
 
-def records(lines: list[str], dialect: Dialect, more_follows: bool) -> Iterator[Record]:
+def split_rows(lines: list[str], dialect: Dialect, more_follows: bool) -> Iterator[QuotedRow]:
     """Each row in turn. If `more_follows`, it ends before a row that is still open at the end."""
     if dialect.delimiter == ALIGNED:
-        yield from (Record(at, at + 1, aligned_cells(line)) for at, line in enumerate(lines))
+        yield from (QuotedRow(at, at + 1, aligned_cells(line)) for at, line in enumerate(lines))
         return
     start = 0
     while start < len(lines):
@@ -34,19 +34,19 @@ def records(lines: list[str], dialect: Dialect, more_follows: bool) -> Iterator[
                 stop = first + reader.line_num
                 if stop > start + 1 and _are_rows_of_tabs(lines[start:stop], dialect):
                     yield from (
-                        Record(at, at + 1, _plain(lines[at], "\t")) for at in range(start, stop)
+                        QuotedRow(at, at + 1, _plain(lines[at], "\t")) for at in range(start, stop)
                     )
                 else:
-                    yield Record(start, stop, cells)
+                    yield QuotedRow(start, stop, cells)
                 start = stop
         except csv.Error as error:
             if more_follows and "unexpected end of data" in str(error):
                 return
-            record = _broken(lines, start, dialect)
-            if more_follows and record.stop == len(lines) and record.cells is None:
+            row = _broken(lines, start, dialect)
+            if more_follows and row.stop == len(lines) and row.cells is None:
                 return
-            yield record
-            start = record.stop
+            yield row
+            start = row.stop
 
 
 def _reader(lines: list[str], start: int, dialect: Dialect) -> Any:
@@ -56,7 +56,7 @@ def _reader(lines: list[str], start: int, dialect: Dialect) -> Any:
     )
 
 
-def _plain(line: str, delimiter: str) -> Row:
+def _plain(line: str, delimiter: str) -> TextRow:
     return line.rstrip("\r\n").split(delimiter)
 
 
@@ -66,22 +66,24 @@ def _are_rows_of_tabs(lines: list[str], dialect: Dialect) -> bool:
     return is_tabbed and all(_looks_like_a_row(line, dialect) for line in lines)
 
 
-def _broken(lines: list[str], start: int, dialect: Dialect) -> Record:
+def _broken(lines: list[str], start: int, dialect: Dialect) -> QuotedRow:
     """How far a row with a broken quote reaches. The lines of its cell must never become rows."""
     plain = _plain(lines[start], dialect.delimiter)
     below = [line for line in lines[start + 1 : start + 1 + _LINES_TO_JUDGE] if line.strip()]
     stands_alone = len(plain) == dialect.width and '"' not in plain
     stands_alone = stands_alone and all(_looks_like_a_row(line, dialect) for line in below)
     if dialect.delimiter == "\t" and (stands_alone or lines[start].count('"') % 2 == 0):
-        return Record(start, start + 1, plain)  # in tab-separated text, a quote is often just one
+        return QuotedRow(
+            start, start + 1, plain
+        )  # in tab-separated text, a quote is often just one
     if stands_alone:
-        return Record(start, start + 1, None)
+        return QuotedRow(start, start + 1, None)
     quotes = 0
     for at in range(start, len(lines)):
         quotes += lines[at].count('"')
         if quotes % 2 == 0:
-            return Record(start, at + 1, None)
-    return Record(start, len(lines), None)
+            return QuotedRow(start, at + 1, None)
+    return QuotedRow(start, len(lines), None)
 
 
 def _looks_like_a_row(line: str, dialect: Dialect) -> bool:

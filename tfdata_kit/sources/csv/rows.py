@@ -16,11 +16,11 @@ import polars as pl
 
 from ...errors import KitError, counted
 from ..columns.numbers import flattened
-from ..notes import Notes
+from ..read_log import ReadLog
 from ..streams import GZIP_ERRORS, MAX_ROW_BYTES, not_utf8, stretches
 from . import quoted
 from .dialect import ALIGNED, Dialect
-from .digits import small_numbers
+from .small_numbers import small_numbers
 
 _THREADS, _AHEAD = 2, 4
 _LINE_END = re.compile(rb"\r\n|\r|\n")
@@ -39,7 +39,7 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class _Split:
+class _UnevenRows:
     """A stretch of lines as rows of any width. `starts` counts lines from the stretch's first."""
 
     cells: pl.Series
@@ -48,13 +48,13 @@ class _Split:
     line_count: int
 
 
-def grids(dialect: Dialect, notes: Notes, size: int, digits: bool = False) -> Iterator[Grid]:
+def grids(dialect: Dialect, log: ReadLog, size: int, try_uint8: bool = False) -> Iterator[Grid]:
     """The file's good rows, about `size` bytes at a time.
 
-    Cells are text. With `digits`, they are uint8 wherever a stretch holds only such numbers.
+    Cells are text. With `try_uint8`, they are uint8 wherever a stretch holds only such numbers.
     """
     total = None  # a row that looks like one is held back, until another row shows that it is not
-    for grid in _grids(dialect, notes, size, digits):
+    for grid in _grids(dialect, log, size, try_uint8):
         if total and len(grid.lines):
             yield total
             total = None
@@ -64,29 +64,29 @@ def grids(dialect: Dialect, notes: Notes, size: int, digits: bool = False) -> It
         if len(grid.lines):
             yield grid
     if total:
-        notes.damage(f"{dialect.path}, line {total.lines[0]} is a spreadsheet's total, not data.")
+        log.damage(f"{dialect.path}, line {total.lines[0]} is a spreadsheet's total, not data.")
 
 
-def _grids(dialect: Dialect, notes: Notes, size: int, digits: bool) -> Iterator[Grid]:
+def _grids(dialect: Dialect, log: ReadLog, size: int, try_uint8: bool) -> Iterator[Grid]:
     line = dialect.skip + 1
     unfinished = b""  # the start of a row whose quoted cell runs on into the next stretch
     broken_gzip = None
     try:
         texts = _below_header(dialect, size)
-        for text, split in _ahead(lambda text: _split_plain(text, dialect, digits), texts):
+        for text, split in _split_ahead(lambda text: _split_plain(text, dialect, try_uint8), texts):
             if unfinished or split is None:
-                split, unfinished = _split_quoted(unfinished + text, line, dialect, notes)
-            yield _fitting(split, line, dialect, notes)
+                split, unfinished = _split_quoted(unfinished + text, line, dialect, log)
+            yield _fitting(split, line, dialect, log)
             line += split.line_count
     except GZIP_ERRORS as error:
         broken_gzip = error
     if unfinished:
-        split, _ = _split_quoted(unfinished, line, dialect, notes, is_last=True)
-        yield _fitting(split, line, dialect, notes)
+        split, _ = _split_quoted(unfinished, line, dialect, log, is_last=True)
+        yield _fitting(split, line, dialect, log)
         line += split.line_count
     if broken_gzip:
         place = f"after line {line - 1} ({broken_gzip})"
-        notes.damage(f"{dialect.path}: the gzip data breaks off {place}.")
+        log.damage(f"{dialect.path}: the gzip data breaks off {place}.")
 
 
 def _below_header(dialect: Dialect, size: int) -> Iterator[bytes]:
@@ -98,11 +98,11 @@ def _below_header(dialect: Dialect, size: int) -> Iterator[bytes]:
             yield rest
 
 
-def _ahead(
-    split: Callable[[bytes], _Split | None], texts: Iterator[bytes]
-) -> Iterator[tuple[bytes, _Split | None]]:
+def _split_ahead(
+    split: Callable[[bytes], _UnevenRows | None], texts: Iterator[bytes]
+) -> Iterator[tuple[bytes, _UnevenRows | None]]:
     """Each text with its split, which other threads work out meanwhile."""
-    waiting: deque[tuple[bytes, Future[_Split | None]]] = deque()
+    waiting: deque[tuple[bytes, Future[_UnevenRows | None]]] = deque()
     failure = None
     with ThreadPoolExecutor(_THREADS) as pool:
         try:
@@ -118,12 +118,12 @@ def _ahead(
         raise failure
 
 
-def _split_plain(data: bytes, dialect: Dialect, digits: bool) -> _Split | None:
+def _split_plain(data: bytes, dialect: Dialect, try_uint8: bool) -> _UnevenRows | None:
     """Lines with no quote in them, split all at once. None for any others."""
-    numbers = small_numbers(data, dialect.delimiter, dialect.width) if digits else None
+    numbers = small_numbers(data, dialect.delimiter, dialect.width) if try_uint8 else None
     if numbers is not None:
         count = len(numbers) // dialect.width
-        return _Split(numbers, np.full(count, dialect.width), np.arange(count), count)
+        return _UnevenRows(numbers, np.full(count, dialect.width), np.arange(count), count)
     if b'"' in data:
         return None
     try:
@@ -142,12 +142,12 @@ def _split_plain(data: bytes, dialect: Dialect, digits: bool) -> _Split | None:
         cells = cells.filter(filled)
     elif dialect.spaced:
         cells = cells.str.strip_chars_start(" ")
-    return _Split(cells, widths, np.arange(len(lines)), len(lines))
+    return _UnevenRows(cells, widths, np.arange(len(lines)), len(lines))
 
 
 def _split_quoted(
-    data: bytes, first_line: int, dialect: Dialect, notes: Notes, is_last: bool = False
-) -> tuple[_Split, bytes]:
+    data: bytes, first_line: int, dialect: Dialect, log: ReadLog, is_last: bool = False
+) -> tuple[_UnevenRows, bytes]:
     """Any lines, split one by one, and those that are left over because a quote is still open."""
     try:
         lines = list(io.StringIO(data.decode(), newline=""))
@@ -156,27 +156,27 @@ def _split_quoted(
         raise not_utf8(dialect.path, first_line + above) from None
     too_long = len(data) > MAX_ROW_BYTES
     cells, widths, starts, done = [], [], [], 0
-    for record in quoted.records(lines, dialect, more_follows=not (is_last or too_long)):
-        done = record.stop
-        if record.cells is not None:
-            cells += record.cells
-            widths.append(len(record.cells))
-            starts.append(record.start)
+    for row in quoted.split_rows(lines, dialect, more_follows=not (is_last or too_long)):
+        done = row.stop
+        if row.cells is not None:
+            cells += row.cells
+            widths.append(len(row.cells))
+            starts.append(row.start)
             continue
-        place = f"{dialect.path}, line {first_line + record.start}"
-        if too_long and record.stop == len(lines):
+        place = f"{dialect.path}, line {first_line + row.start}"
+        if too_long and row.stop == len(lines):
             raise KitError(
                 f"{place}: a quoted cell does not close within the limit of "
                 f"{MAX_ROW_BYTES >> 20} MiB. Close its quote, or shorten it."
             )
-        several = record.stop - record.start > 1
-        reach = f", and takes in all up to line {first_line + record.stop - 1}" if several else ""
-        notes.damage(f"{place}: a quoted cell does not close properly{reach}.")
+        several = row.stop - row.start > 1
+        reach = f", and takes in all up to line {first_line + row.stop - 1}" if several else ""
+        log.damage(f"{place}: a quoted cell does not close properly{reach}.")
     found = pl.Series(cells, dtype=pl.String), np.array(widths, int), np.array(starts, int)
-    return _Split(*found, done), "".join(lines[done:]).encode()
+    return _UnevenRows(*found, done), "".join(lines[done:]).encode()
 
 
-def _fitting(split: _Split, first_line: int, dialect: Dialect, notes: Notes) -> Grid:
+def _fitting(split: _UnevenRows, first_line: int, dialect: Dialect, log: ReadLog) -> Grid:
     """The rows of the right width. Blank rows and a repeated header are passed over."""
     lines = first_line + split.starts
     if split.cells.dtype != pl.String:
@@ -186,13 +186,13 @@ def _fitting(split: _Split, first_line: int, dialect: Dialect, notes: Notes) -> 
     for row in np.flatnonzero(is_data & ~fits):
         expected = f"{counted(dialect.width, 'cell')} split by {dialect.delimiter!r}"
         found = split.widths[row]
-        notes.damage(f"{dialect.path}, line {lines[row]}: expected {expected}, but found {found}.")
+        log.damage(f"{dialect.path}, line {lines[row]}: expected {expected}, but found {found}.")
     keep = is_data & fits
     cells = split.cells if keep.all() else split.cells.filter(np.repeat(keep, split.widths))
     return Grid(cells, lines[keep])
 
 
-def _blank_or_header(split: _Split, dialect: Dialect) -> np.ndarray:
+def _blank_or_header(split: _UnevenRows, dialect: Dialect) -> np.ndarray:
     passed_over = split.widths == 0
     rows = np.flatnonzero(~passed_over)
     if not len(rows) or dialect.width == 1:  # where a row that says "" is a gap, and not blank

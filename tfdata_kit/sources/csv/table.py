@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...errors import KitError
-from ..notes import Notes
 from ..options import Options, find_column, renamed
+from ..read_log import ReadLog
 from ..tables import Cells, Chunk, Table
 from .dialect import Dialect
 from .rows import Grid, grids
@@ -22,7 +22,7 @@ class CsvTable(Table):
         self._names = _column_names(dialect, options, expected)
         unnamed = unnamed_columns(dialect) if options.columns is None else set()
         self.kinds = {
-            name: Cells(spare_if="blank" if position in unnamed else None)
+            name: Cells(drop_if="blank" if position in unnamed else None)
             for position, name in enumerate(self._names)
             if name
         }
@@ -31,10 +31,10 @@ class CsvTable(Table):
     def positions(self) -> list[str]:
         return self._names
 
-    def chunks(self, notes: Notes) -> Iterator[Chunk]:
+    def chunks(self, log: ReadLog) -> Iterator[Chunk]:
         # Each chunk costs something for each column, so wide rows come in larger ones.
         size = STRETCH_BYTES * max(1, min(4, self.dialect.width // 1000))
-        return map(self._chunk, grids(self.dialect, notes, size))
+        return map(self._chunk, grids(self.dialect, log, size))
 
     def _chunk(self, grid: Grid) -> Chunk:
         dialect, rows = self.dialect, len(grid.lines)

@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from ..sources.blocks import BLOCK_BYTES
-from .batching import as_written, cut, whole_batches
+from .batching import cut_into_batches, no_autograph, whole_batches
 from .shards import Shards
 
 SHUFFLE_BYTES = 96 << 20  # of serialized records; all 70,000 MNIST digits fit
@@ -21,7 +21,7 @@ def from_shards(
     """TensorFlow ops alone, so that it can be checkpointed or sent to a tf.data service."""
     parser = shards.schema.parser
 
-    @as_written
+    @no_autograph
     def parse(serialized: tf.Tensor) -> dict[str, Any]:
         return shards.schema.parse(serialized)
 
@@ -35,7 +35,7 @@ def from_shards(
     row_bytes = max(shards.record_bytes // shards.records, sum(map(math.prod, shapes)), 1)
     rows = whole_batches(min(BLOCK_ROWS, BLOCK_BYTES // row_bytes), batch_size)
     blocks = records.batch(batch_size if ragged and batch_size else rows)
-    return cut(blocks.map(parse, num_parallel_calls=2), batch_size, ragged)
+    return cut_into_batches(blocks.map(parse, num_parallel_calls=2), batch_size, ragged)
 
 
 def _serialized(shards: Shards, shuffle: bool, seed: int | None) -> tf.data.Dataset:
@@ -58,7 +58,7 @@ def _serialized(shards: Shards, shuffle: bool, seed: int | None) -> tf.data.Data
         for start in range(0, count, step)
     ]
 
-    @as_written
+    @no_autograph
     def read(name: Any, compression: Any, start: Any, count: Any) -> tf.data.Dataset:
         records = tf.data.TFRecordDataset(name, compression)
         if len(stretches) == len(files):

@@ -28,7 +28,7 @@ class Piece:
     span: tuple[int, int] = (0, 0)  # its offset and length in the file, if it is not in memory
 
 
-class Spool:
+class RowStore:
     def __init__(self) -> None:
         self._held = 0
         self._file: IO[bytes] | None = None
@@ -75,13 +75,13 @@ class Spool:
         data = frame.write_ipc(None).getbuffer()
         try:
             if self._file is None:
-                self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the spool)
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the store)
                 weakref.finalize(self, _close, self._file)
             offset = self._file.tell()
             self._file.write(data)
             self._file.flush()
         except OSError as error:
-            raise no_room(error) from None
+            raise temp_file_error(error) from None
         return offset, len(data)
 
     def _read(self, piece: Piece) -> pl.DataFrame:
@@ -100,7 +100,7 @@ def size_of(frame: pl.DataFrame) -> int:
     return int(frame.estimated_size()) + _TEXT_OVERHEAD * texts + 1
 
 
-def no_room(error: Exception) -> KitError:
+def temp_file_error(error: Exception) -> KitError:
     reason = getattr(error, "strerror", None) or error
     return KitError(
         f"A temporary file in {tempfile.gettempdir()} could not be written: {reason}. Free some "

@@ -12,7 +12,7 @@ class NoRows(KitError):
 
 
 @dataclass
-class Notes:
+class ReadLog:
     """Stops at the first damaged row, or counts those left out. Gathers warnings for the end."""
 
     on_damage: str = "error"
@@ -42,7 +42,7 @@ class Notes:
         if names:
             self.warn(f"Left out {counted(len(names), noun)} {why}: {some_of(names)}.")
 
-    def report(self) -> None:
+    def emit_warnings(self) -> None:
         """Raise the warnings, as from the user's call to the function that calls this."""
         messages = list(dict.fromkeys(self.warnings))
         if self.examples:
@@ -52,7 +52,7 @@ class Notes:
         for message in messages:
             warnings.warn(message, stacklevel=3)
 
-    def nothing_left(self, where: object) -> KitError:
+    def no_rows_error(self, where: object) -> KitError:
         message = f"{where} has no rows that can be read."
         return KitError(f"{message} {self.examples[0]}") if self.examples else NoRows(message)
 

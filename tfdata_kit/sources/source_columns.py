@@ -8,19 +8,19 @@ import polars as pl
 from ..errors import KitError, suggest
 from ..names import is_image_name
 from .columns.arrays import ArrayReader, PixelListReader, PixelReader
-from .columns.cells import CellReader, SpareReader
+from .columns.cells import CellReader, DroppableReader
 from .columns.labels import LabelReader
-from .columns.photos import FileReader, PhotoReader
-from .columns.reader import Reader
-from .notes import Notes
+from .columns.photos import ImageFileReader, PhotoReader
+from .columns.reader import ColumnReader
 from .options import Options, find_column
 from .plan import Column, Plan
+from .read_log import ReadLog
 from .tables import Arrays, Cells, Chunk, ImageFiles, Kind, Labels, Pixels, Table
 
 _BY_COLUMN = ("types", "lists", "defaults")
 
 
-class Roster:
+class SourceColumns:
     def __init__(
         self,
         tables: list[Table],
@@ -50,7 +50,7 @@ class Roster:
                 kinds.setdefault(name, []).append(kind)
         self._pixel_list = self._list_to_fold(kinds)
         self.readers = {name: self._reader(name, found) for name, found in kinds.items()}
-        images = (FileReader, PixelReader)
+        images = (ImageFileReader, PixelReader)
         if given.shape and not any(isinstance(one, images) for one in self.readers.values()):
             raise KitError(
                 f"{wanted[0].name} has no image for shape={given.shape}. Name its column with "
@@ -59,7 +59,7 @@ class Roster:
         self._order = {table: self._joined_names(group) for group in groups for table in group}
 
     @property
-    def options_to_lend(self) -> Options:
+    def options_for_like(self) -> Options:
         """Those that `like=` passes on, in values that JSON can hold."""
         own = self.options
         label = own.label if isinstance(own.label, str | bool | None) else int(own.label)
@@ -73,7 +73,7 @@ class Roster:
         )
 
     @property
-    def lent_class_names(self) -> list[str] | None:
+    def like_class_names(self) -> list[str] | None:
         return self._like.class_names if self._like else None
 
     def aligned(self, table: Table, chunk: Chunk) -> Chunk:
@@ -87,11 +87,11 @@ class Roster:
         return replace(chunk, columns={name: chunk.columns.get(name, blank) for name in order})
 
     def columns_of(
-        self, group: list[Table], settled: dict[str, Column], notes: Notes
+        self, group: list[Table], settled: dict[str, Column], log: ReadLog
     ) -> list[Column]:
         """The columns that a group gives: its own, or those of `like`."""
         own = [name for name in self._order[group[0]] if name in settled]
-        names = self._like.names_among(own, group[0].name, notes) if self._like else own
+        names = self._like.names_among(own, group[0].name, log) if self._like else own
         return [settled[name] for name in names]
 
     def _kinds(self, table: Table) -> dict[str, Kind]:
@@ -103,7 +103,7 @@ class Roster:
     def _require_same_columns(self, group: list[Table]) -> None:
         def needed(table: Table) -> set[str]:
             kinds = self._kinds(table).items()
-            return {name for name, kind in kinds if not getattr(kind, "spare_if", None)}
+            return {name for name, kind in kinds if not getattr(kind, "drop_if", None)}
 
         first = group[0]
         for table in group[1:]:
@@ -127,7 +127,7 @@ class Roster:
         return ""
 
     def _by_name(self, given: Options, tables: list[Table]) -> Options:
-        """The options with each column under its one name, and with those that `like` lends."""
+        """The options with each column under its one name, and with those that `like` passes on."""
 
         def name_of(key: str | int, option: str) -> str:
             for table in tables:
@@ -145,7 +145,7 @@ class Roster:
 
         if given.label_column is not None and given.label not in tables[0].kinds:
             name_of(given.label_column, "label")
-        options = self._like.lend_options(given) if self._like else given
+        options = self._like.fill_in_options(given) if self._like else given
         changes: dict[str, Any] = {}
         if given.images:
             changes["images"] = name_of(given.images, "images")
@@ -153,10 +153,10 @@ class Roster:
             changes["label"] = _first_spelling(given.label, self._names)
         for option in _BY_COLUMN:
             own = getattr(given, option)
-            lent = getattr(self._like.options, option) if self._like else None
-            if own is not None or lent is not None:
+            inherited = getattr(self._like.options, option) if self._like else None
+            if own is not None or inherited is not None:
                 named = {name_of(key, option): value for key, value in (own or {}).items()}
-                changes[option] = {**(lent or {}), **named}
+                changes[option] = {**(inherited or {}), **named}
         return replace(options, **changes)
 
     def _list_to_fold(self, kinds: dict[str, list[Kind]]) -> str | None:
@@ -176,11 +176,11 @@ class Roster:
             )
         return lists[0] if lists else None
 
-    def _reader(self, name: str, kinds: list[Any]) -> Reader:
+    def _reader(self, name: str, kinds: list[Any]) -> ColumnReader:
         options, kind = self.options, kinds[0]
         like = self._like.column(name) if self._like else None
         if isinstance(kind, ImageFiles) or name == options.images:
-            return (PhotoReader if self._open_images else FileReader)(name, options, like)
+            return (PhotoReader if self._open_images else ImageFileReader)(name, options, like)
         if name == self._pixel_list:
             return PixelListReader(name, options, like)
         if isinstance(kind, Pixels):
@@ -191,9 +191,9 @@ class Roster:
             return ArrayReader(name, kind, like)
         kind = replace(kind, is_text=any(own.is_text for own in kinds))
         mentioned = any(name in (getattr(options, option) or {}) for option in _BY_COLUMN)
-        if all(own.spare_if for own in kinds) and not (like or mentioned):
-            return SpareReader(name, kind, options, like)
-        return CellReader(name, replace(kind, spare_if=None), options, like)
+        if all(own.drop_if for own in kinds) and not (like or mentioned):
+            return DroppableReader(name, kind, options, like)
+        return CellReader(name, replace(kind, drop_if=None), options, like)
 
 
 def _spellings(tables: list[Table], like: Plan | None) -> dict[Table, dict[str, str]]:

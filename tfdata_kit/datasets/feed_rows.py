@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from ..sources.blocks import Rows, as_array
-from .batching import PREFETCH, as_written, cut, whole_batches
+from .batching import PREFETCH, cut_into_batches, no_autograph, whole_batches
 from .packing import Packing
 
 # Tracing costs about a millisecond a column, which a short, wide table would never earn back.
@@ -53,7 +53,7 @@ def _from_blocks(
             for start in range(0, len(block[columns[0].name]), step):
                 yield packing.pack(block, slice(start, start + step))
 
-    @as_written
+    @no_autograph
     def epoch(*epoch_seed: tf.Tensor) -> tf.data.Dataset:
         signature = packing.signature
         return tf.data.Dataset.from_generator(generate, args=epoch_seed, output_signature=signature)
@@ -63,8 +63,8 @@ def _from_blocks(
         packed = seeds.flat_map(epoch)
     else:
         packed = epoch()
-    dataset = packed.prefetch(ahead).map(as_written(packing.unpack)).prefetch(2)
+    dataset = packed.prefetch(ahead).map(no_autograph(packing.unpack)).prefetch(2)
     if not uneven:
-        return cut(dataset, batch_size, ragged)
+        return cut_into_batches(dataset, batch_size, ragged)
     dataset = dataset.unbatch().map(lambda row: row)  # which turns lists into plain tensors
     return dataset.ragged_batch(batch_size).prefetch(1) if batch_size else dataset

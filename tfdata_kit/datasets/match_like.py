@@ -5,18 +5,18 @@ from dataclasses import replace
 from ..errors import KitError
 from ..names import label_names
 from ..records.specs import Field
-from ..sources.notes import Notes
 from ..sources.plan import Column, Plan
-from .schema import Schema, with_shape
+from ..sources.read_log import ReadLog
+from .schema import Schema, with_image_shape
 from .shards import Shards
 
 
-def matched(shards: Shards, like: Plan, notes: Notes) -> Shards:
+def match_like(shards: Shards, like: Plan, log: ReadLog) -> Shards:
     where, schema = shards.files[0].path, shards.schema
     if like.options.shape and not shards.options.shape:
-        schema = with_shape(schema, like.options, shards.byte_sizes)
+        schema = with_image_shape(schema, like.options, shards.byte_sizes)
     own = {column.name: column for column in schema.plan_columns()}
-    names = like.names_among(list(own), str(where), notes)
+    names = like.names_among(list(own), str(where), log)
     for wanted in like.columns:
         if own.get(wanted.name, wanted) != wanted:
             schema = _widened(schema, wanted)

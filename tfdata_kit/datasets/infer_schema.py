@@ -7,71 +7,80 @@ from itertools import combinations
 from pathlib import Path
 
 from ..errors import KitError, suggest
-from ..progress_bars import progress
+from ..progress_bars import progress_bar
 from ..records.specs import Field, Parser, field_for
 from ..records.summary import Summary
 from ..records.survey import Survey, inspect
 from ..records.survey_data import Shard
-from ..sources.files import File, Source
+from ..sources.files import File, SourceFiles
 from ..sources.formats import of_format
-from ..sources.notes import Notes
 from ..sources.options import Options
-from ..sources.scan import GLANCE_BYTES
+from ..sources.read_log import ReadLog
+from ..sources.scan import LOOKAHEAD_BYTES
 from . import tfds
-from .schema import Schema, with_shape
-from .shards import Shards, sound_copy, sound_records
+from .schema import Schema, with_image_shape
+from .shards import Shards, intact_copy, intact_records
 
-_GLANCE_RECORDS = 1000  # of a source too large to survey for a glance
+_LOOKAHEAD_RECORDS = 1000  # of a source too large to survey whole for `head`
 
 
 class NoSpec(KitError):
     """Records that no one spec can parse."""
 
 
-def from_survey(
-    source: Source,
+def infer_shards(
+    source: SourceFiles,
     groups: list[list[File]],
     options: Options,
-    notes: Notes,
+    log: ReadLog,
     verify: bool,
-    glance: int | None,
+    row_limit: int | None,
 ) -> list[Shards]:
     wanted = [file for group in groups for file in group]
     units = [[file.path for file in group] for group in groups]
     units += _other_splits(source, wanted, options)
-    survey = _survey(units, glance, notes)
+    survey = _survey(units, row_limit, log)
     for paths in units[: len(groups)]:
-        _require_examples(survey, paths, notes, told_later=bool(glance))
-        _require_related(survey, paths, source, notes)
+        _require_examples(survey, paths, log, told_later=bool(row_limit))
+        _require_related(survey, paths, source, log)
 
     surveyed = {shard.path: shard for shard in survey.files}
     found = [[surveyed[path] for path in paths if path in surveyed] for paths in units]
-    pictured = _image_features(survey) if verify and not glance else []
+    image_features = _image_features(survey) if verify and not row_limit else []
     checked = found[: len(groups)]
-    if not glance:
-        checked = [_checked(own, survey, pictured, notes) for own in checked]
+    if not row_limit:
+        checked = [_checked(own, survey, image_features, log) for own in checked]
     for own, group in zip(checked, groups, strict=True):
         if not own:
-            raise notes.nothing_left(group[0].path)
-    if pictured and checked != found[: len(groups)]:  # a bad image may have spoilt the spec
+            raise log.no_rows_error(group[0].path)
+    if image_features and checked != found[: len(groups)]:  # a bad image may have spoilt the spec
         found[: len(groups)] = checked
         units = [[shard.path for shard in own] for own in found]
-        survey = _survey(units, None, notes)
+        survey = _survey(units, None, log)
 
     opened = []
     for own, paths, group in zip(checked, units, groups, strict=False):
         schema = _schema(survey, paths, units, options, group[0].path)
-        schema, class_names = tfds.described(schema, survey, group[0].path.parent, options)
-        lent = Options(label=options.label, shape=options.shape and tuple(map(int, options.shape)))
+        schema, class_names = tfds.apply_features_json(
+            schema, survey, group[0].path.parent, options
+        )
+        inherited = Options(
+            label=options.label, shape=options.shape and tuple(map(int, options.shape))
+        )
         opened.append(
             Shards(
-                own, schema, sum(map(_record_bytes, own)), class_names, lent, _byte_sizes(survey)
+                own,
+                schema,
+                sum(map(_record_bytes, own)),
+                class_names,
+                inherited,
+                _byte_sizes(survey),
             )
         )
     return opened
 
 
-def _other_splits(source: Source, wanted: list[File], options: Options) -> list[list[Path]]:
+def _other_splits(source: SourceFiles, wanted: list[File], options: Options) -> list[list[Path]]:
     asked = set(wanted)
     others = [file for file in source.context(wanted) if file not in asked]
     by_split: dict[str, list[Path]] = {}
@@ -80,24 +89,24 @@ def _other_splits(source: Source, wanted: list[File], options: Options) -> list[
     return list(by_split.values())
 
 
-def _survey(units: list[list[Path]], glance: int | None, notes: Notes) -> Survey:
+def _survey(units: list[list[Path]], row_limit: int | None, log: ReadLog) -> Survey:
     paths = [path for unit in units for path in unit]
-    is_large = sum(path.stat().st_size for path in paths if path.exists()) > GLANCE_BYTES
-    most = max(glance, _GLANCE_RECORDS) if glance and is_large else None
+    is_large = sum(path.stat().st_size for path in paths if path.exists()) > LOOKAHEAD_BYTES
+    most = max(row_limit, _LOOKAHEAD_RECORDS) if row_limit and is_large else None
     survey = inspect(paths, max_records=most)
     if not survey.complete:
-        notes.warn(
+        log.warn(
             f"Types are judged from the first {survey.records:,} records. kit.load reads them all, "
             "and may find a wider type."
         )
     return survey
 
 
-def _require_examples(survey: Survey, paths: list[Path], notes: Notes, told_later: bool) -> None:
+def _require_examples(survey: Survey, paths: list[Path], log: ReadLog, told_later: bool) -> None:
     for fault in survey.damage:
-        stops = notes.on_damage == "error" and not told_later
+        stops = log.on_damage == "error" and not told_later
         if fault.file in paths and (stops or fault.kind == "not a TFRecord"):
-            notes.damage(str(fault))
+            log.damage(str(fault))
     if survey.payload == "other" and survey.records:
         raise NoSpec(
             f"{paths[0]} holds records that are not Examples, so there is no spec to parse them "
@@ -105,7 +114,7 @@ def _require_examples(survey: Survey, paths: list[Path], notes: Notes, told_late
         )
 
 
-def _require_related(survey: Survey, paths: list[Path], source: Source, notes: Notes) -> None:
+def _require_related(survey: Survey, paths: list[Path], source: SourceFiles, log: ReadLog) -> None:
     """Files are unrelated if each has a feature throughout that the other never has."""
     records = {shard.path: shard.records for shard in survey.files}
     kinds: dict[tuple[frozenset[str], frozenset[str]], Path] = {}
@@ -123,22 +132,24 @@ def _require_related(survey: Survey, paths: list[Path], source: Source, notes: N
             )
             if not source.is_a_list:
                 raise KitError(f"{found} Load them one at a time, or list the files to join them.")
-            notes.warn(f"{found} They are joined as listed, so those features are lists.")
+            log.warn(f"{found} They are joined as listed, so those features are lists.")
             return
 
 
-def _checked(shards: list[Shard], survey: Survey, pictured: list[str], notes: Notes) -> list[Shard]:
-    """The shards, with a sound copy in place of each that TensorFlow could not read to its end."""
+def _checked(
+    shards: list[Shard], survey: Survey, image_features: list[str], log: ReadLog
+) -> list[Shard]:
+    """The shards, with an intact copy in place of each that TensorFlow could not read whole."""
     broken = {fault.file for fault in survey.damage}
     checked = []
     for shard in shards:
-        before = notes.skipped
-        if pictured or shard.path in broken:
-            with progress(f"Checking {shard.path.name}", shard.records, "") as bar:
-                for records in sound_records(shard, notes, pictured):
+        before = log.skipped
+        if image_features or shard.path in broken:
+            with progress_bar(f"Checking {shard.path.name}", shard.records, "") as bar:
+                for records in intact_records(shard, log, image_features):
                     bar.update(len(records))
-        needs_a_copy = notes.skipped > before or shard.path in survey.joined
-        checked.append(sound_copy(shard, pictured) if needs_a_copy else shard)
+        needs_a_copy = log.skipped > before or shard.path in survey.joined
+        checked.append(intact_copy(shard, image_features) if needs_a_copy else shard)
     return [shard for shard in checked if shard.records]
 
 
@@ -180,7 +191,7 @@ def _schema(
     schema = Schema(columns, replace(parser, decodings=decodings))
     if not options.shape:
         return schema
-    shaped = with_shape(schema, options, _byte_sizes(survey))
+    shaped = with_image_shape(schema, options, _byte_sizes(survey))
     if options.image_shape not in [column.shape for column in shaped.plan_columns()]:
         size = math.prod(options.shape)
         raise KitError(f"{name} has no feature of {size} values for shape={options.shape}.")
@@ -207,5 +218,5 @@ def _record_bytes(shard: Shard) -> int:
     """The size before compression, judged for a compressed file from its first records."""
     if not shard.compression:
         return shard.path.stat().st_size
-    first = next(sound_records(shard, Notes("skip")), [b""])
+    first = next(intact_records(shard, ReadLog("skip")), [b""])
     return sum(map(len, first)) * shard.records // len(first)

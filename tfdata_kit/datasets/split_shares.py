@@ -13,9 +13,9 @@ from .manifest import SPLIT_NAME
 
 def check_shares(splits: Mapping[str, float]) -> None:
     shares = list(splits.values()) if isinstance(splits, Mapping) else []
-    sound = all(isinstance(share, Real) and share >= 1e-6 for share in shares)
-    sound = sound and math.isclose(sum(shares), 1, abs_tol=1e-6)
-    require(sound, "splits", splits, "shares of a millionth or more that add up to 1, by name")
+    valid = all(isinstance(share, Real) and share >= 1e-6 for share in shares)
+    valid = valid and math.isclose(sum(shares), 1, abs_tol=1e-6)
+    require(valid, "splits", splits, "shares of a millionth or more that add up to 1, by name")
     for name in splits:
         plain = isinstance(name, str) and bool(SPLIT_NAME.fullmatch(name))
         require(plain, "a split's name", name, "letters, digits, '_', '-' and '.'")
@@ -23,11 +23,13 @@ def check_shares(splits: Mapping[str, float]) -> None:
     require(distinct, "the splits' names", list(splits), "different in more than letter case")
 
 
-def deal(rows: int, splits: Mapping[str, float], seed: int, pile: str = "") -> np.ndarray:
+def assign_splits(
+    rows: int, splits: Mapping[str, float], seed: int, class_name: str = ""
+) -> np.ndarray:
     """For each row, the position in `splits` of the split that gets it.
 
-    From the smallest up, each split picks its share of the rows that are left. Another `pile` of
-    rows gets other picks from the same seed.
+    From the smallest up, each split picks its share of the rows that are left. Each `class_name`
+    gets other picks from the same seed.
     """
     names = sorted(splits, key=lambda name: (splits[name], name))
     owners = np.full(rows, list(splits).index(names[-1]), np.uint16)
@@ -35,7 +37,7 @@ def deal(rows: int, splits: Mapping[str, float], seed: int, pile: str = "") -> n
     for at, name in enumerate(names[:-1]):
         share = splits[name] / sum(splits[later] for later in names[at:])
         # RandomState is the stream that NumPy promises never to change.
-        random = np.random.RandomState([seed, zlib.crc32(f"{name}/{pile}".encode())])
+        random = np.random.RandomState([seed, zlib.crc32(f"{name}/{class_name}".encode())])
         picked = _picked(len(left), share, random)
         owners[left[picked]] = list(splits).index(name)
         left = left[~picked]

@@ -15,12 +15,12 @@ from .arrays import array_kind, flat_rows, pixels_kind
 from .options import Options
 from .tables import Cells, Kind
 
-Typed = tuple[pl.Series, Kind]
+TypedColumn = tuple[pl.Series, Kind]
 
 
-def typed_columns(columns: Iterable[pl.Series], options: Options) -> dict[str, Typed]:
+def from_polars(columns: Iterable[pl.Series], options: Options) -> dict[str, TypedColumn]:
     """Columns in the few types that records hold. A struct's fields become `name/field`."""
-    found: dict[str, Typed] = {}
+    found: dict[str, TypedColumn] = {}
     for column in columns:
         for leaf in _leaves(column.alias(column.name or f"column_{len(found)}")):
             if leaf.name in found:
@@ -43,7 +43,7 @@ def _leaves(column: pl.Series) -> Iterator[pl.Series]:
         yield from _leaves(part.alias(f"{column.name}/{name}"))
 
 
-def _typed(column: pl.Series, options: Options) -> Typed:
+def _typed(column: pl.Series, options: Options) -> TypedColumn:
     dtype: Any = column.dtype
     if dtype == pl.Object:
         raise KitError(f"{column.name!r} holds Python objects. Make them numbers or text.")
@@ -100,8 +100,8 @@ def pandas_columns(frame: Any) -> Iterator[tuple[str, Any]]:
             yield name, column.astype(object).where(column.notna(), None).tolist()
 
 
-def from_arrays(pairs: Iterable[tuple[Any, Any]], options: Options) -> dict[str, Typed]:
-    found: dict[str, Typed] = {}
+def from_arrays(pairs: Iterable[tuple[Any, Any]], options: Options) -> dict[str, TypedColumn]:
+    found: dict[str, TypedColumn] = {}
     for key, values in pairs:
         name = str(key) or f"column_{len(found)}"
         if name in found:
@@ -110,7 +110,7 @@ def from_arrays(pairs: Iterable[tuple[Any, Any]], options: Options) -> dict[str,
     return found
 
 
-def array_column(name: str, values: Any, options: Options) -> Typed:
+def array_column(name: str, values: Any, options: Options) -> TypedColumn:
     """One column from an array, a tensor or a list, with a row along its first axis."""
     if isinstance(values, pl.Series):
         return _typed(values.alias(name), options)
@@ -158,7 +158,7 @@ def value_types(values: Iterable[Any]) -> set[Any]:
     return found - {type(None)}
 
 
-def from_values(values: list[Any], types: set[Any]) -> Typed:
+def from_values(values: list[Any], types: set[Any]) -> TypedColumn:
     """A column of Python values, which are among `types`."""
     item_types = {kind[1] for kind in types if isinstance(kind, tuple)}
     if not item_types:

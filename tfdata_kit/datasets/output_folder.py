@@ -14,12 +14,12 @@ import tensorflow as tf
 from ..errors import KitError
 from . import manifest as manifests
 from .manifest import Manifest
-from .writer import staged
+from .writer import staged_path
 
 _STAGING = ".tfdata-kit-partial-"
 
 
-def replaceable(folder: Path, new: set[str], overwrite: bool) -> set[str]:
+def replaceable_shards(folder: Path, new: set[str], overwrite: bool) -> set[str]:
     """The shards of an earlier conversion, which may go. Anything else in the way is refused."""
     if re.match(r"[a-z][a-z0-9]+:/", folder.as_posix()):  # what Path makes of gs://bucket
         raise KitError(f"{folder.parts[0]}//... is a URL. Convert locally, and copy the folder.")
@@ -84,11 +84,11 @@ def publish(manifest: Manifest, staging: Path, old: set[str]) -> None:
     """Move whole shards into place. Until the last step, the folder says that it is unfinished."""
     folder, new = manifest.folder, {path.name for path in manifest.files()}
     for name in new if old else ():  # so that a power cut cannot lose both the old and the new
-        with open(staged(staging, name), "ab") as file:
+        with open(staged_path(staging, name), "ab") as file:
             os.fsync(file.fileno())
     manifests.mark_unfinished(folder, old | new)
     for name in new:
-        staged(staging, name).replace(folder / name)
+        staged_path(staging, name).replace(folder / name)
     for name in old - new:
         (folder / name).unlink(missing_ok=True)
     manifest.write()

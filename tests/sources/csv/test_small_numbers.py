@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tfdata_kit import KitError
 from tfdata_kit.sources.csv import pixels
 from tfdata_kit.sources.csv import rows as csv_rows
-from tfdata_kit.sources.csv.digits import small_numbers
+from tfdata_kit.sources.csv.small_numbers import small_numbers
 
 CELLS = st.integers(0, 255).map(str) | st.sampled_from(
     [
