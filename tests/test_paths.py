@@ -48,6 +48,16 @@ def test_relative_recursive_and_folder_globs(tmp_path, monkeypatch):
         ([], "list of files is empty"),
         (7, "not int"),
     ],
+    ids=[
+        "misspelt",
+        "missing",
+        "no match",
+        "only subfolders",
+        "URL",
+        "empty path",
+        "empty list",
+        "a number",
+    ],
 )
 def test_refusals(tmp_path, monkeypatch, source, message):
     make(tmp_path, "train.csv", "outer/inner/x")
@@ -73,6 +83,7 @@ def test_a_pipe_and_a_dangling_link_are_refused(tmp_path):
         ("version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "Git LFS pointer"),
         ("\n<!DOCTYPE html>", "web page"),
     ],
+    ids=["empty", "LFS pointer", "web page"],
 )
 def test_not_data(tmp_path, text, name):
     [path] = make(tmp_path, "file")

@@ -23,17 +23,20 @@ class KitError(Exception):
 
 
 def require(holds: bool, option: str, value: object, expected: str) -> None:
+    """Refuse the `value` of an option unless the condition `holds`."""
     if not holds:
         raise KitError(f"Expected {option} to be {expected}, but got {value!r}.")
 
 
 def is_count(value: Any) -> bool:
+    """Whether it is a whole number from 1 up, of Python's or NumPy's."""
     return hasattr(value, "__index__") and not isinstance(value, bool) and value > 0
 
 
 def counted(count: int, noun: str) -> str:
     """A count with its noun: "1 file", "2,000 batches"."""
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
+    plural = noun + ("es" if noun.endswith("ch") else "s")
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def without_noise(message: str) -> str:
@@ -48,8 +51,10 @@ def suggest(name: str, known: Iterable[str]) -> str:
     """
     names = sorted(known)
     lowered = {one.lower(): one for one in names}
-    longer = sorted((one for one in lowered if name.lower() in one), key=len)
-    if near := get_close_matches(name.lower(), lowered, n=1) or (name and longer):
+    near = get_close_matches(name.lower(), lowered, n=1)
+    if name and not near:
+        near = sorted((one for one in lowered if name.lower() in one), key=len)
+    if near:
         return f"Did you mean {lowered[near[0]]!r}?"
     listed = ", ".join(map(repr, names[:30])) + (", ..." if len(names) > 30 else "")
     return f"The choices are {listed}." if names else "There are none."

@@ -37,6 +37,7 @@ _TYPES = [
     FileType("JSON lines", "JSON text", rb'(\xef\xbb\xbf)?\s*\{ *["}]'),
     FileType("JSON", "JSON text", rb"(\xef\xbb\xbf)?\s*(\[ *\{|[\[{]\r?\n)"),
 ]
+# One pattern for all, since every record's bytes may be asked about. Group "t3" is `_TYPES[3]`.
 _SIGNATURES = re.compile(
     b"|".join(b"(?P<t%d>%b)" % (number, one.signature) for number, one in enumerate(_TYPES)),
     re.DOTALL,
@@ -50,4 +51,6 @@ def file_type(head: bytes) -> FileType | None:
     ('WAV', None)
     """
     found = _SIGNATURES.match(head[:HEAD_BYTES])
-    return _TYPES[int(found.lastgroup[1:])] if found and found.lastgroup else None
+    if not (found and found.lastgroup):
+        return None
+    return _TYPES[int(found.lastgroup.removeprefix("t"))]

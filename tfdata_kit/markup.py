@@ -12,12 +12,14 @@ def tag(name: str, text: object, style: str = "") -> str:
 
 def table(rows: Sequence[Sequence[object]], style: str = "", header: bool = True) -> str:
     """A table whose cells have `style`."""
+    head = f"<thead>{_rows(rows[:1], 'th', style)}</thead>" if header else ""
+    body = _rows(rows[1:] if header else rows, "td", style)
+    return f"<table>{head}<tbody>{body}</tbody></table>"
 
-    def lines(name: str, some: Sequence[Sequence[object]]) -> str:
-        return "".join(f"<tr>{''.join(tag(name, x, style) for x in row)}</tr>" for row in some)
 
-    head = f"<thead>{lines('th', rows[:1])}</thead>" if header else ""
-    return f"<table>{head}<tbody>{lines('td', rows[header:])}</tbody></table>"
+def _rows(rows: Sequence[Sequence[object]], cell_tag: str, style: str) -> str:
+    lines = ("".join(tag(cell_tag, cell, style) for cell in row) for row in rows)
+    return "".join(f"<tr>{line}</tr>" for line in lines)
 
 
 def output(parts: Sequence[str]) -> str:

@@ -50,5 +50,6 @@ def words(name: str) -> list[str]:
     >>> words("MNISTTrainData_v2.csv")
     ['mnist', 'train', 'data', 'v', '2', 'csv']
     """
+    # "t10k" stays whole: it is what MNIST calls its test split.
     apart = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
     return re.findall(r"t10k|[^\W\d_]+|\d+", apart.lower())

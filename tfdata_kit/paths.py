@@ -46,6 +46,11 @@ def entries(source: Source) -> list[Path]:
     return [entry for part in source for entry in entries(part)]
 
 
+def short_name(parts: list[Path]) -> str:
+    """What a message calls a source with these entries."""
+    return str(parts[0]) + (", ..." if len(parts) > 1 else "")
+
+
 def matches(entry: Path) -> list[Path]:
     """The files and folders that one path or glob names."""
     try:

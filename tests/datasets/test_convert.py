@@ -81,7 +81,7 @@ def ids(dataset):
         "arrays",
     ],
 )
-@pytest.mark.parametrize("batch_size", [None, 4])
+@pytest.mark.parametrize("batch_size", [None, 4], ids=["rows", "batches"])
 def test_everything_comes_back_equal(request, out, rows, name, options, batch_size):
     source = request.getfixturevalue(name)
     kit.convert(source, out, shards=3, **options)
@@ -136,7 +136,9 @@ def test_shares_hold_for_any_number_of_rows(count, weights, seed):
     assert assign_splits(count + 77, shares, seed)[:count].tolist() == dealt.tolist()
 
 
-@pytest.mark.parametrize("share", [0.1, 0.15, 0.4, 0.5])
+@pytest.mark.parametrize(
+    "share", [0.1, 0.15, 0.4, 0.5], ids=["a tenth", "three in twenty", "two fifths", "half"]
+)
 def test_a_pattern_in_the_rows_does_not_decide_their_split(share):
     tested = assign_splits(120_000, {"train": 1 - share, "test": share}, seed=0)
     assert np.abs(tested.reshape(-1, 60).mean(axis=0) - share).max() < 0.05  # give or take 0.01

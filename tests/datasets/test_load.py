@@ -1,5 +1,6 @@
 import gc
 import tempfile
+import weakref
 from tempfile import TemporaryFile
 
 import numpy as np
@@ -100,6 +101,19 @@ def test_no_option_reaches_the_users_stages(table, tmp_path):
         assert kit.load(source, batch_size=4, shuffle=True).options() == tf.data.Options()
 
 
+def tensorflow_frees_generators():
+    """Older releases keep the function of every `from_generator` until Python exits."""
+
+    def generate():
+        yield 0
+
+    watched = weakref.ref(generate)
+    list(tf.data.Dataset.from_generator(generate, output_signature=tf.TensorSpec([], tf.int32)))
+    del generate
+    gc.collect(), gc.collect()
+    return watched() is None
+
+
 def test_the_temporary_file_goes_with_the_last_reader(table, monkeypatch):
     files = []
     monkeypatch.setattr(row_store, "PIECE_BYTES", 500)
@@ -114,6 +128,8 @@ def test_the_temporary_file_goes_with_the_last_reader(table, monkeypatch):
     assert len(next(iterator)) == 40
     del iterator
     gc.collect(), gc.collect()
+    if not files[0].closed and not tensorflow_frees_generators():
+        pytest.xfail("this TensorFlow never lets go of a generator, or of what it reads from")
     assert [file.closed for file in files] == [True]
 
 
@@ -160,7 +176,7 @@ def test_records_after_a_corrupt_one_are_kept(write_records):
     assert (ids(dataset), dataset.skipped) == ([0, 1, 2, 4, 5, 6, 7, 8, 9], 1)
 
 
-@pytest.mark.parametrize("cut", [3, 60])
+@pytest.mark.parametrize("cut", [3, 60], ids=["cut in the signature", "cut in the pixels"])
 def test_an_undecodable_image_in_a_record(write_records, cut):
     image = tf.io.encode_png(np.arange(64, dtype=np.uint8).reshape(8, 8, 1)).numpy()
     path = write_records({"id": i, "image": image[:cut] if i == 1 else image} for i in range(4))

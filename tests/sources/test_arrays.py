@@ -140,7 +140,7 @@ class Marker:
         return self.path.touch, ()
 
 
-@pytest.mark.parametrize("key", ["x", "y"])
+@pytest.mark.parametrize("key", ["x", "y"], ids=["as the images", "as the labels"])
 def test_nothing_is_unpickled(read, tmp_path, pixels, key):
     arrays = {"x": pixels, "y": LABELS, key: np.array([Marker(tmp_path / "ran")] * 20)}
     np.savez(tmp_path / "a.npz", **arrays)

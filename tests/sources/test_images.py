@@ -61,7 +61,9 @@ def test_a_photograph_is_turned_upright(read, write, pixels):
     assert found["image"] == [np.rot90(pixels[0, :4], -1).tolist()]
 
 
-@pytest.mark.parametrize("cut", [0, 20, 90])
+@pytest.mark.parametrize(
+    "cut", [0, 20, 90], ids=["empty", "cut in the header", "cut in the pixels"]
+)
 def test_an_undecodable_image(read, write, tmp_path, pixels, cut):
     write(png(pixels[0]), "a/1.png"), write(png(pixels[1]), "b/2.png")
     write(png(pixels[2])[:cut], "a/bad.png")
@@ -104,7 +106,7 @@ def test_a_heic_photo_is_called_what_it_is(read, write):
 
 
 @pytest.mark.parametrize(("ink", "ground"), [(0, 255), (255, 0)], ids=["black ink", "white ink"])
-@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("channels", [1, 3], ids=["grey", "colour"])
 def test_a_drawing_stands_out_from_its_transparent_ground(read, write, ink, ground, channels):
     drawing = np.zeros((2, 2, 4), np.uint8)
     drawing[0, 0] = ink, ink, ink, 255

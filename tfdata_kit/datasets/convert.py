@@ -11,11 +11,15 @@ import numpy as np
 
 from ..errors import KitError, counted, is_count, require
 from ..progress_bars import progress_bar
-from ..sources.blocks import Rows
+from ..sources.checked_rows import Rows
+from ..sources.files import File
+from ..sources.splits import Split
 from . import output_folder
+from .copy_records import copy_records
 from .encode import encode
 from .manifest import Manifest, ShardEntry
 from .request import Request
+from .schema import Schema
 from .shards import Shards
 from .split_shares import assign_splits, check_shares
 from .writer import SplitWriter
@@ -62,45 +66,30 @@ def convert(
         check_shares(splits)
     request = Request.of(source, like, on_damage, options)
 
-    own_splits = request.source.splits
-    if splits is None and split is None and own_splits != [""]:
-        names, groups = own_splits, [request.select(name) for name in own_splits]
-    else:
-        names = list(splits or [split if isinstance(split, str) else "train"])
-        groups = [request.select(split)]
+    names, groups = _splits_to_write(request, splits, split)
     files = [[f"{name}-{i:05}-of-{shards:05}.tfrecord" for i in range(shards)] for name in names]
-    folder, new = Path(out).expanduser(), set(chain(*files))
+    new_files = set(chain(*files))
+    folder = Path(out).expanduser()
     if not request.manifest and Path(request.source.name).resolve() == folder.resolve():
         raise KitError(f"{folder} is the source itself. Convert into another folder.")
-    output_folder.replaceable_shards(folder, new, overwrite)
+    output_folder.replaceable_shards(folder, new_files, overwrite)  # to refuse before reading
 
     opened = request.open(groups)
-    schemas, streams = zip(*(encode(one, form) for one in opened), strict=True)
-    for name, schema in zip(names, schemas, strict=False):
-        if odd := set(schema.columns) ^ set(schemas[0].columns):
-            raise KitError(
-                f"The splits {names[0]!r} and {name!r} of {request.source.name} differ in their "
-                f"columns: only one has {min(odd)!r}. Convert each into its own folder, as in "
-                f"split={name!r}."
-            )
+    schemas, records = zip(*(_serialize(one, form) for one in opened), strict=True)
+    _require_same_columns(request.source.name, names, schemas)
     request.log.emit_warnings()
+    # For each record, the position in `names` of the split that gets it.
     if splits:
         owners = _assign(opened[0], splits, int(seed))
     else:
         owners = np.repeat(np.arange(len(names), dtype=np.uint16), [one.records for one in opened])
-    for name, count in zip(names, np.bincount(owners, minlength=len(names)), strict=True):
-        if count < shards:
-            raise KitError(
-                f"The split {name!r} would have {count:,} of the {len(owners):,} records, too few "
-                f"for {counted(shards, 'shard')}. Lower shards= or raise its share."
-            )
+    _require_enough_records(names, owners, shards)
 
     plan = opened[0].plan
     with output_folder.staging_in(folder) as staging:
-        old = output_folder.replaceable_shards(
-            folder, new, overwrite
-        )  # another may have finished meanwhile
-        entries = _write(chain(*streams), owners, staging, files, compression)
+        # Asked again, since another conversion may have finished meanwhile.
+        old_files = output_folder.replaceable_shards(folder, new_files, overwrite)
+        entries = _write(chain(*records), owners, staging, files, compression)
         manifest = Manifest(
             folder.absolute(),
             dict(zip(names, entries, strict=True)),
@@ -111,8 +100,43 @@ def convert(
             request.log.skipped,
             plan.options,
         )
-        output_folder.publish(manifest, staging, old)
+        output_folder.publish(manifest, staging, old_files)
     return manifest
+
+
+def _splits_to_write(
+    request: Request, splits: Mapping[str, float] | None, split: Split
+) -> tuple[list[str], list[list[File]]]:
+    """Their names, and the files to read: a group for each name, or one group to share out."""
+    own_splits = request.source.splits
+    if splits is None and split is None and own_splits != [""]:
+        return own_splits, [request.select(name) for name in own_splits]
+    only_name = split if isinstance(split, str) else "train"
+    names = list(splits) if splits else [only_name]
+    return names, [request.select(split)]
+
+
+def _serialize(opened: Rows | Shards, form: str | None) -> tuple[Schema, Iterator[bytes]]:
+    return encode(opened, form) if isinstance(opened, Rows) else copy_records(opened, form)
+
+
+def _require_same_columns(source_name: str, names: list[str], schemas: Sequence[Schema]) -> None:
+    for name, schema in zip(names, schemas, strict=False):
+        if odd := set(schema.columns) ^ set(schemas[0].columns):
+            raise KitError(
+                f"The splits {names[0]!r} and {name!r} of {source_name} differ in their "
+                f"columns: only one has {min(odd)!r}. Convert each into its own folder, as in "
+                f"split={name!r}."
+            )
+
+
+def _require_enough_records(names: list[str], owners: np.ndarray, shards: int) -> None:
+    for name, count in zip(names, np.bincount(owners, minlength=len(names)), strict=True):
+        if count < shards:
+            raise KitError(
+                f"The split {name!r} would have {count:,} of the {len(owners):,} records, too few "
+                f"for {counted(shards, 'shard')}. Lower shards= or raise its share."
+            )
 
 
 def _assign(opened: Rows | Shards, splits: Mapping[str, float], seed: int) -> np.ndarray:

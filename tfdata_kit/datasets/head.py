@@ -4,7 +4,7 @@ import base64
 import json
 import math
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,10 @@ from ..records import framing
 from ..records.by_feature import KINDS, StoredFeature, split_by_feature
 from ..records.survey_data import Shard
 from ..sources.files import File
-from ..sources.read_log import ReadLog
 from ..sources.splits import Split
 from .infer_schema import NoSpec
 from .request import Request
-from .shards import intact_records
+from .shards import each_intact_record
 
 MAX_PIXELS = 10_000  # a larger image is described, not spelt out
 
@@ -49,7 +48,7 @@ def head(
     files = request.select(split)
     format = request.format(files)
     if format == "TFRecord":
-        records = _stored(request, files, skip, n)
+        records = _from_tfrecords(request, files, skip, n)
     else:
         [rows] = request.rows([files], format, row_limit=skip + n)
         records = rows.one_by_one(min(n, rows.block_rows), skip)
@@ -58,23 +57,25 @@ def head(
     request.log.emit_warnings()
 
 
-def _stored(request: Request, files: list[File], skip: int, n: int) -> Iterator[Record]:
+def _from_tfrecords(request: Request, files: list[File], skip: int, n: int) -> Iterator[Record]:
+    """The records after the first `skip`: parsed as `load` would, or as stored if it could not."""
     log = request.log
     try:
         [shards] = request.shards([files], verify=False, row_limit=skip + n)
     except NoSpec:
-        found = [(file.path, framing.sniff(file.path)) for file in files]
-        readable = [
-            Shard(path, compression, 0) for path, compression in found if compression is not None
-        ]
-        yield from map(_as_stored, islice(_serialized(readable, log, None), skip, None))
+        readable = []
+        for file in files:
+            compression = framing.sniff(file.path)
+            if compression is not None:
+                readable.append(Shard(file.path, compression, 0))
+        yield from map(_as_stored, islice(each_intact_record(readable, log), skip, None))
         return
 
     import tensorflow as tf  # here, so that a look at any other format need not wait for it
 
     decodings = shards.schema.parser.decodings.items()
     image_features = [name for name, decoding in decodings if decoding.method == "image"]
-    for record in islice(_serialized(shards.files, log, image_features), skip, None):
+    for record in islice(each_intact_record(shards.files, log, image_features), skip, None):
         try:
             row = shards.schema.parse(tf.constant(record))
         except tf.errors.InvalidArgumentError as error:
@@ -83,13 +84,6 @@ def _stored(request: Request, files: list[File], skip: int, n: int) -> Iterator[
             name: list(one.numpy()) if isinstance(one, tf.RaggedTensor) else one.numpy()
             for name, one in row.items()
         }
-
-
-def _serialized(
-    shards: list[Shard], log: ReadLog, image_features: list[str] | None
-) -> Iterator[bytes]:
-    blocks = (block for shard in shards for block in intact_records(shard, log, image_features))
-    return chain.from_iterable(blocks)
 
 
 def _as_stored(record: bytes) -> Record:
@@ -113,12 +107,13 @@ def _values(column: StoredFeature) -> list[Any]:
 
 
 def _plain(value: Any) -> Any:
+    """The value in the types that JSON has."""
     if isinstance(value, np.ndarray):
         if value.ndim == 3 and value.size > MAX_PIXELS:
             return {"shape": list(value.shape), "dtype": str(value.dtype)}
         if value.dtype.kind in "iub":
             return value.tolist()
-        value = list(value) if value.ndim else value[()]
+        value = list(value) if value.ndim else value[()]  # as NumPy scalars, which keep their type
     if isinstance(value, list):
         return [_plain(one) for one in value]
     if isinstance(value, bytes):

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import KitError, suggest
 from ..progress_bars import progress_bar
@@ -13,7 +14,7 @@ from ..records.summary import Summary
 from ..records.survey import Survey, inspect
 from ..records.survey_data import Shard
 from ..sources.files import File, SourceFiles
-from ..sources.formats import of_format
+from ..sources.formats import files_in_format
 from ..sources.options import Options
 from ..sources.read_log import ReadLog
 from ..sources.scan import LOOKAHEAD_BYTES
@@ -22,6 +23,7 @@ from .schema import Schema, with_image_shape
 from .shards import Shards, intact_copy, intact_records
 
 _LOOKAHEAD_RECORDS = 1000  # of a source too large to survey whole for `head`
+_MOST_FEATURE_SETS = 200  # that are compared, each with every other
 
 
 class NoSpec(KitError):
@@ -36,61 +38,51 @@ def infer_shards(
     verify: bool,
     row_limit: int | None,
 ) -> list[Shards]:
-    wanted = [file for group in groups for file in group]
-    units = [[file.path for file in group] for group in groups]
-    units += _other_splits(source, wanted, options)
-    survey = _survey(units, row_limit, log)
-    for paths in units[: len(groups)]:
+    """Each group of files as `Shards`. With `row_limit`, damage is left for the reader to meet."""
+    wanted = [[file.path for file in group] for group in groups]
+    others = _other_splits(source, [file for group in groups for file in group], options)
+    survey = _survey(wanted + others, row_limit, log)
+    for paths in wanted:
         _require_examples(survey, paths, log, told_later=bool(row_limit))
         _require_related(survey, paths, source, log)
 
     surveyed = {shard.path: shard for shard in survey.files}
-    found = [[surveyed[path] for path in paths if path in surveyed] for paths in units]
+    found = [[surveyed[path] for path in paths if path in surveyed] for paths in wanted]
     image_features = _image_features(survey) if verify and not row_limit else []
-    checked = found[: len(groups)]
+    checked = found
     if not row_limit:
-        checked = [_checked(own, survey, image_features, log) for own in checked]
-    for own, group in zip(checked, groups, strict=True):
-        if not own:
+        checked = [_checked(shards, survey, image_features, log) for shards in found]
+    for shards, group in zip(checked, groups, strict=True):
+        if not shards:
             raise log.no_rows_error(group[0].path)
-    if image_features and checked != found[: len(groups)]:  # a bad image may have spoilt the spec
-        found[: len(groups)] = checked
-        units = [[shard.path for shard in own] for own in found]
-        survey = _survey(units, None, log)
+    if image_features and checked != found:  # a bad image may have spoilt the spec: survey again
+        wanted = [[shard.path for shard in shards] for shards in checked]
+        others = [[path for path in paths if path in surveyed] for paths in others]
+        survey = _survey(wanted + others, None, log)
 
+    shape = tuple(map(int, options.shape)) if options.shape else None
+    for_like = Options(label=options.label, shape=shape)
     opened = []
-    for own, paths, group in zip(checked, units, groups, strict=False):
-        schema = _schema(survey, paths, units, options, group[0].path)
-        schema, class_names = tfds.apply_features_json(
-            schema, survey, group[0].path.parent, options
-        )
-        inherited = Options(
-            label=options.label, shape=options.shape and tuple(map(int, options.shape))
-        )
-        opened.append(
-            Shards(
-                own,
-                schema,
-                sum(map(_record_bytes, own)),
-                class_names,
-                inherited,
-                _byte_sizes(survey),
-            )
-        )
+    for shards, paths, group in zip(checked, wanted, groups, strict=True):
+        first = group[0].path  # the user's own file, where `paths` may be copies
+        schema = _schema(survey, paths, wanted + others, options, first)
+        schema, class_names = tfds.apply_features_json(schema, survey, first.parent, options)
+        size = sum(map(_record_bytes, shards))
+        opened.append(Shards(shards, schema, size, class_names, for_like, _byte_sizes(survey)))
     return opened
 
 
 def _other_splits(source: SourceFiles, wanted: list[File], options: Options) -> list[list[Path]]:
     asked = set(wanted)
-    others = [file for file in source.context(wanted) if file not in asked]
+    others = [file for file in source.files_to_plan(wanted) if file not in asked]
     by_split: dict[str, list[Path]] = {}
-    for file in of_format(others, "TFRecord", options):
+    for file in files_in_format(others, "TFRecord", options):
         by_split.setdefault(file.split, []).append(file.path)
     return list(by_split.values())
 
 
-def _survey(units: list[list[Path]], row_limit: int | None, log: ReadLog) -> Survey:
-    paths = [path for unit in units for path in unit]
+def _survey(splits: list[list[Path]], row_limit: int | None, log: ReadLog) -> Survey:
+    paths = [path for split in splits for path in split]
     is_large = sum(path.stat().st_size for path in paths if path.exists()) > LOOKAHEAD_BYTES
     most = max(row_limit, _LOOKAHEAD_RECORDS) if row_limit and is_large else None
     survey = inspect(paths, max_records=most)
@@ -114,21 +106,33 @@ def _require_examples(survey: Survey, paths: list[Path], log: ReadLog, told_late
         )
 
 
+class _FeatureSet(NamedTuple):
+    """The features that a file has."""
+
+    always: frozenset[str]  # in every record
+    ever: frozenset[str]
+
+    def is_unrelated_to(self, other: "_FeatureSet") -> bool:
+        """So if they share none, or if each has one throughout that the other never has."""
+        share_nothing = self.ever and other.ever and self.ever.isdisjoint(other.ever)
+        each_has_its_own = self.always - other.ever and other.always - self.ever
+        return bool(share_nothing or each_has_its_own)
+
+
 def _require_related(survey: Survey, paths: list[Path], source: SourceFiles, log: ReadLog) -> None:
-    """Files are unrelated if each has a feature throughout that the other never has."""
+    """Refuse to join files with unrelated features, unless the user listed them."""
     records = {shard.path: shard.records for shard in survey.files}
-    kinds: dict[tuple[frozenset[str], frozenset[str]], Path] = {}
+    first_with: dict[_FeatureSet, Path] = {}
     for path in filter(records.get, paths):
         counts = survey.presence[path]
         always = frozenset(name for name in counts if counts[name] >= records[path])
-        kinds.setdefault((always, frozenset(counts)), path)
-    for (ours, our_path), (theirs, their_path) in combinations(list(kinds.items())[:200], 2):
-        (we_always, we_ever), (they_always, they_ever) = ours, theirs
-        share_nothing = we_ever and they_ever and not we_ever & they_ever
-        if share_nothing or (we_always - they_ever and they_always - we_ever):
+        first_with.setdefault(_FeatureSet(always, frozenset(counts)), path)
+    for one, other in combinations(list(first_with)[:_MOST_FEATURE_SETS], 2):
+        if one.is_unrelated_to(other):
             found = (
-                f"{our_path} and {their_path} hold different features: only the first has "
-                f"{min(we_ever - they_ever)!r}, and only the second {min(they_ever - we_ever)!r}."
+                f"{first_with[one]} and {first_with[other]} hold different features: only the "
+                f"first has {min(one.ever - other.ever)!r}, and only the second "
+                f"{min(other.ever - one.ever)!r}."
             )
             if not source.is_a_list:
                 raise KitError(f"{found} Load them one at a time, or list the files to join them.")
@@ -154,22 +158,25 @@ def _checked(
 
 
 def _schema(
-    survey: Survey, paths: list[Path], units: list[list[Path]], options: Options, name: Path
+    survey: Survey, paths: list[Path], splits: list[list[Path]], options: Options, name: Path
 ) -> Schema:
     """For the features that `paths` have. One that another split lacks is not thereby a list."""
 
-    def names_in(unit: list[Path]) -> set[str]:
-        return {name for path in unit for name in survey.presence.get(path, ())}
+    def names_in(split: list[Path]) -> set[str]:
+        return {name for path in split for name in survey.presence.get(path, ())}
 
     records = {shard.path: shard.records for shard in survey.files}
-    could_have: Counter[str] = Counter()
-    for unit in units:
-        could_have.update(dict.fromkeys(names_in(unit), sum(records.get(p, 0) for p in unit)))
+    could_have: Counter[str] = Counter()  # by feature, the records in the splits that have it
+    for split in splits:
+        size = sum(records.get(path, 0) for path in split)
+        could_have.update(dict.fromkeys(names_in(split), size))
     own = names_in(paths)
 
     def fields(summaries: dict[str, Summary]) -> dict[str, Field]:
         found = {}
-        for key in filter(own.__contains__, summaries):
+        for key in summaries:
+            if key not in own:
+                continue
             field = field_for(key, summaries[key], could_have[key])
             if field is None:
                 kinds = " and as ".join(summaries[key].kinds)

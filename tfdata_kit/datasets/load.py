@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from ..errors import is_count, require
-from ..sources.blocks import Rows
+from ..sources.checked_rows import Rows
 from .feed_rows import from_rows
 from .feed_shards import from_shards
 from .request import Request
@@ -60,6 +60,8 @@ def load(
         dataset = from_rows(opened, size, shuffle, seed)
     else:
         dataset = from_shards(opened, size, shuffle, seed)
-    dataset.records, dataset.skipped = opened.records, request.log.skipped
-    dataset.plan, dataset.class_names = opened.plan, opened.plan.class_names
+    dataset.records = opened.records
+    dataset.skipped = request.log.skipped
+    dataset.class_names = opened.plan.class_names
+    dataset.plan = opened.plan  # for `like=`
     return dataset

@@ -115,6 +115,7 @@ def _as_json(content: dict[str, Any]) -> str:
 
 
 def _replace(folder: Path, text: str) -> None:
+    """Write the manifest in one step, so that nobody reads half of it."""
     draft = folder / f".{NAME}.partial"
     with open(draft, "w", encoding="utf-8") as file:
         file.write(text)
@@ -132,6 +133,7 @@ def _content(folder: Path) -> dict[str, Any] | None:
     try:
         data = json.loads(text)
     except ValueError as error:
+        # Only the kit's shards beside it show that a file which is not JSON was the kit's.
         if not any(SHARD_NAME.fullmatch(child.name) for child in folder.iterdir()):
             return None
         raise _damaged(folder, error) from None
@@ -182,8 +184,15 @@ def _parse(folder: Path, data: dict[str, Any]) -> Manifest:
         for shard in (shard for shards in splits.values() for shard in shards):
             if not SHARD_NAME.fullmatch(shard.file):
                 raise ValueError(f"{shard.file!r} is not a shard's name")
-        details = [data[key] for key in ("class_names", "compression", "seed", "skipped")]
-        details.append(Options(**data.get("options", {})))
-        return Manifest(folder, splits, Schema.from_json(data["schema"]), *details)
+        return Manifest(
+            folder,
+            splits,
+            Schema.from_json(data["schema"]),
+            data["class_names"],
+            data["compression"],
+            data["seed"],
+            data["skipped"],
+            Options(**data.get("options", {})),
+        )
     except (KitError, KeyError, TypeError, ValueError, AttributeError) as error:
         raise _damaged(folder, error) from None

@@ -12,6 +12,7 @@ from .shards import Shards
 
 
 def match_like(shards: Shards, like: Plan, log: ReadLog) -> Shards:
+    """The shards, with a schema that gives `like`'s columns and class numbers."""
     where, schema = shards.files[0].path, shards.schema
     if like.options.shape and not shards.options.shape:
         schema = with_image_shape(schema, like.options, shards.byte_sizes)
@@ -22,7 +23,8 @@ def match_like(shards: Shards, like: Plan, log: ReadLog) -> Shards:
             schema = _widened(schema, wanted)
     schema = replace(schema, columns=names)
     for column in schema.plan_columns():
-        if column != (wanted := like.column(column.name) or column):
+        wanted = like.column(column.name) or column
+        if column != wanted:
             raise KitError(
                 f"{where}: {column.name!r} is {own[column.name].type}, but {wanted.type} in like=."
             )
@@ -30,7 +32,8 @@ def match_like(shards: Shards, like: Plan, log: ReadLog) -> Shards:
         if unknown := [name for name in shards.class_names if name not in like.class_names]:
             raise KitError(f"{where} has the class {unknown[0]!r}, which like= does not have.")
         numbers = [like.class_names.index(name) for name in shards.class_names]
-        schema = replace(schema, renumbered=dict.fromkeys(label_names(names)[:1], numbers))
+        likeliest_label = label_names(names)[:1]
+        schema = replace(schema, renumbered=dict.fromkeys(likeliest_label, numbers))
     return replace(shards, schema=schema, class_names=like.class_names or shards.class_names)
 
 

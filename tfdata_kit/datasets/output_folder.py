@@ -28,7 +28,8 @@ def replaceable_shards(folder: Path, new: set[str], overwrite: bool) -> set[str]
     old = manifests.owned(folder)
     if old is not None and not overwrite:
         raise KitError(f"{folder} already holds a conversion. Pass overwrite=True to replace it.")
-    for name in sorted(new | {manifests.NAME} if old is None else new - old):
+    must_be_free = (new | {manifests.NAME}) if old is None else (new - old)
+    for name in sorted(must_be_free):
         if os.path.lexists(folder / name):
             raise KitError(
                 f"{folder / name} is in the way, and no manifest says that the kit wrote it. "
@@ -75,17 +76,20 @@ def _process_mark(pid: int) -> str:
 def _is_running(staging: Path) -> bool:
     mark = staging.name.removeprefix(_STAGING)
     try:
-        return mark.startswith(f"{_process_mark(int(mark.partition('-')[0]))}-")
+        pid = int(mark.partition("-")[0])
+        return mark.startswith(f"{_process_mark(pid)}-")
     except (ValueError, psutil.NoSuchProcess):
         return False
 
 
 def publish(manifest: Manifest, staging: Path, old: set[str]) -> None:
     """Move whole shards into place. Until the last step, the folder says that it is unfinished."""
-    folder, new = manifest.folder, {path.name for path in manifest.files()}
-    for name in new if old else ():  # so that a power cut cannot lose both the old and the new
-        with open(staged_path(staging, name), "ab") as file:
-            os.fsync(file.fileno())
+    folder = manifest.folder
+    new = {path.name for path in manifest.files()}
+    if old:  # so that a power cut cannot lose both the old and the new
+        for name in new:
+            with open(staged_path(staging, name), "ab") as file:
+                os.fsync(file.fileno())
     manifests.mark_unfinished(folder, old | new)
     for name in new:
         staged_path(staging, name).replace(folder / name)

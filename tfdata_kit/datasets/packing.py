@@ -16,14 +16,17 @@ _COUNTS = tf.TensorSpec([None], tf.int64)
 
 
 class Packing:
+    """`pack` runs in Python and gives `signature`; `unpack` undoes it in TensorFlow ops."""
+
     def __init__(self, columns: list[Column]) -> None:
         self._columns = columns
         specs = []  # of each array: a column, or a list's values and then its row splits
         for column in columns:
-            inner = () if column.is_list else column.shape
-            specs.append(tf.TensorSpec([None, *inner], column.dtype))
-            specs += [_COUNTS] if column.is_list else []
-        self._groups: dict[tf.TensorSpec, list[int]] = {}
+            if column.is_list:
+                specs += [tf.TensorSpec([None], column.dtype), _COUNTS]
+            else:
+                specs.append(tf.TensorSpec([None, *column.shape], column.dtype))
+        self._groups: dict[tf.TensorSpec, list[int]] = {}  # the numbers of the arrays of each spec
         for number, spec in enumerate(specs):
             self._groups.setdefault(spec, []).append(number)
         as_one_string = (tf.TensorSpec([], tf.string), _COUNTS)  # with the size of each text
@@ -56,9 +59,10 @@ class Packing:
             parts = tf.split(values, tf.gather(lengths, numbers)) if len(numbers) > 1 else [values]
             tensors.update(zip(numbers, parts, strict=True))
         arrays = (tensors[number] for number in range(len(tensors)))
-        return {
-            column.name: tf.RaggedTensor.from_row_splits(next(arrays), next(arrays), validate=False)
-            if column.is_list
-            else next(arrays)
-            for column in self._columns
-        }
+        block = {}
+        for column in self._columns:
+            values = next(arrays)
+            if column.is_list:
+                values = tf.RaggedTensor.from_row_splits(values, next(arrays), validate=False)
+            block[column.name] = values
+        return block

@@ -39,5 +39,5 @@ def preview(
     parser = shards.schema.parser
     decodings = {name: one for name, one in parser.decodings.items() if one.method != "image"}
     schema = replace(shards.schema, parser=replace(parser, decodings=decodings))
-    dataset = from_shards(replace(shards, schema=schema), None, False, None)
+    dataset = from_shards(replace(shards, schema=schema))
     return Preview(shards.records, shards.class_names, lambda: iter(dataset))

@@ -22,15 +22,19 @@ class Schema:
     renumbered: dict[str, list[int]] = field(default_factory=dict)  # each label's new number
 
     def plan_columns(self) -> list[Column]:
+        """The type and shape of each column that `parse` gives."""
         parser = self.parser
         steps = {parser.list_key(name): one for name, one in (parser.feature_lists or {}).items()}
         columns = []
         for name in self.columns:
-            stored, decoding = parser.features.get(name) or steps[name], parser.decodings.get(name)
+            stored = parser.features.get(name) or steps[name]
+            decoding = parser.decodings.get(name)
+            # From the outside in: a feature list's steps, the stored values, and each value's own.
             shape: list[int | None] = [None] if name in steps else []
             shape += [None] if stored.shape is None else stored.shape
             shape += decoding.shape if decoding else self.item_shapes.get(name, ())
-            shape = [*shape[1:], shape[0]] if name in self.planes else shape
+            if name in self.planes:
+                shape = [*shape[1:], shape[0]]
             columns.append(Column(name, (decoding or stored).dtype, tuple(shape)))
         return columns
 
@@ -43,8 +47,8 @@ class Schema:
             if isinstance(values, tf.RaggedTensor):
                 row[name] = values.with_row_splits_dtype(tf.int64)
         for name in self.planes:
-            batch = list(range(row[name].shape.rank - 3))
-            row[name] = tf.transpose(row[name], batch + [len(batch) + axis for axis in (1, 2, 0)])
+            *batch, channels, height, width = range(row[name].shape.rank)
+            row[name] = tf.transpose(row[name], [*batch, height, width, channels])
         for name, shape in self.item_shapes.items():
             row[name] = _folded(row[name], shape)
         for name, numbers in self.renumbered.items():
@@ -113,8 +117,10 @@ def with_image_shape(schema: Schema, options: Options, byte_sizes: dict[str, int
     """With `shape` as the shape of each feature that has just that many values or bytes."""
     assert options.shape and options.image_shape
     stored = tuple(map(int, options.shape)) if options.planes else options.image_shape
-    size, parser = math.prod(stored), schema.parser
-    features, decodings, folded = dict(parser.features), dict(parser.decodings), []
+    size = math.prod(stored)
+    parser = schema.parser
+    features, decodings = dict(parser.features), dict(parser.decodings)
+    folded = []
     for name, one in parser.features.items():
         if one.shape == (size,) and one.dtype != "string":
             features[name] = replace(one, shape=stored)

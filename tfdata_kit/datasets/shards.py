@@ -6,7 +6,6 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from pathlib import Path
 
 from PIL import Image
@@ -45,11 +44,12 @@ class Shards:
 
 
 def from_manifest(
-    manifest: Manifest, files: list[File], log: ReadLog, verify: bool | None
+    manifest: Manifest, files: list[File], log: ReadLog, verify: bool, repair: bool
 ) -> Shards:
-    """Converted shards, checked against the sizes and counts that their manifest gives.
+    """Converted shards, checked against the sizes that their manifest gives.
 
-    With `verify=None`, a harmed shard is left as it is, for a reader who will meet the damage.
+    `verify` checks their checksums and counts too. With `repair`, an intact copy stands in for a
+    damaged shard; without, it is left as it is, for a reader who will meet the damage.
     """
     listed = {entry.file: entry for entries in manifest.splits.values() for entry in entries}
     entries = [listed[file.path.name] for file in files]
@@ -57,11 +57,14 @@ def from_manifest(
     with progress_bar("Checking shards", sum(entry.bytes for entry in entries)) as bar:
         for entry in entries:
             shard = Shard(manifest.folder / entry.file, manifest.compression, entry.records)
-            if fault := _size_fault(shard.path, entry) or (verify and _record_fault(shard)):
-                log.damage(fault, 0)
+            fault = _size_fault(shard.path, entry)
+            if verify and not fault:
+                fault = _record_fault(shard)
+            if fault:
+                log.damage(fault, count=0)  # how many records are lost is known only below
                 if not shard.path.exists():
                     shard = replace(shard, records=0)
-                elif verify is not None:
+                elif repair:
                     shard = intact_copy(shard, [])
                 log.skipped += max(0, entry.records - shard.records)
             if shard.records:
@@ -76,7 +79,8 @@ def from_manifest(
 def _size_fault(path: Path, entry: ShardEntry) -> str:
     if not path.exists():
         return f"{path} is missing; the manifest lists it with {entry.records:,} records."
-    if (size := path.stat().st_size) == entry.bytes:
+    size = path.stat().st_size
+    if size == entry.bytes:
         return ""
     how = "cut short" if size < entry.bytes else "too long"
     return f"{path} is {how}: it has {size:,} bytes, but the manifest says {entry.bytes:,}."
@@ -96,7 +100,11 @@ def _record_fault(shard: Shard) -> str:
 def intact_records(
     shard: Shard, log: ReadLog, image_features: list[str] | None = None
 ) -> Iterator[list[bytes]]:
-    """Records whose checksums hold; with `image_features`, Examples whose images decode too."""
+    """A block at a time, the records whose checksums hold.
+
+    If `image_features` is a list, even an empty one, a record must also be an Example in which
+    those images decode.
+    """
     for block in framing.read(shard.path, shard.compression):
         if isinstance(block, framing.Damage):
             log.damage(str(block))
@@ -107,6 +115,15 @@ def intact_records(
             log.damage(f"{shard.path}, record {number} at offset {offset}: {fault}.")
         if len(faults) < len(block.records):
             yield [record for row, record in enumerate(block.records) if row not in faults]
+
+
+def each_intact_record(
+    shards: list[Shard], log: ReadLog, image_features: list[str] | None = None
+) -> Iterator[bytes]:
+    """As `intact_records`, one at a time."""
+    for shard in shards:
+        for records in intact_records(shard, log, image_features):
+            yield from records
 
 
 def _faults(records: list[bytes], image_features: list[str]) -> dict[int, str]:
@@ -134,11 +151,10 @@ def intact_copy(shard: Shard, image_features: list[str]) -> Shard:
     try:
         folder = tempfile.mkdtemp(prefix="tfdata-kit-")
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
-        path, count = Path(folder, shard.path.name), 0
+        path = Path(folder, shard.path.name)
+        count = 0
         with tf.io.TFRecordWriter(bytes(path)) as writer:
-            for record in chain.from_iterable(
-                intact_records(shard, ReadLog("skip"), image_features)
-            ):
+            for record in each_intact_record([shard], ReadLog("skip"), image_features):
                 writer.write(record)
                 count += 1
     except (OSError, tf.errors.OpError) as error:

@@ -54,5 +54,6 @@ def _picked(rows: int, share: float, random: np.random.RandomState) -> np.ndarra
     draws = random.random_sample((runs, run + 1))
     # What is due by the end of each run is rounded at random, to give every row the same chance.
     due = np.floor((np.arange(1, runs + 1) * run * share).round(6) + draws[:, 0])
-    ranks = draws[:, 1:].argsort(axis=1).argsort(axis=1)
-    return (ranks < np.diff(due, prepend=0)[:, None]).ravel()[:rows]
+    ranks = draws[:, 1:].argsort(axis=1).argsort(axis=1)  # a random order within each run
+    to_pick = np.diff(due, prepend=0)  # from each run
+    return (ranks < to_pick[:, None]).ravel()[:rows]

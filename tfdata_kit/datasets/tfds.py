@@ -51,11 +51,14 @@ def apply_features_json(
 def _features(
     node: dict[str, Any], keys: tuple[str, ...], outer: tuple[int | None, ...]
 ) -> Iterator[_Feature]:
+    """The features below a node of the JSON. `outer` has the lengths of the sequences around it."""
     if "type" in node and "content" in node:  # as TFDS wrote it before version 4.5
-        kind, content = node["type"].rpartition(".")[2].lower(), node["content"]
+        kind = node["type"].rpartition(".")[2].lower()
+        content = node["content"]
     else:
-        kind = next((key for key in node if isinstance(node[key], dict)), "")
-        kind, content = kind.lower(), node.get(kind, {})
+        holder = next((key for key in node if isinstance(node[key], dict)), "")
+        kind = holder.lower()
+        content = node.get(holder, {})
     if kind == "featuresdict":
         for key, inner in content.get("features", content).items():
             yield from _features(inner, (*keys, key), outer)
@@ -77,7 +80,8 @@ def _with_shape(schema: Schema, feature: _Feature, survey: Survey) -> Schema:
     field, decoding = parser.features[name], parser.decodings.get(name)
     summary = survey.features[name]
     known = tuple(size for size in shape if size)
-    size, is_fixed = math.prod(known), None not in shape
+    size = math.prod(known)
+    is_fixed = None not in shape
     is_a_list = bool(shape) and shape[0] is None and None not in shape[1:]
 
     def having(field: Field = field, decoding: Decoding | None = decoding) -> Schema:
@@ -87,7 +91,8 @@ def _with_shape(schema: Schema, feature: _Feature, survey: Survey) -> Schema:
 
     if decoding and decoding.method == "image":
         channels = shape[-1] if shape and shape[-1] in CHANNELS else decoding.shape[2]
-        stored = Field("string") if len(shape) == 4 and shape[0] is None else field
+        is_list_of_images = len(shape) == 4 and shape[0] is None
+        stored = Field("string") if is_list_of_images else field
         return having(stored, replace(decoding, shape=(*decoding.shape[:2], channels)))
     if str(feature.details.get("encoding")).lower() == "bytes":
         dtype = feature.details["dtype"]

@@ -12,7 +12,7 @@ import polars as pl
 
 from ..errors import KitError
 from .blocks import BLOCK_BYTES
-from .options import CHANNELS, Options
+from .options import CHANNELS, Options, has_channels_first
 from .read_log import ReadLog
 from .streams import read_up_to
 from .tables import Arrays, Chunk, Kind, Labels, Pixels, Table
@@ -29,19 +29,21 @@ def flat_image_shape(values: int, options: Options) -> tuple[int, ...] | None:
 
 def pixels_kind(where: str, dims: tuple[int, ...], dtype: np.dtype, options: Options) -> Pixels:
     """How an array of `dims`, with an image along its first axis, is read."""
-    own = dims[1:]
+    sides = dims[1:]
     planes = options.planes
-    if len(own) == 1:
-        shape = flat_image_shape(own[0], options)
-    elif len(own) == 3 and options.image_shape:
-        planes = own[0] in CHANNELS and own[2] > max(CHANNELS) and own != options.image_shape
-        upright = (*own[1:], own[0]) if planes else own
-        shape = upright if upright == options.image_shape else None
-    elif options.shape:
-        shape = flat_image_shape(math.prod(own), options)
-    else:
-        shape = (*own, 1)[:3] if len(own) == 2 or (len(own) == 3 and own[2] <= 4) else None
-    if not shape or not own:
+    shape: tuple[int, ...] | None = None
+    if len(sides) == 3 and options.image_shape:
+        planes = has_channels_first(sides) and sides != options.image_shape
+        channels_last = (*sides[1:], sides[0]) if planes else sides
+        if channels_last == options.image_shape:
+            shape = channels_last
+    elif len(sides) == 1 or options.shape:
+        shape = flat_image_shape(math.prod(sides), options)
+    elif len(sides) == 2:
+        shape = (*sides, 1)
+    elif len(sides) == 3 and sides[2] <= max(CHANNELS):
+        shape = sides
+    if not shape or not sides:
         fitted = f", which shape={options.shape} does not fit" if options.shape else ""
         raise KitError(
             f"{where} holds an array of shape {dims}{fitted}. Images are (count, height, width) "
@@ -59,10 +61,16 @@ def array_kind(dims: tuple[int, ...], dtype: np.dtype) -> Arrays:
 
 
 def flat_rows(array: np.ndarray) -> pl.Series:
+    """A column with each row's values end to end, in a type and byte order that Polars takes."""
     dtype = array.dtype.newbyteorder("=")
     if dtype in (np.bool_, np.float16):
         dtype = np.dtype(np.uint8 if dtype == np.bool_ else np.float32)
     return pl.Series(np.ascontiguousarray(array, dtype).reshape(-1, math.prod(array.shape[1:])))
+
+
+def flat_values(array: np.ndarray) -> pl.Series:
+    """As `flat_rows`, for an array with a single value in each row."""
+    return flat_rows(array[:, None]).arr.first()
 
 
 def label_column(labels: np.ndarray, count: int, path: Path) -> tuple[pl.Series, Labels]:
@@ -76,7 +84,7 @@ def label_column(labels: np.ndarray, count: int, path: Path) -> tuple[pl.Series,
         text = np.char.decode(labels, errors="replace") if labels.dtype.kind == "S" else labels
         names = pl.Series(text.tolist(), dtype=pl.String).str.strip_chars()
         return names, Labels(are_names=True, classes=tuple(filter(None, names.unique())))
-    return flat_rows(labels[:, None]).arr.first(), Labels()
+    return flat_values(labels), Labels()
 
 
 @dataclass(frozen=True)
@@ -89,10 +97,12 @@ class StoredArray:
 
 
 class ArrayTable(Table):
+    """One large array that is read bit by bit, and small columns beside it that are in memory."""
+
     def __init__(
         self, path: Path, stored: StoredArray, kinds: dict[str, Kind], beside: dict[str, pl.Series]
     ) -> None:
-        """The first of `kinds` is the stream's, and the others are for the columns `beside` it."""
+        """The first of `kinds` is for `stored`, and the others are for the columns `beside` it."""
         self.name, self.kinds = str(path), kinds
         self._stored, self._beside = stored, beside
         self.other_names: list[str] = []  # such as that of the array which became "label"
@@ -102,8 +112,9 @@ class ArrayTable(Table):
         return [*self.kinds, *self.other_names]
 
     def chunks(self, log: ReadLog) -> Iterator[Chunk]:
-        (count, *own), dtype = self._stored.dims, self._stored.dtype
-        row_bytes = math.prod(own) * dtype.itemsize
+        count, dtype = self._stored.dims[0], self._stored.dtype
+        row_values = math.prod(self._stored.dims[1:])
+        row_bytes = row_values * dtype.itemsize
         step = max(1, BLOCK_BYTES // row_bytes)
         with self._stored.open() as file:
             for start in range(0, count, step):
@@ -111,7 +122,7 @@ class ArrayTable(Table):
                 data = read_up_to(file, wanted * row_bytes)
                 whole = len(data) // row_bytes
                 if whole:
-                    values = np.frombuffer(data, dtype, whole * math.prod(own))
+                    values = np.frombuffer(data, dtype, whole * row_values)
                     yield self._chunk(values.reshape(whole, -1), start)
                 if whole < wanted:
                     message = f"{self.name} ends after {start + whole:,} of its {count:,} images."

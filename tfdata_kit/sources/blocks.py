@@ -1,16 +1,12 @@
 """What comes out of a source: blocks of rows, with each column in its final type."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
-
-from .plan import Plan
-from .row_store import Piece, RowStore
 
 BLOCK_BYTES = 4 << 20
 
@@ -86,53 +82,3 @@ Block = dict[str, Any]
 
 def as_array(values: np.ndarray | Texts) -> np.ndarray:
     return np.array(values.tolist(), object) if isinstance(values, Texts) else values
-
-
-@dataclass(frozen=True)
-class Rows:
-    """The checked rows of the splits that were asked for."""
-
-    plan: Plan
-    store: RowStore
-    pieces: list[Piece]
-    finish: Callable[[pl.DataFrame], Block]
-    photo_columns: list[str]
-    has_class_folders: bool
-
-    @property
-    def records(self) -> int:
-        return sum(piece.rows for piece in self.pieces)
-
-    @property
-    def block_rows(self) -> int:
-        """How many rows make a block of a few megabytes."""
-        images = [column.shape for column in self.plan.columns if column.is_image]
-        pixels = sum(math.prod(side or 512 for side in shape) for shape in images)
-        stored = sum(piece.size for piece in self.pieces) // self.records
-        # Finishing a block costs something for each column, so wide rows come in larger blocks.
-        size = BLOCK_BYTES * min(4, math.ceil(len(self.plan.columns) / 8))
-        return max(1, size // max(pixels, stored, 1))
-
-    def blocks(self, rows: int | None = None, seed: int | None = None) -> Iterator[Block]:
-        """Every row once, `rows` at a time; in the source's order, or mixed by `seed`."""
-        rows = rows or self.block_rows
-        if seed is None:
-            return map(self.finish, self.store.in_order(self.pieces, rows))
-        return map(self.finish, self.store.shuffled(self.pieces, rows, seed))
-
-    def one_by_one(self, rows: int | None = None, skip: int = 0) -> Iterator[dict[str, Any]]:
-        """Each row after the first `skip`, of which `rows` are finished at a time."""
-        for frame in self.store.in_order(self.pieces, self.block_rows):
-            for part in frame.slice(min(skip, len(frame))).iter_slices(rows or len(frame)):
-                block = self.finish(part)
-                for values in zip(*block.values(), strict=True):
-                    yield dict(zip(block, values, strict=True))
-            skip = max(0, skip - len(frame))
-
-    def folder_classes(self) -> dict[str, np.ndarray] | None:
-        """The rows of each class, if the source is a folder of images for each."""
-        if not self.has_class_folders:
-            return None
-        labels = pl.concat(self.store.in_order(self.pieces, self.records)).get_column("label")
-        rows = labels.to_frame().with_row_index().group_by("label").agg("index")
-        return {name: np.array(own) for name, own in rows.iter_rows()}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from .. import paths
 from ..errors import KitError
@@ -22,18 +23,26 @@ from .read_log import ReadLog
 from .streams import GZIP_ERRORS, open_bytes
 from .tables import Table
 
-_FOR_COLUMNS = ["label", "shape", "types", "lists", "defaults", "decimal", "columns"]
-_FOR_COLUMNS += ["images", "fetch_seconds", "fetch_bytes"]
-OPTIONS = {  # by format: what it is called, and the options that apply
-    "text": ("delimited text", [*_FOR_COLUMNS, "encoding", "delimiter", "header"]),
-    "JSON lines": ("JSON lines", [*_FOR_COLUMNS, "encoding"]),
-    "Parquet": ("Parquet files", _FOR_COLUMNS),
-    "memory": ("a DataFrame or a mapping", _FOR_COLUMNS),
-    "images": ("image files", ["label", "shape"]),
-    "IDX": ("IDX files", ["label", "shape"]),
-    "NPZ": ("NPZ files", ["label", "shape"]),
-    "TFRecord": ("TFRecord files", ["label", "shape"]),
+
+class Format(NamedTuple):
+    description: str  # for messages
+    options: list[str]  # those that apply
+
+
+_FOR_ALL = ["label", "shape"]
+_FOR_URLS = ["fetch_seconds", "fetch_bytes"]
+_FOR_TABLES = [*_FOR_ALL, *_FOR_URLS, "types", "lists", "defaults", "decimal", "columns", "images"]
+FORMATS = {
+    "text": Format("delimited text", [*_FOR_TABLES, "encoding", "delimiter", "header"]),
+    "JSON lines": Format("JSON lines", [*_FOR_TABLES, "encoding"]),
+    "Parquet": Format("Parquet files", _FOR_TABLES),
+    "memory": Format("a DataFrame or a mapping", _FOR_TABLES),
+    "images": Format("image files", _FOR_ALL),
+    "IDX": Format("IDX files", _FOR_ALL),
+    "NPZ": Format("NPZ files", _FOR_ALL),
+    "TFRecord": Format("TFRecord files", _FOR_ALL),
 }
+_BY_FILE_TYPE = {"JSON lines": "JSON lines", "Parquet": "Parquet", "IDX": "IDX", "ZIP": "NPZ"}
 _ADVICE = {
     "NPY": "Pass numpy.load(file) in a dict, or save it with numpy.savez(file, x=..., y=...).",
     "JSON": "The kit reads JSON with one object on each line. Or pass pandas.read_json(file).",
@@ -43,7 +52,7 @@ _KNOWN = "The kit reads CSV, JSON lines, Parquet, IDX, NPZ, TFRecord and image f
 
 
 def format_of(path: Path, options: Options) -> str:
-    """A key of `OPTIONS`, told from the bytes."""
+    """A key of `FORMATS`, told from the bytes."""
     if is_image_file(path):
         return "images"
     if message := paths.not_data(path):
@@ -51,19 +60,20 @@ def format_of(path: Path, options: Options) -> str:
     head = b""
     with suppress(*GZIP_ERRORS), open_bytes(path) as file:
         head = file.read1(HEAD_BYTES)
+    is_binary = b"\0" in head
     could_be_zlib = head.startswith(b"x")
-    if (0 in head or could_be_zlib or not head) and framing.sniff(path) is not None:
+    if (is_binary or could_be_zlib or not head) and framing.sniff(path) is not None:
         return "TFRecord"
     if options.encoding:
         head = head.decode(options.encoding, errors="ignore").encode()
     found = file_type(head)
-    if found and found.name in ("JSON lines", "Parquet", "IDX", "ZIP"):
-        return "NPZ" if found.name == "ZIP" else found.name
+    if found and found.name in _BY_FILE_TYPE:
+        return _BY_FILE_TYPE[found.name]
     if found:
         raise KitError(f"{path} is {found.description}. {_ADVICE.get(found.name, _KNOWN)}")
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise KitError(f"{path} is UTF-16 text, not UTF-8. Pass encoding='utf-16'.")
-    if head and 0 not in head:
+    if head and b"\0" not in head:  # asked again, since `encoding` may have changed `head`
         return "text"
     what = "binary data" if head else "gzip data that is empty or broken"
     raise KitError(f"{path} is {what}. {_KNOWN} For text that is not UTF-8, pass encoding=.")
@@ -86,7 +96,8 @@ def format_of_all(files: list[File], options: Options) -> str:
     return next(iter(formats))
 
 
-def of_format(files: list[File], format: str, options: Options) -> Iterator[File]:
+def files_in_format(files: list[File], format: str, options: Options) -> Iterator[File]:
+    """Those that have `format`. For splits that were not asked for, whose faults stop nothing."""
     for file in files:
         with suppress(KitError):
             if format_of(file.path, options) == format:
@@ -118,8 +129,9 @@ def open_tables(
     if format == "memory":
         return {wanted[0]: FrameTable(source.name, source.data, options)}
     asked = set(wanted)
-    files = source.context(wanted)
-    usable = asked | set(of_format([file for file in files if file not in asked], format, options))
+    files = source.files_to_plan(wanted)
+    others = [file for file in files if file not in asked]
+    usable = asked | set(files_in_format(others, format, options))
     files = [file for file in files if file in usable]
     if format == "images":
         by_split: dict[str, list[File]] = {}

@@ -23,17 +23,19 @@ def is_in_memory(source: Any) -> bool:
 
 
 class TypedTable(Table):
-    """A table whose format gives `typed` columns, under the names that `columns=` leaves them."""
+    """A table whose format gives its columns types. `columns=` renames them or leaves them out."""
 
     def __init__(self, name: str, typed: dict[str, TypedColumn], options: Options) -> None:
         if not typed:
             raise KitError(f"{name} has no columns.")
         self.name = name
-        new = list(typed) if options.columns is None else renamed([*typed], options.columns, name)
+        new = list(typed)
+        if options.columns is not None:
+            new = renamed(new, options.columns, name)
         self._new_names = dict(zip(typed, new, strict=True))
         self.kinds = {self._new_names[own]: kind for own, (_, kind) in typed.items()}
-        self.kinds.pop("", None)
-        if len(self.kinds) < sum(map(bool, new)):
+        self.kinds.pop("", None)  # the name of those that are left out
+        if len(self.kinds) < len(new) - new.count(""):
             raise KitError("columns= gives two columns one name.")
 
     @property
@@ -41,6 +43,7 @@ class TypedTable(Table):
         return list(self._new_names.values())
 
     def named(self, typed: dict[str, TypedColumn]) -> dict[str, pl.Series]:
+        """The values of the columns that are kept, under their new names."""
         return {new: typed[own][0] for own, new in self._new_names.items() if new}
 
 
@@ -82,7 +85,9 @@ class ParquetTable(TypedTable):
             columns = self.named(self._typed(self._scan.slice(start, step)))
             yield Chunk(columns, _by_row(self.name, start), self._path.parent)
             size = sum(values.estimated_size() for values in columns.values())
-            start, step = start + step, math.ceil(step * _PARQUET_BYTES / max(size, 8 * step))
+            start += step
+            # The size of these rows tells how many to read next. A row counts as 8 bytes or more.
+            step = math.ceil(step * _PARQUET_BYTES / max(size, 8 * step))
 
     def _typed(self, rows: pl.LazyFrame) -> dict[str, TypedColumn]:
         return from_polars(self._collect(rows).get_columns(), self._options)

@@ -16,7 +16,7 @@ from .options import Options
 from .streams import GZIP_ERRORS, open_bytes, read_up_to
 from .tables import Kind
 
-_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
+_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}  # by the header's code
 
 
 def open_idx(path: Path, neighbours: list[Path], options: Options) -> ArrayTable | None:
@@ -69,7 +69,8 @@ def _stored_array(path: Path) -> StoredArray:
     with opened(0) as file:
         try:
             _, code, rank = struct.unpack(">HBB", file.read(4))
-            dims, dtype = struct.unpack(f">{rank}I", file.read(4 * rank)), np.dtype(_TYPES[code])
+            dims = struct.unpack(f">{rank}I", file.read(4 * rank))
+            dtype = np.dtype(_TYPES[code])
         except (struct.error, KeyError):
             raise KitError(f"{path} has no whole IDX header. Fetch it again.") from None
     return StoredArray(dims, dtype, lambda: opened(4 + 4 * rank))

@@ -15,7 +15,7 @@ from ..errors import KitError
 from ..file_types import HEAD_BYTES, file_type
 
 MAX_PIXELS = 80_000_000
-MODES = {1: "L", 3: "RGB", 4: "RGBA"}
+_MODES = {1: "L", 3: "RGB", 4: "RGBA"}  # Pillow's, by channels
 
 # Not all that Pillow knows: some of its formats start other programs. HEIF needs a plug-in.
 _FORMATS = ["PNG", "JPEG", "GIF", "BMP", "DIB", "WEBP", "TIFF", "PPM", "AVIF", "JPEG2000", "HEIF"]
@@ -95,10 +95,12 @@ class ImageFile:
         if size:
             at_least = math.ceil(size[0] * _NEARLY), math.ceil(size[1] * _NEARLY)
         image = self.open(at_least)
-        with self._named():
-            image = image.convert(_mode(image)) if image.mode not in ("L", "RGB") else image
-            if image.mode == "RGBA" and image.getchannel("A").getextrema()[0] == 255:
-                image = image.convert("L" if self.info().channels == 2 else "RGB")
+        with self._errors_as_bad_image():
+            if image.mode not in ("L", "RGB"):
+                image = image.convert(_mode(image))
+            if image.mode == "RGBA" and _is_opaque(image):
+                was_grey = self.info().channels == 2  # grey and alpha
+                image = image.convert("L" if was_grey else "RGB")
             if size and size != image.size:
                 image = image.resize(size, Image.Resampling.BILINEAR)
             return np.atleast_3d(np.asarray(image))
@@ -109,14 +111,14 @@ class ImageFile:
             raise BadImage(f"cannot fetch {self.name!r} ({self.failure})")
         Image.init()
         formats = [name for name in _FORMATS if name in Image.OPEN]
-        with self._named(), open(self.path, "rb") as file:
+        with self._errors_as_bad_image(), open(self.path, "rb") as file:
             image = Image.open(file, formats=formats)
             if image.width * image.height > MAX_PIXELS:
                 raise ValueError(f"it has more than {MAX_PIXELS:,} pixels")
             yield image
 
     @contextmanager
-    def _named(self) -> Iterator[None]:
+    def _errors_as_bad_image(self) -> Iterator[None]:
         try:
             yield
         except UnidentifiedImageError:
@@ -146,12 +148,23 @@ def with_channels(pixels: np.ndarray, channels: int) -> np.ndarray:
         return pixels
     if pixels.dtype != np.uint8:
         return np.repeat(pixels, channels, axis=2)
-    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    image = as_pillow(pixels)
     if image.mode == "RGBA":
-        all_white = pixels[pixels[..., 3] > 0, :3].min(initial=255) >= 250
-        ground = "black" if all_white and pixels[..., 3].any() else "white"
+        visible = pixels[pixels[..., 3] > 0, :3]
+        is_drawn_in_white = len(visible) > 0 and visible.min() >= 250
+        ground = "black" if is_drawn_in_white else "white"
         image = Image.alpha_composite(Image.new("RGBA", image.size, ground), image)
-    return np.atleast_3d(np.asarray(image.convert(MODES[channels])))
+    return np.atleast_3d(np.asarray(image.convert(_MODES[channels])))
+
+
+def as_pillow(pixels: np.ndarray) -> Image.Image:
+    """Pillow wants a grey image without its axis of channels."""
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+
+
+def _is_opaque(image: Image.Image) -> bool:
+    least_alpha, _ = image.getchannel("A").getextrema()
+    return least_alpha == 255
 
 
 def _orientation(image: Image.Image) -> int:
@@ -177,7 +190,9 @@ def _is_grey(image: Image.Image) -> bool:
 def _mode(image: Image.Image) -> str:
     if _bits(image) > 8:
         return "F"
-    return "RGBA" if image.has_transparency_data else "L" if _is_grey(image) else "RGB"
+    if image.has_transparency_data:
+        return "RGBA"
+    return "L" if _is_grey(image) else "RGB"
 
 
 def _info_of(image: Image.Image) -> ImageInfo:
@@ -185,4 +200,5 @@ def _info_of(image: Image.Image) -> ImageInfo:
     has_alpha = image.has_transparency_data and _bits(image) == 8
     # A phone's JPEG may carry a second picture, but that is a preview or a depth map.
     pages = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
-    return ImageInfo(size, (1 if _is_grey(image) else 3) + has_alpha, _bits(image), pages)
+    colours = 1 if _is_grey(image) else 3
+    return ImageInfo(size, colours + int(has_alpha), _bits(image), pages)

@@ -98,5 +98,5 @@ def _flat(row: dict[str, Any], prefix: str = "") -> dict[str, Any]:
         if type(value) is dict:
             flat |= _flat(value, f"{prefix}{key}/")
         else:
-            flat[prefix + key or "column_0"] = value
+            flat[(prefix + key) or "column_0"] = value  # JSON allows an empty key
     return flat

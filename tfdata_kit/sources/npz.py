@@ -39,6 +39,7 @@ def group_names(path: Path) -> list[str]:
 
 
 def open_npz(path: Path, group: str, options: Options, log: ReadLog) -> ArrayTable:
+    """One split's arrays. An array's *key* is as stored, "x_train", and its *name* is "x"."""
     arrays = _arrays_in(path)
     groups = _groups(arrays)
     keys = dict(groups[group])
@@ -52,12 +53,13 @@ def open_npz(path: Path, group: str, options: Options, log: ReadLog) -> ArrayTab
     else:
         kinds = {_own_name(main): array_kind(stored.dims, stored.dtype)}
 
-    count, beside = stored.dims[0], {}
+    count = stored.dims[0]
+    beside = {}
     label = _label_name(keys, arrays, count, options, path)
     if label and options.label is not False:
         labels = _read(arrays[keys[label]], path)
         beside["label"], kinds["label"] = label_column(labels, count, path)
-    unused = list(groups.get("", {}).values()) if group else []
+    unused = list(groups.get("", {}).values()) if group else []  # those that are in no split
     for name, key in keys.items():
         if name == label:
             continue
@@ -90,6 +92,7 @@ def _groups(arrays: dict[str, StoredArray]) -> dict[str, dict[str, str]]:
 
 
 def _own_name(key: str) -> str:
+    """The key without its split: "y" of "y_train", and "x" of a bare "train"."""
     if not splits.split_words(key):
         return key
     rest = [splits.without_split(word) for word in words(key)]
@@ -103,7 +106,7 @@ def _main_name(keys: dict[str, str], arrays: dict[str, StoredArray], path: Path)
     named = [name for name in candidates if name.lower() in _INPUTS or is_image_name(name)]
     named = named or [name for name in keys if name.lower() in _INPUTS and ranks[name]]
     if named or candidates:
-        return max(named or candidates, key=ranks.__getitem__)
+        return max(named or candidates, key=lambda name: ranks[name])
     raise KitError(
         f"{path} holds the arrays {', '.join(keys.values())}, and none is of images. To read "
         "them as a table, pass dict(numpy.load(file))."
@@ -126,6 +129,7 @@ def _label_name(
     options: Options,
     path: Path,
 ) -> str | None:
+    """The array that `label=` names, or else the likeliest that has a value for each record."""
     if options.label_column is not None and options.label != "label":
         own = _own_name(str(options.label))
         if own not in keys:
@@ -140,7 +144,9 @@ def _label_name(
 def _arrays_in(path: Path) -> dict[str, StoredArray]:
     try:
         with zipfile.ZipFile(path) as archive:
-            keys = [name[:-4] for name in archive.namelist() if name.endswith(".npy")]
+            keys = [
+                name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")
+            ]
     except zipfile.BadZipFile:
         raise KitError(f"{path} is a zip or NPZ file that is cut short. Fetch it again.") from None
     if not keys:

@@ -9,6 +9,7 @@ from ..errors import KitError, is_count, require, suggest
 
 TYPES = ("string", "int64", "float32", "float64")
 CHANNELS = (1, 3, 4)
+PER_COLUMN = ("types", "lists", "defaults")  # the options that are dicts keyed by column
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Options:
             fits = isinstance(self.shape, tuple | list) and len(self.shape) in (2, 3)
             fits = fits and all(is_count(side) for side in self.shape)
             require(fits, "shape", self.shape, "(height, width) or (height, width, channels)")
-        for name in "types", "lists", "defaults":
+        for name in PER_COLUMN:
             value = getattr(self, name)
             require(isinstance(value, Mapping | None), name, value, "a dict keyed by column")
         for kind in (self.types or {}).values():
@@ -68,8 +69,7 @@ class Options:
     @property
     def planes(self) -> bool:
         """Whether `shape` puts the channels first, as CIFAR's (3, 32, 32) does."""
-        shape = self.shape or ()
-        return len(shape) == 3 and shape[0] in CHANNELS and shape[2] > max(CHANNELS)
+        return has_channels_first(self.shape or ())
 
     @property
     def image_shape(self) -> tuple[int, ...] | None:
@@ -77,13 +77,21 @@ class Options:
         if self.shape is None:
             return None
         sides = [int(side) for side in self.shape]
-        return (*sides[1:], sides[0]) if self.planes else (*sides, 1)[:3]
+        if self.planes:
+            channels, height, width = sides
+            return height, width, channels
+        return tuple(sides) if len(sides) == 3 else (*sides, 1)
 
-    def allow(self, what: str, names: Sequence[str]) -> None:
+    def allow_only(self, what: str, names: Sequence[str]) -> None:
         """Refuse every option but these, since an ignored option would mislead."""
         for option in fields(self):
             if getattr(self, option.name) is not None and option.name not in names:
                 raise KitError(f"{option.name}= does not apply to {what}. Leave it out.")
+
+
+def has_channels_first(shape: Sequence[int]) -> bool:
+    """Whether the first of an image's three sides can be its channels, and the last cannot."""
+    return len(shape) == 3 and shape[0] in CHANNELS and shape[2] > max(CHANNELS)
 
 
 def find_column(key: str | int, names: Sequence[str]) -> int | None:

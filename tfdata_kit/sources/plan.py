@@ -1,6 +1,7 @@
 """The plan: one description of what a source holds, which is the same for all its splits."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ..errors import KitError, suggest
 from ..names import label_names
@@ -63,11 +64,12 @@ class Plan:
     def fill_in_options(self, given: Options) -> Options:
         """`given`, with what it leaves open about images and labels taken from this plan."""
         image = self.column("image")
-        fixed = image and image.is_image and None not in image.shape
-        shape = self.options.shape or (image.shape if image and fixed else None)
+        shape: Any = self.options.shape
+        if not shape and image and image.is_image and None not in image.shape:
+            shape = image.shape
         return replace(
             given,
             label=self.options.label if given.label is None else given.label,
             images=given.images or self.options.images,
-            shape=given.shape or shape,  # type: ignore[arg-type]
+            shape=given.shape or shape,
         )

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from ..errors import KitError, counted, require
 
+_MOST_EXAMPLES = 3  # of damage, in a warning
+
 
 class NoRows(KitError):
     """A file that is empty, or holds only a header."""
@@ -27,12 +29,13 @@ class ReadLog:
         require(known, "on_damage", self.on_damage, "'error' or 'skip'")
 
     def damage(self, message: str, count: int = 1) -> None:
+        """Stop the call, or with `on_damage="skip"` count so many records as skipped."""
         if not self.rows_are_wanted:
             return
         if self.on_damage == "error":
             raise KitError(f'{message} Fix it, or pass on_damage="skip" to keep the rest.')
         self.skipped += count
-        if len(self.examples) < 3:
+        if len(self.examples) < _MOST_EXAMPLES:
             self.examples.append(message)
 
     def warn(self, message: str) -> None:
@@ -47,7 +50,8 @@ class ReadLog:
         messages = list(dict.fromkeys(self.warnings))
         if self.examples:
             count = f"Skipped {counted(self.skipped, 'damaged record')}:"
-            more = ["..."] if self.skipped > len(self.examples) == 3 else []
+            is_cut_short = len(self.examples) == _MOST_EXAMPLES and self.skipped > _MOST_EXAMPLES
+            more = ["..."] if is_cut_short else []
             messages.append("\n  ".join([count, *self.examples, *more]))
         for message in messages:
             warnings.warn(message, stacklevel=3)

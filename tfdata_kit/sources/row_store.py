@@ -29,6 +29,8 @@ class Piece:
 
 
 class RowStore:
+    """Every `add` comes before the first read. The file goes when the store does."""
+
     def __init__(self) -> None:
         self._held = 0
         self._file: IO[bytes] | None = None
@@ -60,12 +62,13 @@ class RowStore:
     ) -> Iterator[pl.DataFrame]:
         total = sum(piece.size for piece in pieces)
         windows = min(math.ceil(total / MEMORY_BYTES), len(pieces))
-        # Each run of neighbouring pieces is dealt out, one to a window.
+        # A window is the rows that are mixed at once. Each run of neighbouring pieces is dealt out,
+        # one to a window, so that a source sorted by class has every class in every window.
         runs = [random.permutation(windows) for _ in range(0, len(pieces), windows)]
         owners = np.concatenate(runs)[: len(pieces)]
         for number in range(windows):
-            window = _joined([self._read(pieces[at]) for at in np.flatnonzero(owners == number)])
-            window = window.rechunk()
+            own = np.flatnonzero(owners == number)
+            window = _joined([self._read(pieces[at]) for at in own]).rechunk()
             order = random.permutation(len(window))
             for start in range(0, len(order), rows):
                 yield window[order[start : start + rows]]
@@ -96,6 +99,7 @@ class RowStore:
 
 
 def size_of(frame: pl.DataFrame) -> int:
+    """Its bytes in memory; never 0, so that it can be divided by."""
     texts = frame.dtypes.count(pl.String()) * len(frame)
     return int(frame.estimated_size()) + _TEXT_OVERHEAD * texts + 1
 
@@ -113,13 +117,15 @@ def _close(file: IO[bytes]) -> None:
 
 
 def _regrouped(frames: Iterable[pl.DataFrame], rows: int) -> Iterator[pl.DataFrame]:
+    """The same rows, in frames of `rows` each but for the last."""
     held: list[pl.DataFrame] = []
     count = 0
     for frame in frames:
         held.append(frame)
         count += len(frame)
         if count >= rows:
-            joined, count = _joined(held), count % rows
+            joined = _joined(held)
+            count %= rows  # those that are left over
             yield from _slices(joined.head(len(joined) - count), rows)
             held = [joined.tail(count)] if count else []
     if held:

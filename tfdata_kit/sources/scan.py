@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from ..progress_bars import progress_bar
-from .blocks import Block, Rows
+from .blocks import Block
+from .checked_rows import Rows
 from .columns import traits
 from .columns.cells import CellReader
 from .columns.labels import LabelReader
@@ -47,8 +48,8 @@ def scan(
     log.rows_are_wanted = True
     if reading.stopped_early:
         log.warn(
-            f"Types are judged from the first {reading.rows:,} rows. kit.load reads them all, and "
-            "may find a wider type."
+            f"Types are judged from the first {reading.rows_read:,} rows. kit.load reads them "
+            "all, and may find a wider type."
         )
     settled = [reader.settle(log) for reader in source_columns.readers.values()]
     columns = {column.name: column for column in settled if column}
@@ -60,15 +61,20 @@ def scan(
 
 class _Scan:
     def __init__(self, source_columns: SourceColumns, log: ReadLog, row_limit: int | None) -> None:
-        self._source_columns, self._log, self._row_limit = source_columns, log, row_limit
-        self._readers = readers = source_columns.readers
-        self._labels = [one for one in readers.values() if isinstance(one, LabelReader)]
-        self._photos = [one for one in readers.values() if isinstance(one, PhotoReader)]
+        self._source_columns = source_columns
+        self._log = log
+        self._row_limit = row_limit
+        self._readers = source_columns.readers
+        self._labels = [one for one in self._readers.values() if isinstance(one, LabelReader)]
+        self._photos = [one for one in self._readers.values() if isinstance(one, PhotoReader)]
         self._store = RowStore()
-        self._bytes = self._kept = self.rows = 0
+        self._bytes_read = 0
+        self._rows_kept = 0
+        self.rows_read = 0
         self.stopped_early = False
 
     def read(self, table: Table, wanted: bool) -> list[Piece]:
+        """Pass the table through the readers, and keep its rows if they are `wanted`."""
         pieces = []
         self._log.rows_are_wanted = wanted and not self._has_enough
         with progress_bar(f"Reading {table.name}", None, " rows") as bar:
@@ -82,23 +88,25 @@ class _Scan:
                     continue
                 self._observe(chunk)
                 frame = pl.DataFrame([values.alias(name) for name, values in chunk.columns.items()])
-                self.rows += len(frame)
-                self._bytes += size_of(frame) if self._row_limit else 0
+                self.rows_read += len(frame)
+                if self._row_limit:
+                    self._bytes_read += size_of(frame)
                 if self._log.rows_are_wanted:
                     pieces += self._store.add(frame)
-                    self._kept += len(frame)
+                    self._rows_kept += len(frame)
                     self._log.rows_are_wanted = not self._has_enough
         return pieces
 
     @property
     def _has_enough(self) -> bool:
-        return self._row_limit is not None and self._kept >= self._row_limit
+        return self._row_limit is not None and self._rows_kept >= self._row_limit
 
     def _has_read_far(self) -> bool:
+        """Whether to stop looking ahead. Any download is too dear for a row that is not shown."""
         if any(reader.needs_every_row for reader in self._labels):
             return False
         many_images = any(one.fetched or one.opened > LOOKAHEAD_IMAGES for one in self._photos)
-        return many_images or self._bytes > LOOKAHEAD_BYTES
+        return many_images or self._bytes_read > LOOKAHEAD_BYTES
 
     def _chunks(self, table: Table) -> Iterator[Chunk]:
         """With columns under the source's names; in small steps if each row opens an image."""
@@ -111,13 +119,15 @@ class _Scan:
                 continue
             start = 0
             while start < len(chunk):
-                missing = (self._row_limit or 0) - self._kept
+                # A step ends at the limit, so that a bad image beyond it is not reported.
+                missing = (self._row_limit or 0) - self._rows_kept
                 stop = start + (missing if 0 < missing < _IMAGES_AT_ONCE else _IMAGES_AT_ONCE)
                 part = chunk.take(np.arange(start, min(stop, len(chunk))))
                 yield replace(part, first_row=chunk.first_row + start)
                 start = stop
 
     def _intact_rows(self, chunk: Chunk) -> Chunk:
+        """The rows that pass every column's check, as they are to be stored."""
         stored, faults = {}, {}
         for name in reversed(chunk.columns):  # so that a row's first fault is the one that stays
             stored[name], found = self._readers[name].check(chunk, self._log)
@@ -125,9 +135,12 @@ class _Scan:
         for _, message in sorted(faults.items()):
             self._log.damage(message)
         chunk = replace(chunk, columns={name: stored[name] for name in chunk.columns})
-        return chunk.take(np.delete(np.arange(len(chunk)), list(faults))) if faults else chunk
+        if not faults:
+            return chunk
+        return chunk.take(np.delete(np.arange(len(chunk)), list(faults)))
 
     def _observe(self, chunk: Chunk) -> None:
+        """Show each reader its column. Those of plain cells are judged together, for speed."""
         together = {}
         for name in chunk.columns:
             reader = self._readers[name]
@@ -149,4 +162,5 @@ class _Scan:
         class_names = labels[0].class_names if labels else self._source_columns.like_class_names
         plan = Plan(columns, class_names, self._source_columns.options_for_like)
         photos = [name for name, reader in readers.items() if isinstance(reader, ImageFileReader)]
-        return Rows(plan, self._store, pieces, finish, photos, bool(photos and labels))
+        has_class_folders = bool(photos and labels)
+        return Rows(plan, self._store, pieces, finish, photos, has_class_folders)

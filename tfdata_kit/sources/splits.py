@@ -20,6 +20,7 @@ _USUAL = {
 }
 _WORD = "|".join(sorted(_USUAL, key=len, reverse=True))
 _FILLER = "sets?|data|dataset|images?|imgs|files|split|seg|x|y"
+# One split's word or two, perhaps with a filler joined on: "trainval", "xtrain", "testset".
 _SPLIT_WORDS = re.compile(rf"(?:{_FILLER})?({_WORD})((?:{_WORD})?)(?:{_FILLER})?")
 _PLAIN_WORD = re.compile(rf"{_FILLER}|\d+|[a-z]")
 _INSIDE_A_WORD = re.compile("training|train|testing|test|validation|valid|val")
@@ -78,6 +79,7 @@ def _twins(names: Iterable[str]) -> dict[str, list[str]]:
 
 
 def is_ambiguous(found: list[str]) -> bool:
+    """Whether these words mean more than one split."""
     return len({_USUAL[word] for word in found}) > 1
 
 
@@ -89,6 +91,7 @@ def usual_names(spellings: Iterable[str]) -> dict[str, str]:
 
 
 def in_order(names: Iterable[str]) -> list[str]:
+    """Each name once: "train" first, since the other splits follow its columns."""
     return sorted(set(names), key=lambda name: (name != "train", name))
 
 
@@ -104,8 +107,10 @@ def choose(names: Collection[str], split: Split, where: object) -> list[str]:
         return list(names)
     if list(names) == [""]:
         raise KitError(f"{where} has no splits, so split={split!r} cannot be chosen. Leave it out.")
+    is_several = isinstance(split, list | tuple) and len(split) > 0
     chosen = []
-    for name in split if isinstance(split, list | tuple) and split else [split]:
+    for name in split if is_several else [split]:
+        # Looked up in a list, since the user's value need not be hashable.
         known = name if name in list(names) else _USUAL.get(str(name).lower())
         if known not in names:
             raise KitError(f"{where} has no split {name!r}. {suggest(str(name), names)}")

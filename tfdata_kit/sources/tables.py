@@ -52,6 +52,8 @@ class ImageFiles:
     """The path or URL of an image."""
 
 
+# What a format knows of a column before reading it. Two tables agree on a column if its kinds are
+# equal, so the fields in which they may differ have `compare=False`.
 Kind = Cells | Labels | Pixels | Arrays | ImageFiles
 
 # Where a value is, in words: from its row, its column's name and its position in a flat row.
@@ -74,6 +76,7 @@ class Chunk:
         return self.locate(int(row), name, int(item))
 
     def take(self, rows: np.ndarray) -> "Chunk":
+        """Only these rows, each of which still knows its place in the file."""
         return replace(
             self,
             columns={name: values.gather(rows) for name, values in self.columns.items()},

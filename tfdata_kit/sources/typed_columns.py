@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, time, timedelta
 from itertools import islice
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from ..errors import KitError
-from .arrays import array_kind, flat_rows, pixels_kind
+from .arrays import array_kind, flat_rows, flat_values, pixels_kind
 from .options import Options
 from .tables import Cells, Kind
 
@@ -19,7 +19,7 @@ TypedColumn = tuple[pl.Series, Kind]
 
 
 def from_polars(columns: Iterable[pl.Series], options: Options) -> dict[str, TypedColumn]:
-    """Columns in the few types that records hold. A struct's fields become `name/field`."""
+    """Polars columns by name. A struct's fields become `name/field`."""
     found: dict[str, TypedColumn] = {}
     for column in columns:
         for leaf in _leaves(column.alias(column.name or f"column_{len(found)}")):
@@ -30,6 +30,7 @@ def from_polars(columns: Iterable[pl.Series], options: Options) -> dict[str, Typ
 
 
 def _leaves(column: pl.Series) -> Iterator[pl.Series]:
+    """The column itself, or one for each field of its structs, however deep they lie."""
     dtype: Any = column.dtype
     if dtype == pl.Struct:
         parts = {field.name: column.struct.field(field.name) for field in dtype.fields}
@@ -54,18 +55,17 @@ def _typed(column: pl.Series, options: Options) -> TypedColumn:
         if inner.is_numeric() and not inner.is_decimal():
             flat = column.reshape((len(column), math.prod(dtype.shape)))
             number_type = pl.Series([], dtype=inner).to_numpy().dtype
-            return flat, _kind_of_array(
-                column.name, (len(column), *dtype.shape), number_type, options
-            )
-        column, dtype = column.arr.to_list(), pl.List(dtype.inner)
+            dims = (len(column), *dtype.shape)
+            return flat, _kind_of_array(column.name, dims, number_type, options)
+        column = column.arr.to_list()  # an array of anything but numbers is read as a list
+        dtype = pl.List(dtype.inner)
     if dtype != pl.List:
         stored, is_text = _stored_type(dtype)
         if dtype == pl.Duration:
             column = column.dt.to_string("iso")
         return column.cast(stored), Cells(is_text=is_text)
     if dtype.inner.is_nested():  # a record has no lists of lists, and JSON loses nothing of them
-        texts = [None if row is None else _as_json(row) for row in column.to_list()]
-        return pl.Series(texts, dtype=pl.String), Cells(is_text=True)
+        return _json_column(column.to_list())
     stored, is_text = _stored_type(dtype.inner)
     return column.cast(pl.List(stored)), Cells(is_list=True, is_text=is_text)
 
@@ -114,29 +114,39 @@ def array_column(name: str, values: Any, options: Options) -> TypedColumn:
     """One column from an array, a tensor or a list, with a row along its first axis."""
     if isinstance(values, pl.Series):
         return _typed(values.alias(name), options)
-    if hasattr(values, "isna"):  # pandas
+    if hasattr(values, "isna"):  # a pandas Series, told without importing pandas
         [(_, values)] = pandas_columns(values.reset_index(drop=True).to_frame())
-    elif hasattr(values, "to_list") and not hasattr(values, "__array_interface__"):  # ragged
-        values = values.to_list()
-    if not isinstance(values, list | tuple):
-        array = np.asarray(values)
-        if not array.ndim:
-            raise KitError(f"Expected {name!r} to be an array with a value for each row.")
-        if array.dtype.kind in "biuf" and not np.ma.is_masked(values):
-            if array.ndim > 1:
-                return flat_rows(array), _kind_of_array(name, array.shape, array.dtype, options)
-            return _typed(flat_rows(array[:, None]).arr.first().alias(name), options)
-        as_text = array.dtype.kind in "mM"
-        values = np.ma.asanyarray(array.astype(str) if as_text else values).tolist()
-    else:
-        shapes = {getattr(row, "shape", ()) for row in values}
-        if len(shapes) == 1 and len(shapes.pop()) > 1:  # such as a list of images
-            return array_column(name, np.stack(values), options)
+    elif hasattr(values, "to_list") and not hasattr(values, "__array_interface__"):
+        values = values.to_list()  # a ragged tensor
+    if isinstance(values, list | tuple):
+        return _list_column(name, values, options)
+
+    array = np.asarray(values)
+    if not array.ndim:
+        raise KitError(f"Expected {name!r} to be an array with a value for each row.")
+    if array.dtype.kind in "biuf" and not np.ma.is_masked(values):
+        if array.ndim > 1:
+            return flat_rows(array), _kind_of_array(name, array.shape, array.dtype, options)
+        return _typed(flat_values(array).alias(name), options)
+    if array.dtype.kind in "mM":  # dates and durations
+        values = array.astype(str)
+    return _python_column(np.ma.asanyarray(values).tolist())  # with None for a masked value
+
+
+def _list_column(name: str, values: Sequence[Any], options: Options) -> TypedColumn:
+    shapes = {getattr(row, "shape", ()) for row in values}
+    if len(shapes) == 1 and len(shapes.pop()) > 1:  # such as a list of images
+        return array_column(name, np.stack(values), options)
+    return _python_column(values)
+
+
+def _python_column(values: Iterable[Any]) -> TypedColumn:
     rows = list(map(_plain, values))
     return from_values(rows, value_types(rows))
 
 
 def _plain(value: Any) -> Any:
+    """The value in Python's own types, with dates and times as text."""
     if isinstance(value, np.ndarray | np.generic) and value.dtype == np.float32:
         return value.astype(str).astype(float).tolist()  # 0.1, not 0.10000000149011612
     if hasattr(value, "tolist"):
@@ -163,9 +173,9 @@ def from_values(values: list[Any], types: set[Any]) -> TypedColumn:
     item_types = {kind[1] for kind in types if isinstance(kind, tuple)}
     if not item_types:
         return _scalars(values, types)
-    if len(item_types) < len(types) or item_types & {list, dict}:
-        texts = [None if value is None else _as_json(value) for value in values]
-        return pl.Series(texts, dtype=pl.String), Cells(is_text=True)
+    has_single_values = len(item_types) < len(types)
+    if has_single_values or item_types & {list, dict}:  # which no list of one type can hold
+        return _json_column(values)
     flat, kind = _scalars([item for row in values for item in row or ()], item_types - {type(None)})
     stored = iter(flat.to_list())
     rows = [list(islice(stored, len(row or ()))) for row in values]
@@ -187,7 +197,13 @@ def _as_text(value: Any, among_text: bool) -> str:
     if isinstance(value, bool) and not among_text:
         return str(int(value))
     text = _as_json(value) if isinstance(value, dict | bool) else str(value)
+    # JSON can spell half of a surrogate pair, which UTF-8 cannot hold.
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def _json_column(values: list[Any]) -> TypedColumn:
+    texts = [None if value is None else _as_json(value) for value in values]
+    return pl.Series(texts, dtype=pl.String), Cells(is_text=True)
 
 
 def _as_json(value: Any) -> str:

@@ -17,7 +17,7 @@ from .row_store import temp_file_error
 FETCH_SECONDS = 20
 FETCH_BYTES = 32 << 20
 _AT_ONCE = 8
-_BUSY = (429, 502, 503, 504)
+_BUSY = (429, 502, 503, 504)  # the HTTP statuses that are worth another attempt
 
 
 def is_url(name: str) -> bool:
@@ -80,7 +80,7 @@ class Downloads:
 
         async with aiohttp.ClientSession(
             headers={"User-Agent": "tfdata-kit"},
-            timeout=aiohttp.ClientTimeout(),
+            timeout=aiohttp.ClientTimeout(),  # none of its own, which would cap `fetch_seconds`
             raise_for_status=True,
             trust_env=True,  # for the user's proxy
         ) as session:

@@ -53,7 +53,7 @@ def test_every_layout_gives_the_same_digits(read, write, digits, form):
 
 
 @pytest.mark.parametrize("header", [True, False, range(784)], ids=["named", "bare", "numbered"])
-@pytest.mark.parametrize("index", [False, True])
+@pytest.mark.parametrize("index", [False, True], ids=["no index", "an index"])
 def test_without_a_label(read, write, digits, header, index):
     header = list(header) if isinstance(header, range) else header
     text = digits.drop(columns="label").to_csv(index=index, header=header)
@@ -66,7 +66,7 @@ def test_a_sorted_file_shows_its_label_only_later(read, write, digits):
     assert found["label"] == table["label"].tolist()
 
 
-@pytest.mark.parametrize("corner", [0, 40])
+@pytest.mark.parametrize("corner", [0, 40], ids=["a blank corner", "ink in the corner"])
 def test_ink_near_a_corner_is_not_taken_for_the_label(read, write, digits, corner):
     table = pd.concat([digits[digits["label"] == 0]] * 40 + [digits], ignore_index=True)
     table.loc[::4, "pixel782"] = 200
@@ -84,7 +84,7 @@ def test_a_label_that_cannot_be_told_is_asked_for(read, write, digits):
     assert read(path, label=0)["image"] == images(zeros)
 
 
-@pytest.mark.parametrize("place", [0, 64])
+@pytest.mark.parametrize("place", [0, 64], ids=["label first", "label last"])
 def test_the_label_is_found_among_images_with_no_background(read, write, pixels, place):
     table = np.insert(pixels.reshape(20, 64), place, np.arange(20) % 3, axis=1)
     found = read(write(pd.DataFrame(table).to_csv(index=False, header=False)))
@@ -163,7 +163,7 @@ def test_a_small_table_of_numbers_is_not_an_image(read, write):
     assert len(read(write("5.1,3.5,1.4,0.2,0\n4.9,3.0,1.4,0.2,1\n"))) == 5
 
 
-@pytest.mark.parametrize("odd", [0.25, 256, -1])
+@pytest.mark.parametrize("odd", [0.25, 256, -1], ids=["a fraction", "too large", "negative"])
 def test_one_late_value_makes_every_pixel_float32(read, write, digits, odd):
     text = pd.concat([digits] * 3).to_csv(index=False) + "3" + f",{odd}" * 784 + "\n"
     found = read(write(text))

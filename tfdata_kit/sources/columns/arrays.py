@@ -35,15 +35,18 @@ class PixelReader(ColumnReader):
         return self._narrowed(stored.to_numpy(), chunk)
 
     def _narrowed(self, values: np.ndarray, chunk: Chunk) -> tuple[pl.Series, Faults]:
+        """The pixels as uint8 if that loses nothing, or else as float32."""
         with np.errstate(over="ignore", invalid="ignore"):
             small = values.astype(np.uint8)
             if np.array_equal(small, values):
                 return pl.Series(small), {}
             floats = values.astype(np.float32)
             if self.like and self._dtype == "uint8":
-                bad, expected = small != values, "a whole pixel from 0 to 255, as in like="
+                bad = small != values
+                expected = "a whole pixel from 0 to 255, as in like="
             else:
-                bad, expected = ~(np.abs(floats - values) <= TOLERANCE), "a pixel"
+                bad = ~(np.abs(floats - values) <= TOLERANCE)  # written so that NaN is bad
+                expected = "a pixel"
         faults = {}
         for row in np.flatnonzero(bad.any(axis=1)).tolist():
             item = bad[row].argmax()
@@ -73,7 +76,8 @@ class PixelListReader(PixelReader):
 
     def __init__(self, name: str, options: Options, like: Column | None) -> None:
         super().__init__(name, [Pixels(options.image_shape or (), options.planes)], like)
-        self._separator, self._decimal = (options.lists or {}).get(name), options.decimal
+        self._separator = (options.lists or {}).get(name)
+        self._decimal = options.decimal
 
     def check(self, chunk: Chunk, log: ReadLog) -> tuple[pl.Series, Faults]:
         size = math.prod(self._kind.shape)

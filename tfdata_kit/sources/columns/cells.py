@@ -28,7 +28,14 @@ from .traits import (
     Traits,
 )
 
-_FEW_WORDS, _MANY_WORDS = 5, 1000
+_FEW_WORDS = 5  # so few different words among numbers are slips, and not categories
+_MANY_WORDS = 1000  # after so many, and more words than numbers, a column is text
+# The traits of a number that a type would not keep as it was written.
+_LOST_IN = {
+    "int64": CODE,
+    "float64": CODE | HUGE_INTEGER,
+    "float32": CODE | HUGE_INTEGER | NEEDS_FLOAT64,
+}
 
 
 @dataclass
@@ -61,10 +68,14 @@ def number_type(bits: int) -> str:
         return "string"
     if not bits & (FRACTION | MISSING):
         return "int64"
-    return "string" if bits & HUGE_INTEGER else "float64" if bits & NEEDS_FLOAT64 else "float32"
+    if bits & HUGE_INTEGER:
+        return "string"
+    return "float64" if bits & NEEDS_FLOAT64 else "float32"
 
 
 class CellReader(ColumnReader):
+    """Checks cells against a type that `types=` or `like=` gave, or else works the type out."""
+
     def __init__(self, name: str, kind: Cells, options: Options, like: Column | None) -> None:
         """In `options`, columns go by name."""
         super().__init__(name, like)
@@ -113,10 +124,8 @@ class CellReader(ColumnReader):
         if self._dtype != "int64" or self._default is not None:
             bad = bad & ~is_gap
         if not self._may_round:
-            loses = CODE | {"float32": NEEDS_FLOAT64 | HUGE_INTEGER, "float64": HUGE_INTEGER}.get(
-                str(self._dtype), 0
-            )
-            bad = bad | (traits.of_cells(values, decimal).bits & loses > 0)
+            lost = traits.of_cells(values, decimal).bits & _LOST_IN[str(self._dtype)]
+            bad = bad | (lost > 0)
         rows = np.repeat(np.arange(len(cells)), lengths)
         faults = {}
         for at in np.flatnonzero(bad).tolist():
@@ -147,21 +156,25 @@ class CellReader(ColumnReader):
             self.observe_traits(chunk, traits.of_cells(values, self._item_decimal))
         elif self._may_guess_list and not seen.has(PROSE):  # all that is left to learn
             found = traits.of_words(cells.cast(pl.String).unique())
-            seen.bits |= int(np.bitwise_or.reduce(found.bits, initial=0))
+            seen.bits |= found.all_bits
             seen.commas.update(np.unique(found.commas).tolist())
 
     def observe_traits(self, chunk: Chunk, found: Traits) -> None:
-        seen, bits = self._seen, int(np.bitwise_or.reduce(found.bits, initial=0))
+        """As `observe`, where the traits of the chunk's cells are known already."""
+        seen = self._seen
+        bits = found.all_bits
         seen.bits |= bits
         if not bits & (MISSING | WORD | COMMA_NUMBER | NUMBER_LIST):  # the usual case, and quick
             seen.numbers += len(found.bits)
             seen.commas.add(0)
             return
-        filled, is_word = found.bits != MISSING, found.bits & WORD > 0
+        filled = found.bits != MISSING
+        is_word = (found.bits & WORD) > 0
         seen.words += int(is_word.sum())
         seen.numbers += int((filled & ~is_word).sum())
         commas = found.commas[filled]
-        seen.commas.update((commas.min(), commas.max()) if len(commas) else ())
+        if len(commas):
+            seen.commas.update((commas.min(), commas.max()))
         if self._is_list:
             return
         cells = chunk.columns[self.name]
@@ -174,7 +187,7 @@ class CellReader(ColumnReader):
 
     def settle(self, log: ReadLog) -> Column | None:
         if self._dtype is None:
-            self._dtype = self._item_type() if self._is_list else self._cell_type(log)
+            self._dtype = self._item_type() if self._is_list else self._settle_cell_type(log)
         if self._default is not None:
             self._default = self._typed_default(self._dtype)
         return Column(self.name, self._dtype, (None,) if self._is_list else ())
@@ -185,7 +198,8 @@ class CellReader(ColumnReader):
             return "string"
         return number_type(seen.bits)
 
-    def _cell_type(self, log: ReadLog) -> str:
+    def _settle_cell_type(self, log: ReadLog) -> str:
+        """The type of a column not known to hold lists, which may now turn out to hold them."""
         seen = self._seen
         if seen.has(COMMA_NUMBER) and not seen.has(WORD | NUMBER_LIST):
             raise KitError(
@@ -215,7 +229,7 @@ class CellReader(ColumnReader):
         default = int(traits.of_cells(pl.Series([str(self._default)]), None).bits[0])
         if default & (WORD | COMMA_NUMBER | NUMBER_LIST):
             return number_type(seen.bits & ~MISSING) if seen.numbers else "string"
-        return number_type(seen.bits & ~MISSING | default)  # 0.5 makes whole numbers decimal
+        return number_type((seen.bits & ~MISSING) | default)  # 0.5 makes whole numbers decimal
 
     def _typed_default(self, dtype: str) -> Any:
         text = str(self._default)
@@ -235,7 +249,9 @@ class CellReader(ColumnReader):
         is_text = self._dtype == "string"
         cells, lengths = self._values(stored, numeric=not is_text)
         values = self._texts(cells) if is_text else self._numbers(cells)
-        return Lists(values, np.concatenate([[0], np.cumsum(lengths)])) if self._is_list else values
+        if not self._is_list:
+            return values
+        return Lists(values, row_splits=np.concatenate([[0], np.cumsum(lengths)]))
 
     def _texts(self, cells: pl.Series) -> Texts:
         if cells.dtype == pl.Binary:
@@ -253,6 +269,7 @@ class CellReader(ColumnReader):
 
     @property
     def _item_decimal(self) -> str | None:
+        """A comma that separates items cannot also be part of a number."""
         return None if self._separator == "," else self._decimal
 
     def _values(self, cells: pl.Series, numeric: bool) -> tuple[pl.Series, Any]:
@@ -272,7 +289,8 @@ class DroppableReader(CellReader):
         if self._kind.drop_if == "blank":
             self._can_be_dropped &= (cells.str.strip_chars() == "").all()
         else:
-            start = to_numbers(cells, "int64").to_numpy() - chunk.first_row - np.arange(len(cells))
+            row_numbers = chunk.first_row + np.arange(len(cells))
+            start = to_numbers(cells, "int64").to_numpy() - row_numbers  # what it counts from
             self._can_be_dropped &= bool((start == 0).all() or (start == 1).all())
         return super().check(chunk, log)
 

@@ -24,7 +24,9 @@ class LabelReader(ColumnReader):
     def __init__(self, name: str, kinds: list[Labels], options: Options, like: Plan | None) -> None:
         super().__init__(name, like.column(name) if like else None)
         self._decimal = options.decimal
-        self._dtype, self._fractional, self._fine = "int64", False, False
+        self._dtype = "int64"
+        self._has_fractions = False
+        self._needs_float64 = False
         self._names = {name for kind in kinds for name in kind.classes}
         self.class_names = like.class_names if like and self.like else None
         self._are_names = any(kind.are_names for kind in kinds)
@@ -33,7 +35,8 @@ class LabelReader(ColumnReader):
         if self.like:
             if self.like.shape or self.like.dtype not in ("int64", "float32", "float64"):
                 raise self.like_error("an image's label")
-            self._dtype, self._are_names = self.like.dtype, bool(self.class_names)
+            self._dtype = self.like.dtype
+            self._are_names = bool(self.class_names)
 
     def check(self, chunk: Chunk, log: ReadLog) -> tuple[pl.Series, Faults]:
         cells = chunk.columns[self.name]
@@ -58,17 +61,16 @@ class LabelReader(ColumnReader):
         if self._are_names:
             self._names.update(cells.unique())
         elif not (self.like or cells.dtype.is_integer()):
-            self._fractional |= to_numbers(cells, "int64", self._decimal).has_nulls()
-            self._fine |= bool(
-                (traits.of_cells(cells, self._decimal).bits & traits.NEEDS_FLOAT64).any()
-            )
+            self._has_fractions |= to_numbers(cells, "int64", self._decimal).has_nulls()
+            bits = traits.of_cells(cells, self._decimal).all_bits
+            self._needs_float64 |= bool(bits & traits.NEEDS_FLOAT64)
 
     def settle(self, log: ReadLog) -> Column:
         if self._are_names:
             self.class_names = self.class_names or class_order(self._names)
             self._numbers = {name: number for number, name in enumerate(self.class_names)}
-        elif self._fractional:
-            self._dtype = "float64" if self._fine else "float32"
+        elif self._has_fractions:
+            self._dtype = "float64" if self._needs_float64 else "float32"
         return Column(self.name, self._dtype)
 
     def finish(self, stored: pl.Series) -> np.ndarray:

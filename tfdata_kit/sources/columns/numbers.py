@@ -112,10 +112,12 @@ def items(
     printed = cells.str.contains(bracketed).any()  # as Python and NumPy print a list
     cells = cells.str.replace(bracketed, "$1").str.strip_chars()
     if separator == " ":
-        cells = cells.str.replace_all(r"\s\s+|[^\S ]", " ")
+        cells = cells.str.replace_all(r"\s\s+|[^\S ]", " ")  # any white space but a lone space
     found, lengths = _split(cells, separator, missing)
     found = found.str.strip_chars()
-    return found.str.replace(r"""^(?:'(.*)'|"(.*)")$""", "$1$2") if printed else found, lengths
+    if printed:  # and so with quotes round each item of text
+        found = found.str.replace(r"""^(?:'(.*)'|"(.*)")$""", "$1$2")
+    return found, lengths
 
 
 def _split(cells: pl.Series, separator: str, missing: np.ndarray) -> tuple[pl.Series, np.ndarray]:

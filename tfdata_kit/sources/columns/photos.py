@@ -35,12 +35,12 @@ class ImageFileReader(ColumnReader):
         names = [os.fsdecode(cell or "") for cell in cells]
         folder = chunk.folder.absolute()
         whole = [name if is_url(name) else str(folder / name) for name in names]
-        faults = {
-            row: f"{chunk.place(row, self.name)}: expected an image's path or URL, found an empty "
-            "cell."
-            for row, name in enumerate(names)
-            if not name
-        }
+        faults = {}
+        for row, name in enumerate(names):
+            if not name:
+                place = chunk.place(row, self.name)
+                faults[row] = f"{place}: expected an image's path or URL, found an empty cell."
+        # As bytes, because a path need not be UTF-8.
         return pl.Series(list(map(os.fsencode, whole)), dtype=pl.Binary), faults
 
     def observe(self, chunk: Chunk) -> None:
@@ -69,7 +69,7 @@ class _CommonShape:
 
     @classmethod
     def of(cls, info: ImageInfo) -> "_CommonShape":
-        channels = 4 if info.channels == 2 else info.channels
+        channels = 4 if info.channels == 2 else info.channels  # grey with alpha becomes RGBA
         return cls(*info.size, channels, frozenset([info.bits]))
 
     def widened(self, info: ImageInfo) -> "_CommonShape":
@@ -90,19 +90,20 @@ class PhotoReader(ImageFileReader):
         if like and not (like.is_image and like.dtype in ("uint8", "float32")):
             raise self.like_error("an image file")
         asked = like.shape if like else tuple(options.shape or ())
-        if asked[2:] and asked[2] not in CHANNELS:
+        self._channels = asked[2] if len(asked) == 3 else None
+        if len(asked) == 3 and self._channels not in CHANNELS:
             raise KitError(f"Images have 1, 3 or 4 channels, but shape= is {asked}.")
-        self._channels = asked[2] if asked[2:] else None
-        self._size: Size | None = None
+        self._size: Size | None = None  # to resize to
         if asked and asked[0] and asked[1]:
             self._size = int(asked[1]), int(asked[0])
         self._common: _CommonShape | None = None
         self._infos: dict[str, ImageInfo] = {}  # of the chunk in hand
-        self._first_by_bits: dict[int, str] = {}
+        self._first_by_bits: dict[int, str] = {}  # an image of each depth, to name in a refusal
         self._with_pages: list[str] = []
-        self._kept: dict[str, np.ndarray] = {}
+        self._kept: dict[str, np.ndarray] = {}  # decoded images, by name
         self._room = KEPT_BYTES
-        self.opened = self.fetched = 0
+        self.opened = 0
+        self.fetched = 0
 
     def check(self, chunk: Chunk, log: ReadLog) -> tuple[pl.Series, Faults]:
         stored, faults = super().check(chunk, log)
@@ -110,9 +111,10 @@ class PhotoReader(ImageFileReader):
         distinct = list(dict.fromkeys(names.values()))
         urls = list(filter(is_url, distinct))
         self._downloads.fetch(urls)
-        self.opened, self.fetched = self.opened + len(distinct), self.fetched + len(urls)
+        self.opened += len(distinct)
+        self.fetched += len(urls)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            tried = pool.map(lambda name: self._try(name, log.rows_are_wanted), distinct)
+            tried = pool.map(lambda name: self._check_image(name, log.rows_are_wanted), distinct)
             results = dict(zip(distinct, tried, strict=True))
         self._infos = {
             name: found for name, found in results.items() if isinstance(found, ImageInfo)
@@ -124,7 +126,7 @@ class PhotoReader(ImageFileReader):
                 self._with_pages.append(f"{name} ({self._infos[name].pages} pages)")
         return stored, faults
 
-    def _try(self, name: str, wanted: bool) -> ImageInfo | str:
+    def _check_image(self, name: str, wanted: bool) -> ImageInfo | str:
         """What the image is like, or why it cannot be read."""
         file = self._file(name)
         try:
@@ -134,6 +136,7 @@ class PhotoReader(ImageFileReader):
             if not wanted and self._common and self._common.widened(info) == self._common:
                 return info  # damaged or not, it changes nothing
             keep = wanted and self._room > 0 and (self._size or is_small)
+            # One that is not kept is decoded only to prove that it can be, so as small as may be.
             pixels = file.pixels(self._size) if keep else file.pixels(None, at_least=(1, 1))
         except BadImage as error:
             return str(error)

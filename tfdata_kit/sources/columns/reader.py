@@ -41,6 +41,7 @@ class ColumnReader(ABC):
         """Stored rows in that type, as one column of a block."""
 
     def like_error(self, found: str) -> KitError:
+        """The refusal of a column that is `found`, and so cannot match `like`."""
         assert self.like
         return KitError(f"{self.name!r} is {self.like.type} in like=, but here it is {found}.")
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from .numbers import GAP, SPACED_THOUSANDS, flattened, gaps, numerals
+from .numbers import SPACED_THOUSANDS, flattened, gaps, numerals
 
 # A cell's traits are bits. A small whole number has none, and a list has those of its items.
 MISSING = 1 << 0  # missing, if it stands among numbers
@@ -45,6 +45,11 @@ class Traits:
     bits: np.ndarray
     commas: np.ndarray
 
+    @property
+    def all_bits(self) -> int:
+        """The traits that any cell has."""
+        return int(np.bitwise_or.reduce(self.bits, initial=0))
+
     def __getitem__(self, rows: slice | np.ndarray) -> "Traits":
         return Traits(self.bits[rows], self.commas[rows])
 
@@ -62,6 +67,7 @@ def of_columns(columns: dict[str, pl.Series], decimal: str | None) -> dict[str, 
         found = of_cells(pl.concat([columns[name] for name in names], rechunk=True), decimal)
         return {name: found[at * rows : (at + 1) * rows] for at, name in enumerate(names)}
 
+    # Each group is halved, so that even a table with only one keeps both threads busy.
     halves = [half for names in alike.values() for half in (names[::2], names[1::2]) if half]
     with ThreadPoolExecutor(2) as pool:
         return {name: one for group in pool.map(of_group, halves) for name, one in group.items()}
@@ -80,6 +86,7 @@ def of_words(cells: pl.Series) -> Traits:
 
 
 def of_cells(cells: pl.Series, decimal: str | None) -> Traits:
+    """The traits of each cell. The `_settle` steps write theirs into `found`."""
     found = Traits(np.zeros(len(cells), np.uint16), np.zeros(len(cells), np.uint32))
     if cells.dtype != pl.String:
         found.bits[:] = np.where(gaps(cells), MISSING, _of_typed_numbers(cells))
@@ -111,6 +118,7 @@ def _settle_plain_numbers(cells: pl.Series, found: Traits) -> bool:
     if cells.has_nulls() or cells.str.len_bytes().to_numpy().max(initial=0) > _SHORT:
         return False
     text = cells.str.join(",") + ","
+    # The count shows that no cell had a comma of its own.
     is_plain = text.str.contains(_PLAIN_NUMBERS)[0] and text[0].count(",") == len(cells)
     if is_plain and "." in text[0]:
         found.bits[:] = cells.str.contains(".", literal=True).to_numpy() * FRACTION
@@ -127,31 +135,40 @@ def _settle_numbers(cells: pl.Series, rows: np.ndarray, found: Traits) -> np.nda
 
 
 def _settle_gaps(cells: pl.Series, rows: np.ndarray, found: Traits) -> np.ndarray:
-    is_gap = cells.str.contains(GAP).fill_null(True).to_numpy()
+    """Note the cells that are gaps, and return the rows of the others."""
+    is_gap = gaps(cells)
     found.bits[rows[is_gap]] = MISSING
     return rows[~is_gap]
 
 
 def _settle_commas(cells: pl.Series, rows: np.ndarray, found: Traits) -> None:
+    """Note the cells that are lists of numbers, and those that could as well be one number."""
     is_list = cells.str.contains(_NUMBER_LIST).to_numpy()
     if is_list.any():
         items, lengths = flattened(cells.filter(is_list).str.split(","))
         bits = _of_numerals(items, items.cast(pl.Float64).to_numpy())
         starts = np.cumsum(lengths) - lengths
         found.bits[rows[is_list]] = np.bitwise_or.reduceat(bits, starts) | NUMBER_LIST
-    both = rows[cells.str.replace("\N{MINUS SIGN}", "-").str.contains(_COMMA_NUMBER).to_numpy()]
-    found.bits[both] = found.bits[both] & ~np.uint16(WORD | NUMBER_LIST) | COMMA_NUMBER
+    could_be_one = cells.str.replace("\N{MINUS SIGN}", "-").str.contains(_COMMA_NUMBER)
+    doubtful = rows[could_be_one.to_numpy()]
+    found.bits[doubtful] &= ~np.uint16(WORD | NUMBER_LIST)
+    found.bits[doubtful] |= COMMA_NUMBER
 
 
 def _of_numerals(cells: pl.Series, numbers: np.ndarray) -> np.ndarray:
+    """The traits of text cells that are `numbers`. A quick test picks those for each slow one."""
     sizes = np.abs(numbers)
     is_whole = cells.cast(pl.Int64, strict=False).is_not_null().to_numpy()
     bits = np.where(is_whole, 0, FRACTION).astype(np.uint16)
     lengths = cells.str.len_bytes().to_numpy()
+
+    # A leading zero or plus sign would be lost in a number.
     starts_oddly = cells.str.starts_with("0") & ~cells.str.starts_with("0.")
     starts_oddly |= cells.str.starts_with("+") | cells.str.starts_with("-0")
     odd = np.flatnonzero(starts_oddly.to_numpy() & (lengths > 1))
     bits[odd[cells.gather(odd).str.contains(_CODE).to_numpy()]] |= CODE
+
+    # Beyond 2**53 only int64 holds a whole number, and beyond 2**63 only text does.
     bits[is_whole & (sizes >= 2**53)] |= HUGE_INTEGER
     beyond = np.flatnonzero(~is_whole & (sizes >= 2**63))
     if len(beyond):
@@ -159,6 +176,8 @@ def _of_numerals(cells: pl.Series, numbers: np.ndarray) -> np.ndarray:
         too_long = texts.str.contains(r"^[+-]?\d+$").to_numpy()
         too_large = np.isinf(sizes[beyond]) & texts.str.contains(r"\d").to_numpy()
         bits[beyond[too_long | too_large]] |= CODE
+
+    # float32 keeps a short number, unless an exponent makes it very large or very small.
     short = (lengths <= _SHORT) & (sizes < 1e7)
     doubtful = np.flatnonzero(~short | ((sizes < 1e-30) & (sizes > 0)))
     bits[doubtful[_need_float64(numbers[doubtful])]] |= NEEDS_FLOAT64
@@ -178,5 +197,6 @@ def _of_typed_numbers(cells: pl.Series) -> np.ndarray:
 
 
 def _need_float64(numbers: np.ndarray) -> np.ndarray:
+    """Which numbers are changed by being printed as float32 and read back."""
     printed = pl.Series(numbers).cast(pl.Float32).cast(pl.String)
     return printed.cast(pl.Float64).to_numpy() != numbers

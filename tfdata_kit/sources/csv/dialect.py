@@ -35,7 +35,13 @@ class Dialect:
     skip: int  # lines above the first row of data
     header: TextRow | None
     width: int
-    sample: list[TextRow]
+    sample: list[TextRow]  # the first rows of data
+
+    @property
+    def names(self) -> list[str]:
+        """The header's names, with `column_3` and so on where it has none."""
+        header = self.header or [""] * self.width
+        return [name or f"column_{position}" for position, name in enumerate(header)]
 
     def place(self, line: int, column: int) -> str:
         name = self.header[column] if self.header else ""
@@ -53,7 +59,7 @@ def sniff(path: Path, options: Options, expected: Sequence[str] | None = None) -
     lines = _first_lines(path, options.encoding)
     declared = _SEP_LINE.fullmatch(lines[0]) if lines else None
     if declared:
-        lines[0] = "\n"
+        lines[0] = "\n"  # blanked and not removed, so that the lines keep their numbers
     delimiter = options.delimiter or (declared[1] if declared else _delimiter(lines))
     rows = _sample_rows(lines, delimiter)
     spaced = _is_spaced(rows)
@@ -94,6 +100,7 @@ def aligned_cells(line: str) -> TextRow:
 
 
 def _first_lines(path: Path, encoding: str | None) -> list[str]:
+    """The lines to judge by, and a few more if they would end inside a quoted cell."""
     lines: list[str] = []
     quotes = size = 0
     with suppress(*GZIP_ERRORS):  # reading the rows reports those
@@ -103,7 +110,8 @@ def _first_lines(path: Path, encoding: str | None) -> list[str]:
                     lines.append(line.decode())
                 except UnicodeDecodeError:
                     raise not_utf8(path, len(lines) + 1) from None
-                quotes, size = quotes + line.count(b'"'), size + len(line)
+                quotes += line.count(b'"')
+                size += len(line)
                 inside_a_cell = quotes % 2 and size < 1 << 20
                 if len(lines) >= SAMPLE_LINES and not inside_a_cell:
                     return lines
@@ -125,18 +133,21 @@ def _sample_rows(lines: list[str], delimiter: str, spaced: bool = False) -> list
 
 
 def _is_spaced(rows: list[_SampleRow]) -> bool:
+    """Whether a space follows each delimiter, judged by the last row and the second column."""
     filled = [cell for row in rows[-1:] for cell in row.cells[1:] if cell]
     seconds = [row.cells[1] for row in rows if len(row.cells) > 1]
-    return bool(filled) and all(cell[:1] in " " for cell in filled + seconds)
+    return bool(filled) and all(cell[:1] in ("", " ") for cell in filled + seconds)
 
 
 def _usual_width(rows: list[_SampleRow]) -> int:
+    """The commonest width. In a tie it is the first met, or the widest if one of them is 1."""
     counts = Counter(len(row.cells) for row in rows)
     widths = [width for width in counts if counts[width] == max(counts.values())]
     return widths[0] if min(widths) > 1 else max(widths)
 
 
 def _is_above_table(rows: list[_SampleRow], width: int, delimiter: str) -> bool:
+    """Whether the first of the rows is a title or a comment."""
     top, *below = [row.cells for row in rows]
     if delimiter != ALIGNED:
         return is_title(top, below, width)
@@ -158,9 +169,12 @@ def _delimiter(lines: list[str]) -> str:
         width = _usual_width(rows) if rows else 0
         fitting = sum(len(row.cells) == width for row in rows)
         if width > 1 and (2 * fitting >= len(rows) or width > 8):
-            scores[delimiter] = (fitting, delimiter in ";\t", width)
-    best = max(scores, key=scores.__getitem__, default=None)
-    return ALIGNED if " " in text and _is_aligned(lines, best) else best or ","
+            is_rare_in_cells = delimiter in ";\t"
+            scores[delimiter] = (fitting, is_rare_in_cells, width)
+    best = max(scores, key=lambda delimiter: scores[delimiter], default=None)
+    if " " in text and _is_aligned(lines, best):
+        return ALIGNED
+    return best or ","
 
 
 def _is_value(cell: str) -> bool:
@@ -175,11 +189,12 @@ def _is_aligned(lines: list[str], rival: str | None) -> bool:
     if not filled or (rival and not lined_up):
         return False
     rows = list(map(aligned_cells, filled))
-    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    [(width, _)] = Counter(map(len, reversed(rows))).most_common(1)  # in a tie, the lower rows'
     regular = [row for row in rows if len(row) == width]
     if width < 2 or _are_spaced_thousands(filled, rows):
         return False
-    numeric = [all(map(_is_value, cells[1:] or cells)) for cells in zip(*regular[:20], strict=True)]
+    columns = zip(*regular[:20], strict=True)
+    numeric = [all(map(_is_value, cells[1:] or cells)) for cells in columns]  # below any header
     if rival:  # a tab before a name, or a decimal comma
         holders = (cell for row in regular for cell in row if rival in cell)
         is_innocent = all(re.fullmatch(r"[+-]?\d+,\d+", cell) for cell in holders)
@@ -205,6 +220,7 @@ def _are_spaced_thousands(lines: list[str], rows: list[TextRow]) -> bool:
 def _has_header(
     names: TextRow, body: list[TextRow], options: Options, expected: Sequence[str] | None
 ) -> bool | None:
+    """Whether `names` is a header, or None if that cannot be told."""
     if options.header is not None:
         return options.header
     given = [str(name) for name in options.columns or ()]

@@ -21,7 +21,8 @@ def is_title(row: TextRow, below: list[TextRow], width: int) -> bool:
     filled = [cell for cell in row if cell.strip()]
     if width == 1:
         return row[0].startswith("# ")
-    if is_number(filled[0]) or len(filled) > max(1, min(width - 2, width // 2)):
+    most_in_a_title = max(1, min(width - 2, width // 2))
+    if is_number(filled[0]) or len(filled) > most_in_a_title:
         return False
     if row[0].startswith("#") or starts_with_header(below, width):
         return True
@@ -31,6 +32,7 @@ def is_title(row: TextRow, below: list[TextRow], width: int) -> bool:
 
 def starts_with_header(rows: list[TextRow], width: int) -> bool:
     """Whether the first of these rows to be about `width` cells wide is surely a header."""
+    # A spreadsheet pads a title with empty cells, so a row must have its second cell to count.
     table = [row for row in rows if len(row) >= width - 1 and all(row[1:2])]
     if not table or is_number(table[0][0]) or is_number(table[0][-1]):
         return False
@@ -69,7 +71,8 @@ def is_header(top: TextRow, body: list[TextRow], mentioned: Collection[object]) 
         return not numbers
 
     some_rows = body[: 2 + _CELLS_TO_JUDGE // len(top)]
-    columns, over_numbers = [], []
+    columns = []
+    over_numbers = []  # the names that stand above a column of numbers
     for name, cells in zip(top, zip(*some_rows, strict=True), strict=False):
         below = [cell for cell in cells if not is_gap(cell)]
         columns.append((name, below))
@@ -82,7 +85,9 @@ def is_header(top: TextRow, body: list[TextRow], mentioned: Collection[object]) 
         return _is_header_of_text(columns, mentioned)
     if not over_numbers or len(set(numbers)) < len(numbers):
         return False
-    return True if (run and len(numbers) > 1) or len(over_numbers) > len(numbers) else None
+    if (run and len(numbers) > 1) or len(over_numbers) > len(numbers):
+        return True
+    return None
 
 
 def _is_header_of_text(
@@ -105,10 +110,11 @@ def _is_header_of_text(
 
 def _looks_unlike(name: str, below: TextRow) -> bool:
     """Whether a capital, a digit or an address's sign marks all the cells but not the name."""
-    return any(
-        all(bool(re.search(sign, cell)) != bool(re.search(sign, name)) for cell in below)
-        for sign in (r"^[A-Z]", r"\d", r"[@/:]")
-    )
+    for sign in r"^[A-Z]", r"\d", r"[@/:]":
+        name_has_it = bool(re.search(sign, name))
+        if all(bool(re.search(sign, cell)) != name_has_it for cell in below):
+            return True
+    return False
 
 
 def counts_up(numbers: TextRow) -> bool:
@@ -116,4 +122,6 @@ def counts_up(numbers: TextRow) -> bool:
     if not numbers or not all(map(str.isdecimal, numbers)):
         return False
     steps = [int(after) - int(before) for before, after in pairwise(numbers)]
-    return set(steps[1:-1] if len(steps) > 256 else steps) <= {1}
+    if len(steps) > 256:  # too long a run to be pixel values
+        steps = steps[1:-1]
+    return all(step == 1 for step in steps)

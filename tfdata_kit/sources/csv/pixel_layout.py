@@ -47,6 +47,7 @@ def pixel_layout(dialect: Dialect, options: Options, must_fit: bool) -> PixelLay
     if not columns:
         return None
 
+    # The series is the columns that share the commonest stem: the pixels, if there are any.
     stems = {column: _DIGITS.sub("#", names[column]) for column in columns}
     stem = Counter(stems.values()).most_common(1)[0][0]
     series = [column for column in columns if stems[column] == stem]
@@ -63,8 +64,9 @@ def pixel_layout(dialect: Dialect, options: Options, must_fit: bool) -> PixelLay
     if options.label is None:
         label = _named_label(others, names)
     # Where no name tells them apart, one or two of the series may be an index and a label.
-    hidden = (0,) if named or (label is not None and dialect.header and others) else (0, 1, 2)
-    spare = next((n for n in hidden if flat_image_shape(len(series) - n, options)), None)
+    names_tell = named or (label is not None and dialect.header and others)
+    could_spare = (0,) if names_tell else (0, 1, 2)
+    spare = next((n for n in could_spare if flat_image_shape(len(series) - n, options)), None)
     if spare is None:
         if not must_fit:
             return None
@@ -91,17 +93,19 @@ def _could_be_pixels(
     inner = series[2:-1]  # an index or a label may stand at the ends
     cells = pl.Series([row[column] for row in dialect.sample[:10] for column in inner])
     values = to_numbers(cells.str.replace(",", "."), "float64").drop_nulls().to_numpy()
-    if 10 * len(values) <= 9 * len(cells):
+    if 10 * len(values) <= 9 * len(cells):  # a tenth or more are not numbers
         return False
     in_range = np.mean((values >= 0) & (values <= 255)) > 0.99
     if in_range and (stem in _NO_STEM or (values % 1 == 0).all()):
         return True
     # Scaled pixels still have only 256 levels, and a background that fills much of the image.
     levels, counts = np.unique(values, return_counts=True)
-    return bool(len(levels) <= 256 and 4 * counts.max() > len(values) and (levels % 1).any())
+    has_background = 4 * counts.max() > len(values)
+    return bool(len(levels) <= 256 and has_background and (levels % 1).any())
 
 
 def _without_roles(columns: list[int], names: list[str]) -> list[int]:
+    """The columns that are named neither like a label nor like an index."""
     labels = label_names(names[column] for column in columns)
     return [c for c in columns if names[c] not in labels and not is_identifier_name(names[c])]
 
@@ -135,16 +139,18 @@ def _without_label(
     dialect: Dialect, columns: list[int], options: Options
 ) -> tuple[list[int], int | None]:
     """The first or the last column is not a pixel. Look ahead until one of them stands out."""
-    edges = columns[0], columns[1], columns[-1], columns[-2]
+    edges = columns[0], columns[1], columns[-1], columns[-2]  # each end, and its neighbour
     values = np.empty((4, 0))
     for grid in grids(dialect, ReadLog(rows_are_wanted=False), 1 << 18, try_uint8=True):
         numbers = [to_numbers(grid.column(edge), "float64", options.decimal) for edge in edges]
         values = np.hstack([values, np.stack([one.to_numpy() for one in numbers])])
-        counting = values.shape[1] > 10 and (np.diff(values[0]) == 1).all()
-        if counting and (options.label is False or values.shape[1] > 100):
+        rows_seen = values.shape[1]
+        counting = rows_seen > 10 and (np.diff(values[0]) == 1).all()
+        if counting and (options.label is False or rows_seen > 100):  # an index, and no label
             return columns[1:], None
         first, last = _oddness(*values[:2]), _oddness(*values[2:])
-        if not counting and max(first, last) > max(3 * min(first, last), 0.2):
+        one_stands_out = max(first, last) > max(3 * min(first, last), 0.2)
+        if one_stands_out and not counting:
             found = columns[0] if first > last else columns[-1]
             return [column for column in columns if column != found], found
     raise KitError(

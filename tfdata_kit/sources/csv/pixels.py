@@ -24,7 +24,7 @@ class PixelTable(Table):
         self.dialect, self.layout, self.name = dialect, layout, str(dialect.path)
         self._decimal = options.decimal
         header = dialect.header or [""] * dialect.width
-        self._names = [name or f"column_{position}" for position, name in enumerate(header)]
+        self._names = dialect.names
         self.kinds = {"image": Pixels(layout.shape, options.planes)}
         self._beside: dict[str, int] = {}  # the position of each other column
 
@@ -34,13 +34,15 @@ class PixelTable(Table):
             others = [position for position in others if header[position] not in labels]
         elif layout.label is not None:
             cells = [row[layout.label] for row in dialect.sample if not is_gap(row[layout.label])]
-            self.kinds["label"] = Labels(are_names=2 * sum(map(is_number, cells)) < len(cells))
+            mostly_words = 2 * sum(map(is_number, cells)) < len(cells)
+            self.kinds["label"] = Labels(are_names=mostly_words)
             self._beside["label"] = layout.label
         require_distinct([self._names[position] for position in others], dialect)
         for position in others:
             name = self._names[position]
-            if name.casefold() in self.kinds:
-                name = self._names[position] = f"{name}_column"
+            if name.casefold() in self.kinds:  # such as "image" or "label", which are taken
+                name = f"{name}_column"
+                self._names[position] = name
             self._beside[name] = position
             self.kinds[name] = self._kind_beside(position, header[position])
 

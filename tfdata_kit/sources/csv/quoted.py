@@ -28,7 +28,8 @@ def split_rows(lines: list[str], dialect: Dialect, more_follows: bool) -> Iterat
         return
     start = 0
     while start < len(lines):
-        reader, first = _reader(lines, start, dialect), start
+        reader = _reader(lines, start, dialect)  # a new one after each broken quote
+        first = start
         try:
             for cells in reader:
                 stop = first + reader.line_num
@@ -70,8 +71,8 @@ def _broken(lines: list[str], start: int, dialect: Dialect) -> QuotedRow:
     """How far a row with a broken quote reaches. The lines of its cell must never become rows."""
     plain = _plain(lines[start], dialect.delimiter)
     below = [line for line in lines[start + 1 : start + 1 + _LINES_TO_JUDGE] if line.strip()]
-    stands_alone = len(plain) == dialect.width and '"' not in plain
-    stands_alone = stands_alone and all(_looks_like_a_row(line, dialect) for line in below)
+    is_a_whole_row = len(plain) == dialect.width and '"' not in plain
+    stands_alone = is_a_whole_row and all(_looks_like_a_row(line, dialect) for line in below)
     if dialect.delimiter == "\t" and (stands_alone or lines[start].count('"') % 2 == 0):
         return QuotedRow(
             start, start + 1, plain

@@ -22,7 +22,8 @@ from . import quoted
 from .dialect import ALIGNED, Dialect
 from .small_numbers import small_numbers
 
-_THREADS, _AHEAD = 2, 4
+_THREADS = 2
+_AHEAD = 4  # stretches that are split while an earlier one is used
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 _TOTALS = ("total", "totals", "grand total")
 
@@ -90,11 +91,13 @@ def _grids(dialect: Dialect, log: ReadLog, size: int, try_uint8: bool) -> Iterat
 
 
 def _below_header(dialect: Dialect, size: int) -> Iterator[bytes]:
+    """The file's stretches, less the lines above its first row of data."""
     skip = dialect.skip
     for text in stretches(dialect.path, dialect.encoding, size):
         ends = [found.end() for found in islice(_LINE_END.finditer(text), skip)]
         skip -= len(ends)
-        if rest := text[ends[-1] :] if ends else text:
+        rest = text[ends[-1] :] if ends else text
+        if rest:
             yield rest
 
 
@@ -134,9 +137,11 @@ def _split_plain(data: bytes, dialect: Dialect, try_uint8: bool) -> _UnevenRows 
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if dialect.delimiter == ALIGNED:
         text = text.replace("\t", " ")
-    lines = flattened(pl.Series([text]).str.split("\n"))[0].head(-1)
+    lines, _ = flattened(pl.Series([text]).str.split("\n"))
+    lines = lines.head(-1)  # nothing follows the last line's end
     cells, widths = flattened(lines.str.split(dialect.delimiter))
     if dialect.delimiter == ALIGNED or dialect.width == 1:
+        # Here an empty cell is no cell: it lies between two spaces, or is a blank line.
         filled = (cells if dialect.width > 1 else cells.str.strip_chars()) != ""
         widths = np.add.reduceat(filled.to_numpy(), np.cumsum(widths) - widths, dtype=np.int64)
         cells = cells.filter(filled)
@@ -155,7 +160,8 @@ def _split_quoted(
         above = len(_LINE_END.findall(data, 0, error.start))
         raise not_utf8(dialect.path, first_line + above) from None
     too_long = len(data) > MAX_ROW_BYTES
-    cells, widths, starts, done = [], [], [], 0
+    cells, widths, starts = [], [], []
+    done = 0  # lines
     for row in quoted.split_rows(lines, dialect, more_follows=not (is_last or too_long)):
         done = row.stop
         if row.cells is not None:
@@ -172,8 +178,9 @@ def _split_quoted(
         several = row.stop - row.start > 1
         reach = f", and takes in all up to line {first_line + row.stop - 1}" if several else ""
         log.damage(f"{place}: a quoted cell does not close properly{reach}.")
-    found = pl.Series(cells, dtype=pl.String), np.array(widths, int), np.array(starts, int)
-    return _UnevenRows(*found, done), "".join(lines[done:]).encode()
+    flat = pl.Series(cells, dtype=pl.String)
+    rows = _UnevenRows(flat, np.array(widths, int), np.array(starts, int), done)
+    return rows, "".join(lines[done:]).encode()
 
 
 def _fitting(split: _UnevenRows, first_line: int, dialect: Dialect, log: ReadLog) -> Grid:
@@ -193,6 +200,7 @@ def _fitting(split: _UnevenRows, first_line: int, dialect: Dialect, log: ReadLog
 
 
 def _blank_or_header(split: _UnevenRows, dialect: Dialect) -> np.ndarray:
+    """For each row, whether it is blank or repeats the header."""
     passed_over = split.widths == 0
     rows = np.flatnonzero(~passed_over)
     if not len(rows) or dialect.width == 1:  # where a row that says "" is a gap, and not blank

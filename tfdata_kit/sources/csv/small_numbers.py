@@ -7,9 +7,8 @@ packed bits and whose allocator reuses its pages.
 import numpy as np
 import polars as pl
 
-_LEAD = pl.Series(
-    [ord("\n")] * 3, dtype=pl.UInt8
-)  # so that every cell has three bytes before its end
+# Goes before the text, so that every cell has three bytes before its end.
+_LEAD = pl.Series([ord("\n")] * 3, dtype=pl.UInt8)
 _ZERO = pl.Series([0], dtype=pl.UInt8)
 
 
@@ -31,15 +30,18 @@ def small_numbers(text: bytes, delimiter: str, width: int) -> pl.Series | None:
     if digits.to_numpy().max() > 9:
         return None
     # The number that ends before each byte is made of the three bytes before that.
-    ends, pairs = is_end[3:], is_digit[:-1] & is_digit[1:]
-    ones, tens = digits[2:-1], digits[:-3].zip_with(pairs[1:-1], _ZERO) * 10 + digits[1:-2]
+    ends = is_end[3:]
+    pairs = is_digit[:-1] & is_digit[1:]  # where a digit is followed by another
+    ones = digits[2:-1]
+    # `tens` takes in the hundreds: it is 25 for 255. A digit counts there only in the same cell.
+    tens = digits[:-3].zip_with(pairs[1:-1], _ZERO) * 10 + digits[1:-2]
     breaks = is_break[3:].filter(ends)  # for each cell, whether it ends its line
     if (
         (is_end[2:-1] & ends).any()  # an empty cell
         or (pairs[:-2] & pairs[2:]).any()  # four digits
-        or tens.to_numpy().max() > 25
-        or ((tens == 25) & (ones > 5)).any()
-        or len(breaks) != breaks.sum() * width
+        or tens.to_numpy().max() > 25  # 260 or more
+        or ((tens == 25) & (ones > 5)).any()  # 256 to 259
+        or len(breaks) != breaks.sum() * width  # a row of another width, as is the next
         or not breaks[np.arange(width - 1, len(breaks), width)].all()
     ):
         return None

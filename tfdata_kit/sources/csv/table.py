@@ -38,6 +38,7 @@ class CsvTable(Table):
 
     def _chunk(self, grid: Grid) -> Chunk:
         dialect, rows = self.dialect, len(grid.lines)
+        # One gather puts the cells in column order, and each column is then a free slice of it.
         by_column = np.arange(len(grid.cells), dtype=np.uint32).reshape(rows, -1).T.ravel()
         cells = grid.cells.gather(by_column)
         positions = {name: position for position, name in enumerate(self._names) if name}
@@ -60,15 +61,14 @@ def unnamed_columns(dialect: Dialect) -> set[int]:
 
 def _column_names(dialect: Dialect, options: Options, expected: Sequence[str] | None) -> list[str]:
     """A name for each column; "" for one that the user leaves out."""
-    header = dialect.header or [""] * dialect.width
-    names = [name or f"column_{position}" for position, name in enumerate(header)]
+    names = dialect.names
     if options.columns is not None:
         names = renamed(names, options.columns, f"{dialect.path}, split by {dialect.delimiter!r},")
     elif dialect.header is None and expected and len(expected) == dialect.width:
         names = list(expected)
     elif options.label_column is not None:
         label = find_column(options.label_column, names)
-        if label is not None and not header[label]:
+        if label is not None and not (dialect.header and dialect.header[label]):
             names[label] = "label"
     require_distinct(names, dialect)
     return names
