@@ -38,3 +38,9 @@ def test_progress_reads_saved_outcomes_and_points_onward(tmp_path):
 def test_a_folder_without_the_course_is_refused(tmp_path):
     with pytest.raises(kit.KitError, match="holds none of the course's lessons"):
         kit.progress(tmp_path)
+
+
+def test_the_appendix_is_in_the_course_but_has_nothing_to_solve(tmp_path):
+    assert tmp_path / "appendix.ipynb" in copy_course(tmp_path).written
+    listed = [one.path.stem for one in kit.progress(tmp_path).notebooks]
+    assert "23_beyond_keras" in listed and "appendix" not in listed

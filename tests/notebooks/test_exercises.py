@@ -27,7 +27,8 @@ from tfdata_kit.course.notebooks import bundled, read
 from tfdata_kit.course.student_version import solved_version, student_version
 
 CASES = Path(__file__).parent / "cases"
-TAUGHT = [p for p in bundled() if p.parent.name != "runs" and not p.name.startswith("00")]
+WITHOUT_EXERCISES = "00_start_here", "appendix"
+TAUGHT = [p for p in bundled() if p.parent.name != "runs" and p.stem not in WITHOUT_EXERCISES]
 # Python would do this on exit, but a busy machine may kill the kernel first.
 REMOVE_SCRATCH = "import shutil, tfdata_kit; shutil.rmtree(tfdata_kit.scratch())"
 
