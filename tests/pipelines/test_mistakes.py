@@ -377,6 +377,30 @@ def test_a_verdict_does_not_depend_on_what_else_is_alive(data):
     assert codes(mixed.take(5)) == []
 
 
+def flipped_by_layer(training):
+    layer = keras.layers.RandomFlip()
+    return lambda x, y: (layer(x, training=training), y)
+
+
+@pytest.mark.parametrize(
+    ("make", "is_advised"),
+    [
+        (lambda d: d.map(noise), True),
+        (lambda d: d.cache().batch(8).map(seeded_noise), True),
+        (lambda d: d.map(flipped_by_layer(training=True)), True),
+        (lambda d: d.map(flipped_by_layer(training=False)), False),
+        (lambda d: d.map(constant_seed), False),
+        (lambda d: d.map(numpy_double), False),
+        (lambda d: d.map(lambda x, _: x).map(lambda x: noise(x, x)), False),
+    ],
+    ids=["noise", "batches", "layer", "layer off", "fixed seed", "not random", "denoising"],
+)
+def test_augmentation_of_the_validation_set(data, make, is_advised):
+    train = data.scaled.skip(100).shuffle(500).map(noise)
+    found = kit.diagnose(train, validation=make(data.scaled.take(100))).findings
+    assert [f.code for f in found].count("augmented-validation") == is_advised
+
+
 def test_shared_records_are_counted(data):
     (found,) = kit.diagnose(data.digits.take(507), validation=data.digits.skip(500)).mistakes
     assert "Of 100 validation records, 7 are" in found.message

@@ -41,6 +41,7 @@ RULES = (
     values.unparsed_records,
     caches.unfinished_cache,
     order.shuffled_validation,
+    randomness.augmented_validation,
     failures.ignore_errors,
     values.unknown_shape,
     order.repeat_before_shuffle,

@@ -16,7 +16,7 @@ from .order import shuffles_files
 @rule(
     "batched-twice",
     "mistake",
-    Section("01_first_pipeline", "`batch` groups them"),
+    Section("16_photographs", "Trap: batching twice"),
     wrong="""
         from_folder = keras.utils.image_dataset_from_directory
         dataset = from_folder(image_folder, image_size=(28, 28))

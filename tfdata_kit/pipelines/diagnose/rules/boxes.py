@@ -8,11 +8,11 @@ import numpy as np
 import tensorflow as tf
 
 from ....elements import named
+from ...lessons import Section
 from .. import fixes
 from ..contents import Contents, Part, is_image, title
 from ..probe import Probe
 from ..rule import Evidence, rule
-from .labels import BROKEN
 
 MOST_BOXES = 500  # in one record; more are anchors, whose offsets may be anything
 _BOX_NAME = re.compile(r"box", re.IGNORECASE)
@@ -22,7 +22,7 @@ _BOX_SIDE = re.compile(r".*bbox[/.][xy](min|max)")  # as the Object Detection AP
 @rule(
     "boxes-outside",
     "advice",
-    BROKEN,
+    Section("17_masks_and_boxes", "Boxes"),
     wrong="""
         def shrink(image, boxes):
             return tf.image.resize(image, (14, 14)), boxes  # the boxes stay in the old pixels

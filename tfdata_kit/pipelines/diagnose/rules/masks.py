@@ -25,6 +25,7 @@ _TURNS: list[Callable[[np.ndarray], np.ndarray]] = [
     *(np.asarray, np.fliplr, np.flipud, np.transpose, np.rot90),
     *(lambda a: np.rot90(a, 2), lambda a: np.rot90(a, 3), lambda a: np.rot90(a, 2).T),
 ]
+_RESIZING = Section("17_masks_and_boxes", "Trap: resizing a mask like a picture")
 _BLENDED = Example(
     "Class ids resized bilinearly",
     wrong="""
@@ -49,7 +50,7 @@ _BLENDED = Example(
 @rule(
     "mask-mismatch",
     "mistake",
-    Section("11_order_matters", "Augmentation that changes"),
+    Section("17_masks_and_boxes", "Trap: two random draws"),
     wrong="""
         def augment(image, mask):
             image = tf.image.random_flip_left_right(image)  # one draw
@@ -173,7 +174,7 @@ def _blend(
         how = f'Give the layers that move the mask in stage {stage.number} interpolation="nearest".'
         fix = fixes.by_hand(how)
     is_binary = set(ids.tolist()) in ({0, 1}, {0, 255})
-    return Evidence(stage, seen, fix, maybe_meant=is_binary, example=_BLENDED)
+    return Evidence(stage, seen, fix, maybe_meant=is_binary, section=_RESIZING, example=_BLENDED)
 
 
 def _moved_apart(probe: Probe, last: Stage) -> Iterator[Evidence]:

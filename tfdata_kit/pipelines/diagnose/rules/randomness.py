@@ -1,8 +1,9 @@
-"""The rule about randomness that is the same in every epoch."""
+"""Rules about randomness: frozen where it should change, or present where it should not be."""
 
 from collections import Counter
 from collections.abc import Iterator
 
+from ....elements import named
 from ....errors import counted
 from ...copies import Dataset
 from ...lessons import Section
@@ -232,3 +233,52 @@ def _beside(stage: Stage) -> Iterator[Stage]:
         if earlier.kind != "repeat":
             yield earlier
             yield from _beside(earlier)
+
+
+@rule(
+    "augmented-validation",
+    "advice",
+    Section("16_photographs", "Trap: augmenting the validation set"),
+    wrong="""
+        def augment(image, label):
+            return tf.image.random_flip_left_right(image), label
+
+        dataset = tf.data.Dataset.from_tensor_slices((images[100:], labels[100:]))
+        validation = tf.data.Dataset.from_tensor_slices((images[:100], labels[:100]))
+        dataset = dataset.shuffle(1000).map(augment)
+        validation = validation.map(augment)  # the score now depends on the draws
+    """,
+    right="""
+        def augment(image, label):
+            return tf.image.random_flip_left_right(image), label
+
+        dataset = tf.data.Dataset.from_tensor_slices((images[100:], labels[100:]))
+        validation = tf.data.Dataset.from_tensor_slices((images[:100], labels[:100]))
+        dataset = dataset.shuffle(1000).map(augment)
+    """,
+)
+def augmented_validation(probe: Probe) -> Iterator[Evidence]:
+    """A map changes validation records at random: given one record many times, it gives different
+    results. A random layer that is switched off is sound. So is a map that adds parts to a record,
+    as when it makes a noisy input for a clean target.
+    """
+    for stage in probe.validation.lineage() if probe.validation else ():
+        if stage.kind != "map" or not stage.code.augments:
+            continue
+        if len(named(stage.spec)) > len(named(stage.inputs[0].spec)) or not _varies(probe, stage):
+            continue
+        seen = "changes records at random, so the score depends on the draws as well as the model."
+        fix = fixes.remove(stage, "If it does other work too, take out only its random steps.")
+        yield Evidence(stage, seen, fix)
+
+
+def _varies(probe: Probe, stage: Stage) -> bool:
+    """Whether a map gives different results for one element."""
+
+    def one_element(each: Stage, inputs: list[Dataset]) -> Dataset | None:
+        if each is stage.inputs[0]:
+            return probe.plain(each, inputs).take(1).cache().repeat(SAMPLE)
+        return probe.light(each, inputs)
+
+    passes = probe.two_epochs(stage, SAMPLE, one_element)
+    return bool(passes and any(result != passes[0][0] for result in passes[0]))

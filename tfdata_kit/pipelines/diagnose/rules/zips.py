@@ -50,7 +50,7 @@ def misaligned_zip(probe: Probe) -> Iterator[Evidence]:
         paired, read = _pairs_kept(probe, branches)
         if paired < read:
             seen, fix = _shuffled_apart(probe, stage, [s for s in earlier if s.kind == "shuffle"])
-            seen += f" Of {read:,} pairs, {paired:,} came from the same position."
+            seen += f" Of {read:,} pairs in trial epochs, {paired:,} came from the same position."
         elif racing:
             seen = f"has a branch whose order depends on timing: {racing[0]}."
             fix = fixes.by_hand(f"Give stage {racing[0].number} deterministic=True.")
