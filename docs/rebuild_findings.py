@@ -10,8 +10,9 @@ from tfdata_kit.pipelines.diagnose.rules import RULES
 INTRODUCTION = """\
 # What diagnose finds
 
-Look up the code of a finding, such as `leaky-split`, to see when it is reported and what the wrong
+Look up the code of a finding, such as `leaky-split`, to see what harm it does and what the wrong
 and the right pipeline look like. [Pipelines](pipelines.md#diagnose) shows how to call `diagnose`.
+Each entry ends with when it is reported, and the cases that are *sound*, which are not.
 
 | Severity | Codes |
 |---|---|
@@ -28,9 +29,11 @@ tests run every example, and apply the fix that `diagnose` prints for the wrong 
 ENTRY = """
 ### {rule.code}
 
-{when}
+**{severity}.** {harm}
 
 Lesson: [{rule.section.heading}]({address})
+{examples}
+**When it is reported.** {when}
 """
 EXAMPLE = """
 <details><summary>{example.title}, wrong and right</summary>
@@ -51,10 +54,14 @@ EXAMPLE = """
 
 def entry(rule: Rule) -> str:
     address = rule.section.address("../notebooks")
-    text = ENTRY.format(rule=rule, when=inspect.getdoc(rule.check), address=address)
+    harm, when = inspect.getdoc(rule.check).split("\n\n", 1)
     examples = "".join(EXAMPLE.format(example=example) for example in rule.examples)
     # ruff formats the code in Markdown too, and leaves two blank lines after a function.
-    return text + re.sub(r"(\n    return .*\n)", r"\1\n", examples)
+    examples = re.sub(r"(\n    return .*\n)", r"\1\n", examples)
+    severity = rule.severity.capitalize()
+    return ENTRY.format(
+        rule=rule, severity=severity, harm=harm, address=address, examples=examples, when=when
+    )
 
 
 def page() -> str:

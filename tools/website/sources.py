@@ -44,6 +44,7 @@ def _write_findings(docs: Path) -> None:
         code = entry.split()[0]
         text = entry.replace("](../", "](../../")
         text = re.sub(r"<details><summary>(.*)</summary>", r"## \1", text).replace("</details>", "")
+        text = text.replace("**When it is reported.** ", "## When it is reported\n\n")
         text += "\n[What diagnose finds](../findings.md) says what the examples' names stand for.\n"
         _write(docs / "findings" / f"{code}.md", f"# {text}")
         introduction = introduction.replace(f"](#{code})", f"](findings/{code}.md)")

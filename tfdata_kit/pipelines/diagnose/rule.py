@@ -70,6 +70,9 @@ def rule(
     right: str,
     others: Sequence[Example] = (),
 ) -> Callable[[Check], Rule]:
-    """Make a rule of a check, whose docstring becomes its entry in docs/findings.md."""
+    """Make a rule of a check, whose docstring becomes its entry in docs/findings.md.
+
+    The docstring's first paragraph says what harm is done, and the rest when that is reported.
+    """
     examples = Example("An example", wrong=wrong, right=right), *others
     return lambda check: Rule(code, severity, section, examples, check)

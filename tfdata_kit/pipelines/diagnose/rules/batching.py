@@ -28,9 +28,11 @@ from .order import shuffles_files
     """,
 )
 def batched_twice(probe: Probe) -> Iterator[Evidence]:
-    """Batches are batched again, so that the model gets two batch axes. Windows that are then
-    batched are sound: the first `batch` counts as cutting windows if its records were not shuffled
-    and either have no label or are cut with `drop_remainder=True`. It is also sound to reshape or
+    """The model gets batches of batches, which have one axis too many.
+
+    Batches are batched again, so that the model gets two batch axes. Windows that are then batched
+    are sound: the first `batch` counts as cutting windows if its records were not shuffled and
+    either have no label or are cut with `drop_remainder=True`. It is also sound to reshape or
     `unbatch` afterwards.
     """
     for stage in filter(None, map(second_batch, probe.sets)):
@@ -90,8 +92,10 @@ def _lowest_rank(stage: Stage) -> int | None:
     """,
 )
 def shuffle_after_batch(probe: Probe) -> Iterator[Evidence]:
-    """A shuffle moves whole batches, and nothing reshuffles the records before they are batched.
-    It is sound if the batches are split or batched again later.
+    """The same records share a batch in every epoch.
+
+    A shuffle moves whole batches, and nothing reshuffles the records before they are batched. It is
+    sound if the batches are split or batched again later.
     """
     for stage in probe.stages:
         if stage.kind not in SHUFFLES or not stage.batched:

@@ -41,10 +41,12 @@ _BOX_SIDE = re.compile(r".*bbox[/.][xy](min|max)")  # as the Object Detection AP
     """,
 )
 def boxes_outside(probe: Probe) -> Iterator[Evidence]:
-    """Boxes have corners below 0, above 1 where they are fractions, or beyond the image's longer
-    side where they are pixels. Boxes are rows of four numbers beside an image; a single row must
-    have `box` in its name. Rows of -1 are padding. The Object Detection API's lists of sides, such
-    as `image/object/bbox/xmin`, are checked too.
+    """Boxes lie outside their images, often because their units or order were mistaken.
+
+    Boxes have corners below 0, above 1 where they are fractions, or beyond the image's longer side
+    where they are pixels. Boxes are rows of four numbers beside an image; a single row must have
+    `box` in its name. Rows of -1 are padding. The Object Detection API's lists of sides, such as
+    `image/object/bbox/xmin`, are checked too.
     """
     last, contents = probe.last, probe.contents(probe.last)
     yield from _sides_outside(probe, contents)

@@ -52,7 +52,10 @@ def _is_random(stage: Stage) -> bool:
     """,
 )
 def endless_cache(probe: Probe) -> Iterator[Evidence]:
-    """A cache follows something endless, and no `take` or finite zip ends it first."""
+    """A cache can never be finished, so it saves no work and grows until there is no room.
+
+    A cache follows something endless, and no `take` or finite zip ends it first.
+    """
     for stage in (each for last in probe.sets for each in last.walk()):
         if stage.kind not in CACHES or not stage.endless:
             continue
@@ -85,8 +88,10 @@ def endless_cache(probe: Probe) -> Iterator[Evidence]:
     """,
 )
 def unfinished_cache(probe: Probe) -> Iterator[Evidence]:
-    """A `take` stops reading before the cache ahead of it is complete, so TensorFlow throws the
-    cache away after each epoch. It is sound if the other set reads the same cache to its end, or a
+    """A cache is never kept, so the work before it is done again in every epoch.
+
+    A `take` stops reading before the cache ahead of it is complete, so TensorFlow throws the cache
+    away after each epoch. It is sound if the other set reads the same cache to its end, or a
     shuffle between the two holds it all.
     """
     for last in probe.sets:

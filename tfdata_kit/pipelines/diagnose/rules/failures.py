@@ -43,9 +43,11 @@ _REMEDIES = {
     others=[BAD_LINE, UNEVEN_LISTS, UNEVEN_IMAGES],
 )
 def fails(probe: Probe) -> Iterator[Evidence]:
-    """Reading raises an error, yields nothing, or hangs in a `filter` or `ignore_errors`; or a
-    cache file is locked or has no folder. The finding names the stage and, where one file, line or
-    record is the cause, that too. A start that is merely slow gets a note.
+    """The pipeline cannot be read, so training will stop or hang.
+
+    Reading raises an error, yields nothing, or hangs in a `filter` or `ignore_errors`; or a cache
+    file is locked or has no folder. The finding names the stage and, where one file, line or record
+    is the cause, that too. A start that is merely slow gets a note.
     """
     for last in probe.sets:
         yield from _unwritable_caches(last)
@@ -253,7 +255,10 @@ def _let_through(probe: Probe, stage: Stage) -> str:
     """,
 )
 def ignore_errors(probe: Probe) -> Iterator[Evidence]:
-    """`ignore_errors` follows a stage that reads files, and so hides that stage's errors too."""
+    """One damaged record can cost the rest of its file, and a missing file can hang.
+
+    `ignore_errors` follows a stage that reads files, and so hides that stage's errors too.
+    """
     for stage in probe.stages:
         reader = next((s for s in stage.walk() if s.code.reads_files), None)
         if stage.kind == "ignore_errors" and reader:

@@ -30,7 +30,9 @@ _KEEP_LINES = PASSES | CACHES | SHUFFLES | BATCHES | {"skip", "filter", "repeat"
     """,
 )
 def header_in_data(probe: Probe) -> Iterator[Evidence]:
-    """Several text files begin with the same header, and it comes through. It is sound if it is
+    """A file's header is read as if it were a record.
+
+    Several text files begin with the same header, and it comes through. It is sound if it is
     skipped in each file, or filtered out.
     """
     readers = [s for s in probe.stages if s.code.has("TextLineDataset", "CSVDataset")]

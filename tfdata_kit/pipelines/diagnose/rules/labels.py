@@ -60,8 +60,10 @@ def classes(contents: Contents) -> np.ndarray | None:
     """,
 )
 def one_class(probe: Probe) -> Iterator[Evidence]:
-    """Every training label is the same, in 16 records or more. The finding names the stage where
-    the labels stop varying. If only the start was read, and that was not shuffled, it is advice. A
+    """The model sees only one label, and learns to give it for everything.
+
+    Every training label is the same, in 16 records or more. The finding names the stage where the
+    labels stop varying. If only the start was read, and that was not shuffled, it is advice. A
     constant that you zip to the inputs is sound, as is a label that always picks the first of
     several candidates, as in word2vec.
     """
@@ -137,10 +139,12 @@ def shuffle_before_split(probe: Probe, split: Stage) -> str:
     """,
 )
 def label_leak(probe: Probe) -> Iterator[Evidence]:
-    """A feature, or one column of a feature, is the label: equal to it, a rescaled copy among
-    three or more columns, or text that names the class. A feature that is the model's only input,
-    as in an autoencoder, is sound, and so are sample weights. Beside an image it is advice, as
-    some losses take the label as an input.
+    """The answer is among the inputs, so the model scores well without learning anything.
+
+    A feature, or one column of a feature, is the label: equal to it, a rescaled copy among three or
+    more columns, or text that names the class. A feature that is the model's only input, as in an
+    autoencoder, is sound, and so are sample weights. Beside an image it is advice, as some losses
+    take the label as an input.
     """
     contents, last = probe.contents(probe.last), probe.last
     sample, label = contents.sample, contents.label
@@ -251,7 +255,9 @@ def _without(shape: tuple[int, ...], columns: list[int]) -> str | None:
     """,
 )
 def empty_one_hot(probe: Probe) -> Iterator[Evidence]:
-    """Labels are rows with at most one 1, and some have none. Multi-hot labels, sequences and masks
+    """`tf.one_hot` makes a row of zeros of a label that is out of range, with no error.
+
+    Labels are rows with at most one 1, and some have none. Multi-hot labels, sequences and masks
     are sound, and so are rows that a later filter drops.
     """
     trunk = list(probe.last.trunk())

@@ -30,7 +30,9 @@ _STEPS = Section("14_training", "Trap: steps and epochs")
     """,
 )
 def too_few_batches(probe: Probe) -> Iterator[Evidence]:
-    """The dataset ends before `steps` batches have come in each of `epochs`, or the validation set
+    """The data will run out before `fit` has made all its steps.
+
+    The dataset ends before `steps` batches have come in each of `epochs`, or the validation set
     before `validation_steps`. Keras 3 starts a dataset again if it knows the length and an epoch
     ends exactly there, so that is sound.
     """
@@ -79,8 +81,10 @@ def _runs_out(probe: Probe, last: Stage, steps: int, epochs: int) -> Iterator[Ev
     """,
 )
 def endless_validation(probe: Probe) -> Iterator[Evidence]:
-    """The validation set never ends, and no `validation_steps` is given. A Python generator cannot
-    be seen to be endless: it is reported if it did not end while it was read, and its records had
+    """`fit` will validate for ever at the end of its first epoch.
+
+    The validation set never ends, and no `validation_steps` is given. A Python generator cannot be
+    seen to be endless: it is reported if it did not end while it was read, and its records had
     begun to come round again.
     """
     last = probe.validation

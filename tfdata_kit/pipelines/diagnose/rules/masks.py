@@ -73,7 +73,9 @@ _BLENDED = Example(
     others=[_BLENDED],
 )
 def mask_mismatch(probe: Probe) -> Iterator[Evidence]:
-    """Augmentation moves an image and its mask differently, or a mask's class ids are resized or
+    """Masks no longer describe their images, so the model learns from wrong pixels.
+
+    Augmentation moves an image and its mask differently, or a mask's class ids are resized or
     rotated by blending neighbours. The first is found by sending a test pattern through the random
     stages; where one function both loads and augments, only flips and quarter turns are found.
     Depth maps and other targets that are no class ids are sound. A blended mask of two values,

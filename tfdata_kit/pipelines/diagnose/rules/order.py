@@ -43,10 +43,12 @@ def shuffles_files(stage: Stage, last: Stage) -> bool:
     """,
 )
 def weak_shuffle(probe: Probe) -> Iterator[Evidence]:
-    """Records reach the model in runs of a few classes. After a shuffle, that means under 70% of
-    the label variety that a full shuffle gives, counted over 32 records in a row and, with more
-    classes than that, over as many records as there are classes. With no shuffle it means under
-    35%, or each class in one run. A `take` of fewer than 32 is a peek, and is left alone.
+    """The data is poorly mixed, so the model favours the classes that it saw last.
+
+    Records reach the model in runs of a few classes. After a shuffle, that means under 70% of the
+    label variety that a full shuffle gives, counted over 32 records in a row and, with more classes
+    than that, over as many records as there are classes. With no shuffle it means under 35%, or
+    each class in one run. A `take` of fewer than 32 is a peek, and is left alone.
     """
     lineage = list(probe.last.lineage())
     if any(0 <= s.args["count"] < WINDOW for s in lineage if s.kind == "take" and not s.batched):
@@ -186,7 +188,10 @@ def _runs(labels: np.ndarray) -> int:
     """,
 )
 def repeat_before_shuffle(probe: Probe) -> Iterator[Evidence]:
-    """A shuffle follows a `repeat`, which blurs the border between epochs."""
+    """Some records come round twice before others have come once.
+
+    A shuffle follows a `repeat`, which blurs the border between epochs.
+    """
     for stage in probe.stages:
         repeat = next((s for s in stage.trunk() if s.kind == "repeat"), None)
         if stage.kind != "shuffle" or not repeat:
@@ -212,7 +217,9 @@ def repeat_before_shuffle(probe: Probe) -> Iterator[Evidence]:
     """,
 )
 def shuffled_validation(probe: Probe) -> Iterator[Evidence]:
-    """The validation set comes in a new order on each pass. Its score is unharmed, but predictions
+    """Shuffling the validation set gains nothing, and can mix up a later analysis.
+
+    The validation set comes in a new order on each pass. Its score is unharmed, but predictions
     from one pass no longer line up with labels from another, as in a confusion matrix.
     """
     for stage in probe.validation.lineage() if probe.validation else ():

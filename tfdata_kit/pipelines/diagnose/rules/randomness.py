@@ -84,7 +84,9 @@ _PYTHON_DRAW = Example(
     others=[_CACHED_ORDER, _PYTHON_DRAW],
 )
 def frozen_randomness(probe: Probe) -> Iterator[Evidence]:
-    """A cache follows a shuffle or a random map; two small epochs of an augmentation come out the
+    """What should be random is the same in every epoch, so it adds no variety.
+
+    A cache follows a shuffle or a random map; two small epochs of an augmentation come out the
     same; or a mapped function calls NumPy's or Python's `random`, itself or through your other
     functions. It is sound if the records are shuffled again after the cache, or with
     `reshuffle_each_iteration=False`. A cache after `list_files` or after a random `take` gets
@@ -258,7 +260,9 @@ def _beside(stage: Stage) -> Iterator[Stage]:
     """,
 )
 def augmented_validation(probe: Probe) -> Iterator[Evidence]:
-    """A map changes validation records at random: given one record many times, it gives different
+    """Validation is augmented, so its score is noisy and not that of the real data.
+
+    A map changes validation records at random: given one record many times, it gives different
     results. A random layer that is switched off is sound. So is a map that adds parts to a record,
     as when it makes a noisy input for a clean target.
     """

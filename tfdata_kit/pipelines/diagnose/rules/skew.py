@@ -72,7 +72,9 @@ _SORTED_CUT = Example(
     others=[_SORTED_CUT],
 )
 def skew(probe: Probe) -> Iterator[Evidence]:
-    """The validation set differs from training in spec, scale or classes.
+    """The model is validated on data unlike its training data, so the score misleads.
+
+    The validation set differs from training in spec, scale or classes.
 
     - Spec: a part is missing, is text on one side, or has other axes, as one-hot labels have
       against integers. Other batch sizes, image sizes and lengths are sound, as are sample weights.

@@ -44,7 +44,10 @@ def _maps_in_every_epoch(probe: Probe) -> Iterator[Stage]:
     """,
 )
 def parse_per_record(probe: Probe) -> Iterator[Evidence]:
-    """CSV lines or Examples are parsed one at a time, on the way to `batch`, and are not cached."""
+    """Parsing would be faster after `batch`, where one call handles many records.
+
+    CSV lines or Examples are parsed one at a time, on the way to `batch`, and are not cached.
+    """
     for stage in _maps_in_every_epoch(probe):
         code = stage.code
         vectorises = code.has(*_PARSERS) and not code.has("DecodeJpeg", "DecodePng", "DecodeImage")
@@ -77,7 +80,10 @@ def parse_per_record(probe: Probe) -> Iterator[Evidence]:
     """,
 )
 def python_map(probe: Probe) -> Iterator[Evidence]:
-    """A map calls `py_function` or `numpy_function`."""
+    """Python in a pipeline is hard to run in parallel, and cannot be checkpointed.
+
+    A map calls `py_function` or `numpy_function`.
+    """
     for stage in probe.stages:
         if stage.kind == "map" and stage.code.python:
             seen = "runs Python, which uses one core at most and cannot be checkpointed."
@@ -105,7 +111,10 @@ def python_map(probe: Probe) -> Iterator[Evidence]:
     """,
 )
 def serial_map(probe: Probe) -> Iterator[Evidence]:
-    """A costly map has no `num_parallel_calls`, and is not cached."""
+    """A slow step handles one element at a time, when it could use several cores.
+
+    A costly map has no `num_parallel_calls`, and is not cached.
+    """
     for stage in _maps_in_every_epoch(probe):
         costly = stage.code.has(*_COSTLY) or len(stage.code.ops) > MANY_OPS
         # Seeded draws go to whichever thread asks first, which would part an image from its mask.
@@ -130,7 +139,10 @@ def serial_map(probe: Probe) -> Iterator[Evidence]:
     """,
 )
 def no_prefetch(probe: Probe) -> Iterator[Evidence]:
-    """A pipeline yields batches and has no `prefetch`."""
+    """The model may wait for each batch, when the next could be made while it trains.
+
+    A pipeline yields batches and has no `prefetch`.
+    """
     last = probe.last
     if last.batched and not any(stage.kind == "prefetch" for stage in last.trunk()):
         seen = "ends the pipeline with no prefetch, so the next batch may not be ready in time."
@@ -154,7 +166,10 @@ def no_prefetch(probe: Probe) -> Iterator[Evidence]:
     """,
 )
 def huge_prefetch(probe: Probe) -> Iterator[Evidence]:
-    """A `prefetch` may hold 1,000 batches, 100,000 records or 1 GB."""
+    """A very long queue of batches fills memory, and is seldom faster than a short one.
+
+    A `prefetch` may hold 1,000 batches, 100,000 records or 1 GB.
+    """
     for stage in probe.stages:
         if stage.kind != "prefetch":
             continue

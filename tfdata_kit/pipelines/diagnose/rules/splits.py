@@ -36,11 +36,13 @@ SPLITS = Section("11_order_matters", "Trap: the split that leaks")
     """,
 )
 def leaky_split(probe: Probe) -> Iterator[Evidence]:
-    """A `skip`, an unseeded `shard` or a filter on `enumerate` follows a shuffle that reshuffles,
-    or `validation` shares more records with training than equal values explain. Records are
-    compared by exact value, before any augmentation, so near-duplicates are not found. A `take`
-    alone may be a sample: it gets advice if it keeps half or more, and is a mistake once
-    `validation` comes from the same shuffle.
+    """The model trains on its validation records, so the validation score is too good.
+
+    A `skip`, an unseeded `shard` or a filter on `enumerate` follows a shuffle that reshuffles, or
+    `validation` shares more records with training than equal values explain. Records are compared
+    by exact value, before any augmentation, so near-duplicates are not found. A `take` alone may be
+    a sample: it gets advice if it keeps half or more, and is a mistake once `validation` comes from
+    the same shuffle.
     """
     validation = probe.validation
     splits = [(s, shuffle) for s in probe.stages if (shuffle := _reshuffled_before(s))]

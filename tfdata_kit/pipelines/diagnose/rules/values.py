@@ -36,9 +36,11 @@ _SCALING = Section("14_training", "Trap: scaling that does nothing")
     """,
 )
 def not_finite(probe: Probe) -> Iterator[Evidence]:
-    """An input or a label holds NaN or infinity at the end of either set. The finding names the
-    stage where they first appear, and the first such record. Gaps that a later stage fills or
-    filters are sound, as is an infinity in a part that is named as a mask.
+    """One NaN or infinity can turn the loss, and then the model's weights, into NaN.
+
+    An input or a label holds NaN or infinity at the end of either set. The finding names the stage
+    where they first appear, and the first such record. Gaps that a later stage fills or filters are
+    sound, as is an infinity in a part that is named as a mask.
     """
     for last in probe.sets:
         contents = probe.contents(last)
@@ -144,8 +146,10 @@ def _middle(values: np.ndarray) -> str:
     """,
 )
 def image_scale(probe: Probe) -> Iterator[Evidence]:
-    """Images of floats span only 1/255, so they were scaled twice, or still run to 255, so they
-    were not scaled at all. Images of `uint8` are taken to be left for the model to scale.
+    """Pixels are far smaller or larger than most models expect, which slows learning.
+
+    Images of floats span only 1/255, so they were scaled twice, or still run to 255, so they were
+    not scaled at all. Images of `uint8` are taken to be left for the model to scale.
     """
     last, contents = probe.last, probe.contents(probe.last)
     specs = named(last.spec)
@@ -189,7 +193,10 @@ def image_scale(probe: Probe) -> Iterator[Evidence]:
     """,
 )
 def unparsed_records(probe: Probe) -> Iterator[Evidence]:
-    """The dataset ends with the serialized Examples of a TFRecord file, never parsed."""
+    """The model would get strings of bytes in place of features.
+
+    The dataset ends with the serialized Examples of a TFRecord file, never parsed.
+    """
     last = probe.last
     is_text = isinstance(last.spec, tf.TensorSpec) and last.spec.dtype == tf.string
     if not is_text or not any(stage.code.has("TFRecordDataset") for stage in probe.stages):
@@ -231,7 +238,10 @@ def unparsed_records(probe: Probe) -> Iterator[Evidence]:
     """,
 )
 def unknown_shape(probe: Probe) -> Iterator[Evidence]:
-    """A part of the output has no known rank, or several axes and no known size."""
+    """TensorFlow has lost track of a shape, and Keras may refuse the dataset.
+
+    A part of the output has no known rank, or several axes and no known size.
+    """
     last = probe.last
     if not (names := _shapeless(last)):
         return

@@ -32,7 +32,9 @@ from ..rule import Evidence, rule
     """,
 )
 def misaligned_zip(probe: Probe) -> Iterator[Evidence]:
-    """Positions sent through each branch's shuffles no longer meet in the zip, or a branch has
+    """Inputs are paired with the wrong labels, so the model cannot learn.
+
+    Positions sent through each branch's shuffles no longer meet in the zip, or a branch has
     `deterministic=False`. It is sound if the shuffles agree, if a branch is a counter, seeds or a
     constant, or if every branch has its own labels. Branches of different lengths get advice. Two
     unlabelled sets of equal length that you pair at random on purpose look like a mistake.
