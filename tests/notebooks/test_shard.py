@@ -45,7 +45,7 @@ def test_unlike_files_come_out_as_load_reads_them_together(tmp_path):
     run = shard(tmp_path, shards=8)
     assert run.returncode == 0, run.stderr[-3000:]
     figures = recorded(read(tmp_path / "out.ipynb"))
-    assert figures == {"files": 3, "records": 5, "shards": 8, "skipped": 0}
+    assert figures == {"files": 3, "records": 5, "written": 8, "skipped": 0}
     sharded, direct = kit.load(tmp_path / "out"), kit.load(tmp_path / "*.csv")
     assert sharded.element_spec == direct.element_spec
     assert rows(sharded) == rows(direct)
@@ -62,6 +62,12 @@ def test_a_row_that_comes_twice_in_place_of_another_is_noticed(tmp_path):
     assert "do not hold the records that were sent" in shard(tmp_path, "faulty.ipynb").stderr
     with pytest.raises(kit.KitError, match="did not finish"):
         kit.load(tmp_path / "out")
+
+
+def test_damage_is_named_and_leaves_the_folder_free_for_another_try(tmp_path):
+    write(tmp_path, {"a.csv": "x,y\n1,2\n3\n4,5\n"})
+    assert "KitError: a.csv, line 3: expected 2 cells" in shard(tmp_path).stderr
+    assert list(tmp_path.glob("out/*")) == []
 
 
 def plan_of(folder):
