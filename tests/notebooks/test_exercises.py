@@ -102,7 +102,7 @@ def test_checks_tell_blank_wrong_and_right_apart(path, tmp_path):
     assert "SOLUTION" not in nbformat.writes(notebook)
     again = cells_to_run_again(notebook) if path.parent.name != "labs" else []
     for name in case.get("sound", []):
-        verdict = f"found = kit.diagnose({name}).mistakes\nassert not found, found"
+        verdict = f"_found = kit.diagnose({name}).mistakes\nassert not _found, _found"
         notebook.cells.append(nbformat.v4.new_code_cell(verdict))
     notebook.cells += map(nbformat.v4.new_code_cell, hidden_helpers(path))
     for trial in trials:
