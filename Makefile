@@ -25,14 +25,14 @@ test-colab:  ## needs Python 3.13, as in: make test-colab PYTHON=python3.13
 	.venv-colab/bin/pip install --quiet '.[jax]'
 	@echo "Packages of Colab's that the install replaced (there must be none):"
 	! .venv-colab/bin/pip freeze | grep --fixed-strings --line-regexp --invert-match --file - .venv-colab/before.txt
-	.venv-colab/bin/pip install --quiet --constraint constraints-colab.txt '.[test]'
+	.venv-colab/bin/pip install --quiet --constraint constraints-colab.txt '.[beam,test]'
 	.venv-colab/bin/python tools/run_notebooks.py --jobs 2
 	.venv-colab/bin/python $(PYTEST) tests/widgets
 
 test-lowest:  ## needs Python 3.11, the oldest that the kit supports
 	$(PYTHON) -m venv --clear .venv-lowest
 	sed -nE 's/^    "([a-z0-9-]+)>=([0-9.]+).*/\1==\2/p' pyproject.toml > .venv-lowest/bounds.txt
-	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/bounds.txt --editable '.[jax,test]'
+	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/bounds.txt --editable '.[beam,jax,test]'
 	.venv-lowest/bin/python tools/run_notebooks.py --jobs 2
 	.venv-lowest/bin/python $(PYTEST) tests
 
