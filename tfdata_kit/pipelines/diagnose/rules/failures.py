@@ -18,7 +18,7 @@ from ..shape_errors import UNEVEN_IMAGES, UNEVEN_LISTS, explain_shapes
 from ..text_errors import BAD_LINE, explain_line, line_named_by
 from .batching import second_batch
 
-_PARSE_ERRORS = Section("07_dense", "Reading the errors")
+_PARSE_ERRORS = Section("07_dense", "When a record does not fit")
 _IGNORE_ERRORS = Section("13_when_things_break", "Trap: `ignore_errors`")
 _HARMLESS = {"shuffle", "repeat", "prefetch", "take", "skip", "cache", "with_options", "enumerate"}
 MANY = 10_000  # elements, of which a filter that works lets one through
