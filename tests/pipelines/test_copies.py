@@ -86,7 +86,7 @@ def test_a_copy_yields_what_the_original_does():
     text = D.from_tensor_slices(["a", "b", "c"] * 3).map(lambda w: words(w) * 9 + others(w), 2)
     nested = D.from_tensor_slices([D.range(3), D.range(4)]).interleave(lambda d: d, 2, 1, 2)
     dataset = text.concatenate(nested).shuffle(5, seed=1).map(tf.range).ragged_batch(3)
-    last = graph.read(dataset)
+    last = graph.read_stages(dataset)
     copies = [Copier(Seeds().add(last), serial=serial) for serial in (False, True)]
     read = [[b.to_list() for b in c.read(c.copy(last), 20).elements] for c in copies]
     assert read == [[batch.to_list() for batch in dataset]] * 2
@@ -95,8 +95,12 @@ def test_a_copy_yields_what_the_original_does():
 @pytest.mark.parametrize(
     "make",
     [
-        lambda: D.range(3).repeat().filter(lambda n: n < 0).batch(2).prefetch(1),
-        lambda: tf.data.TFRecordDataset("no such file").ignore_errors(),
+        pytest.param(
+            lambda: D.range(3).repeat().filter(lambda n: n < 0).batch(2).prefetch(1), id="filter"
+        ),
+        pytest.param(
+            lambda: tf.data.TFRecordDataset("no such file").ignore_errors(), id="ignore_errors"
+        ),
     ],
 )
 def test_a_pipeline_that_never_yields_is_given_up_and_stops(make):
@@ -140,7 +144,7 @@ def test_little_of_an_endless_generator_is_traced():
     assert len(drawn) == 24 + 4
 
 
-@pytest.mark.parametrize("call", CALLS)
+@pytest.mark.parametrize("call", CALLS, ids=["trace", "diagnose", "profile"])
 def test_bad_input_is_refused(call, monkeypatch):
     with pytest.raises(kit.KitError, match="got list"):
         call([1, 2])

@@ -20,7 +20,7 @@ from PIL import Image
 
 import tfdata_kit as kit
 from tfdata_kit.pipelines.diagnose.rules import RULES
-from tfdata_kit.pipelines.tf_private.graph import read
+from tfdata_kit.pipelines.tf_private.graph import read_stages
 
 D = tf.data.Dataset
 STAGES = r"stages? (\d[\d, and]*?)( of the validation set)?"
@@ -51,11 +51,11 @@ def diagnose(found):
 
 def statement_of(made, whole):
     """For each stage of `whole`, by its number, the statement that made it."""
-    stages = [(stage.label, stage.spec) for stage in read(whole).walk()]
+    stages = [(stage.label, stage.spec) for stage in read_stages(whole).walk()]
     owners = {}
     for index, datasets in enumerate(made):
         for dataset in datasets:
-            own = [(stage.label, stage.spec) for stage in read(dataset).walk()]
+            own = [(stage.label, stage.spec) for stage in read_stages(dataset).walk()]
             ends = (n for n in range(len(own), len(stages) + 1) if stages[n - len(own) : n] == own)
             if end := next((n for n in ends if n not in owners), None):
                 owners |= {n: index for n in range(end - len(own) + 1, end + 1) if n not in owners}
@@ -102,7 +102,7 @@ def records(found):
     """Every record of both sets. Values are sorted within a part, so a flip changes nothing."""
     counts = Counter()
     for dataset in (found[name] for name in ("dataset", "validation") if name in found):
-        last = read(dataset)
+        last = read_stages(dataset)
         seen = Counter()
         for element in (dataset.unbatch() if last.batched else dataset).take(1000):
             parts = (np.sort(np.ravel(part)) for part in tf.nest.flatten(element))

@@ -33,13 +33,33 @@ def slow_source():
 @pytest.mark.parametrize(
     ("make", "name"),
     [
-        (lambda d: d.map(slow).map(quick).cache().shuffle(9).repeat().batch(2), "map(slow"),
-        (lambda d: d.map(quick).batch(4).prefetch(2).map(slow), "map(slow"),
-        (lambda d: d.map(slow, tf.data.AUTOTUNE).prefetch(9).map(quick), "map(slow"),
-        (lambda d: d.map(quick).filter(lambda n: slow(n) % 4 == 0), "filter"),
-        (lambda d: D.zip(d.map(quick), slow_source()).batch(2), "from_generator"),
-        (lambda d: d.interleave(lambda n: D.range(3).map(slow), 2, 1, 2).map(quick), "interleave"),
-        (lambda d: d.map(quick).map(slow).skip(5).take(1), "map(slow"),
+        pytest.param(
+            lambda d: d.map(slow).map(quick).cache().shuffle(9).repeat().batch(2),
+            "map(slow",
+            id="before a cache",
+        ),
+        pytest.param(lambda d: d.map(quick).batch(4).prefetch(2).map(slow), "map(slow", id="last"),
+        pytest.param(
+            lambda d: d.map(slow, tf.data.AUTOTUNE).prefetch(9).map(quick),
+            "map(slow",
+            id="parallel",
+        ),
+        pytest.param(
+            lambda d: d.map(quick).filter(lambda n: slow(n) % 4 == 0), "filter", id="in a filter"
+        ),
+        pytest.param(
+            lambda d: D.zip(d.map(quick), slow_source()).batch(2),
+            "from_generator",
+            id="in a zipped source",
+        ),
+        pytest.param(
+            lambda d: d.interleave(lambda n: D.range(3).map(slow), 2, 1, 2).map(quick),
+            "interleave",
+            id="in an interleave",
+        ),
+        pytest.param(
+            lambda d: d.map(quick).map(slow).skip(5).take(1), "map(slow", id="before a skip"
+        ),
     ],
 )
 def test_a_slow_stage_is_found_wherever_it_is(make, name):

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 import tfdata_kit as kit
 from tfdata_kit.pipelines import tf_private
-from tfdata_kit.pipelines.tf_private.support import problem
+from tfdata_kit.pipelines.tf_private.support import why_unsupported
 
 PIPELINES = Path(tf_private.__file__).parents[1]
 MESSAGE = "private names have changed"
@@ -35,8 +35,8 @@ CHANGES = {
 @pytest.mark.parametrize("change", CHANGES)
 def test_each_tool_says_what_happened_and_lets_a_notebook_go_on(change, monkeypatch, request):
     dataset = tf.data.Dataset.range(4).batch(2)
-    request.addfinalizer(problem.cache_clear)
-    problem.cache_clear()
+    request.addfinalizer(why_unsupported.cache_clear)
+    why_unsupported.cache_clear()
     with monkeypatch.context() as patch:
         patch.setattr(*CHANGES[change]())
         traced, found = kit.trace(dataset), kit.diagnose(dataset)

@@ -133,11 +133,14 @@ def test_a_zip_shows_both_origins():
 @pytest.mark.parametrize(
     "step",
     [
-        lambda d: d.flat_map(lambda n: D.from_tensors(n).repeat(2)),
-        lambda d: d.interleave(D.range, 2, num_parallel_calls=2),
-        lambda d: d.batch(4).map(lambda batch: batch[::-1]),
-        lambda d: d.batch(4).map(tf.random.shuffle),
-        lambda d: d.group_by_window(lambda n: n % 2, lambda _, w: w.batch(2), 2),
+        pytest.param(lambda d: d.flat_map(lambda n: D.from_tensors(n).repeat(2)), id="flat_map"),
+        pytest.param(lambda d: d.interleave(D.range, 2, num_parallel_calls=2), id="interleave"),
+        pytest.param(lambda d: d.batch(4).map(lambda batch: batch[::-1]), id="reversed batch"),
+        pytest.param(lambda d: d.batch(4).map(tf.random.shuffle), id="shuffled batch"),
+        pytest.param(
+            lambda d: d.group_by_window(lambda n: n % 2, lambda _, w: w.batch(2), 2),
+            id="group_by_window",
+        ),
     ],
 )
 def test_no_link_is_guessed(step):
@@ -164,7 +167,7 @@ def test_an_error_is_noted_under_what_came_before_it():
 
 
 def test_a_buffer_that_is_slow_to_fill_is_cut_and_says_so(monkeypatch):
-    monkeypatch.setattr("tfdata_kit.pipelines.trace.rows.MOST_BUFFERED", 50)
+    monkeypatch.setattr("tfdata_kit.pipelines.trace.follow.MOST_BUFFERED", 50)
     traced = kit.trace(D.range(10**9).shuffle(10**8))
     assert len(traced.stages[1].elements) == 24
     assert "buffer of 50" in traced.notes[0]

@@ -11,10 +11,10 @@ import tensorflow as tf
 
 from ..errors import require
 from ..time_limit import within
-from .stages import CACHES, EXPANDS, PASSES, Stage
+from .stages import CACHES, PASS_THROUGH, Stage
 from .tf_private.dataset_ops import cut_off, shuffled
-from .tf_private.graph import has_cache_file, read
-from .tf_private.support import problem
+from .tf_private.graph import has_cache_file, read_stages
+from .tf_private.support import why_unsupported
 
 Dataset: TypeAlias = tf.data.Dataset
 # Given a stage and the copies of its inputs: a dataset to stand in for the stage, or None.
@@ -27,20 +27,26 @@ class Seeds:
     """Seeds for the copies of shuffles. Unseeded ones get fixed seeds, so that results repeat."""
 
     given: dict[Stage, tuple[int, int]] = field(default_factory=dict)
-    states: dict[str, list[tuple[int, int]]] = field(default_factory=dict)
+    handed_out: dict[str, list[tuple[int, int]]] = field(default_factory=dict)  # by seed source
 
     def add(self, last: Stage) -> "Seeds":
+        """Choose the seeds of every stage up to `last` that takes any."""
         for stage in last.walk():
             if "seed2" not in stage.args:
                 continue
-            uses = self.states.setdefault(stage.state or f"own {len(self.given)}", [])
-            seeds = stage.args["seed"], stage.args["seed2"]
-            seeds = uses[0] if uses else seeds if stage.seeded else (len(self.states), 1)
+            source = stage.seed_source or f"own {len(self.given)}"
+            earlier = self.handed_out.setdefault(source, [])
+            if earlier:
+                seed, seed2 = earlier[0]
+            elif stage.seeded:
+                seed, seed2 = stage.args["seed"], stage.args["seed2"]
+            else:
+                seed, seed2 = len(self.handed_out), 1
             # Two readers of one reshuffling shuffle each get an order of their own.
             if stage.reshuffles and not any(s.kind in CACHES for s in last.after(stage)):
-                seeds = seeds[0], seeds[1] + len(uses)
-            uses.append(seeds)
-            self.given[stage] = seeds
+                seed2 += len(earlier)
+            earlier.append((seed, seed2))
+            self.given[stage] = seed, seed2
         return self
 
     def shuffle(self, stage: Stage, dataset: Dataset, most: int | None = None) -> Dataset:
@@ -56,7 +62,7 @@ class Reading:
     """The elements that were read, and why reading stopped."""
 
     elements: list[Any]
-    end: str  # "end", "limit", "time" or "error"
+    end: str  # "end", "limit", "time", "error" or "unread"
     error: tf.errors.OpError | None = None
 
 
@@ -68,7 +74,7 @@ class Copier:
     edit: Edit | None = None
     watch: Callable[[Stage, Dataset], Dataset] | None = None  # wraps each stage's output
     serial: bool = False  # one thread does all the work, one element at a time
-    guarded: bool = True
+    guarded: bool = True  # stages that could run on for ever are cut off at the deadline
 
     def __post_init__(self) -> None:
         self.deadline = 0.0
@@ -127,6 +133,7 @@ class Copier:
         return Reading(list(elements), end)
 
     def copy(self, last: Stage) -> Dataset:
+        """A copy of the whole pipeline that ends at `last`, ready to be read."""
         dataset = self.build(last)
         if not self.serial:
             return dataset
@@ -137,6 +144,7 @@ class Copier:
         return dataset.with_options(options)
 
     def build(self, stage: Stage) -> Dataset:
+        """A copy of `stage` and all before it, each one edited, guarded and watched."""
         # global_shuffle fetches by position, which a guard or a watcher before it would prevent.
         inputs = [] if stage.kind == "global_shuffle" else [self.build(s) for s in stage.inputs]
         if stage.kind == "ignore_errors":  # it would retry a missing file for ever
@@ -144,7 +152,7 @@ class Copier:
         dataset = self.edit(stage, inputs) if self.edit else None
         if dataset is None:
             dataset = self.plain(stage, inputs)
-        produces = not inputs or stage.kind in EXPANDS or stage.kind.endswith(("repeat", "Dataset"))
+        produces = not inputs or stage.expands or stage.kind.endswith("repeat")
         if produces and self.guarded:
             dataset = cut_off(dataset, self.clock)
         return self.watch(stage, dataset) if self.watch else dataset
@@ -153,38 +161,53 @@ class Copier:
         """One stage, unedited, over the given inputs."""
         if stage.kind.startswith("assert_") and stage.kind != "assert_cardinality":
             return inputs[0]  # these name their neighbours, which are different in a copy
-        if self.serial and stage.kind in PASSES and inputs:
+        if self.serial and stage.kind in PASS_THROUGH and inputs:
             return inputs[0]
         if stage.kind in CACHES:  # a finished cache file is only ever read
-            return inputs[0].cache(stage.args["filename"] if on_disk(stage) else "")
+            return inputs[0].cache(stage.args["filename"] if is_finished_cache(stage) else "")
         if stage.kind == "shuffle":
             return self.seeds.shuffle(stage, inputs[0])
-        seeds = dict(zip(("seed", "seed2"), self.seeds.given.get(stage, ()), strict=False))
+        seeds = {}
+        if stage in self.seeds.given:
+            seeds["seed"], seeds["seed2"] = self.seeds.given[stage]
         return stage.make(dict(zip(stage.inputs, inputs, strict=False)), self.serial, **seeds)
 
     @cached_property
     def clock(self) -> Dataset:
         """Zeros, until the deadline. Telling the time is slow, so a fast stream does it seldom."""
-        quietly = tf.autograph.experimental.do_not_convert
-        deadline, zero = self._deadline, Dataset.from_tensors(tf.constant(0, tf.int64))
-        ticks = Dataset.range(tf.int64.max).take_while(quietly(lambda _: tf.timestamp() < deadline))
-        return ticks.flat_map(quietly(lambda tick: zero.repeat(tf.minimum(tick // 16, 255) + 1)))
+        deadline = self._deadline  # so that the traced functions do not hold on to the copier
+        zero = Dataset.from_tensors(tf.constant(0, tf.int64))
+
+        @tf.autograph.experimental.do_not_convert
+        def in_time(_: tf.Tensor) -> tf.Tensor:
+            return tf.timestamp() < deadline
+
+        @tf.autograph.experimental.do_not_convert
+        def zeros_until_next_look(look: tf.Tensor) -> Dataset:
+            return zero.repeat(tf.minimum(look // 16, 255) + 1)  # one at first, and 256 at most
+
+        return Dataset.range(tf.int64.max).take_while(in_time).flat_map(zeros_until_next_look)
 
 
 def without_cache_files(dataset: Dataset) -> Dataset:
     """The dataset, or a copy if a reader that stops midway would leave its cache file locked."""
-    if problem() or not has_cache_file(dataset):
+    if why_unsupported() or not has_cache_file(dataset):
         return dataset
-    last = read(dataset)
+    last = read_stages(dataset)
     copier = Copier(Seeds().add(last), guarded=False)
     copier.stop_at(math.inf)
     return copier.copy(last)
 
 
-def on_disk(stage: Stage) -> bool:
+def is_finished_cache(stage: Stage) -> bool:
     """Whether this is a cache whose file is complete."""
     name = stage.args.get("filename") if stage.kind == "cache" else None
     return bool(name and tf.io.gfile.exists(name + b".index"))
+
+
+def is_cache_to_fill(stage: Stage) -> bool:
+    """Whether this is a cache that a copy would have to fill before it could read from it."""
+    return stage.kind in CACHES and not is_finished_cache(stage)
 
 
 def hazard(last: Stage) -> str:

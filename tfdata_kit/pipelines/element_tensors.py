@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from ..elements import named
@@ -38,12 +39,17 @@ def fingerprints(element: Any, batched: bool) -> tf.Tensor:
     parts += [p.indices for p in named(element).values() if _is_sparse_record(p, batched)]
     marks = []
     for part in parts or [tf.zeros([])]:
-        rows = tf.concat([tf.shape(part), [1]], 0)[0] if batched else 1
+        rows = tf.concat([tf.shape(part), [1]], 0)[0] if batched else 1  # a scalar is one row
         marks.append(tf.fingerprint(tf.reshape(part, [rows, tf.size(part) // tf.maximum(rows, 1)])))
     if batched:  # a part with fewer rows, such as a seed for the whole batch, goes round again
         rows = tf.range(tf.reduce_max([tf.shape(mark)[0] for mark in marks]))
         marks = [tf.gather(mark, rows % tf.shape(mark)[0]) for mark in marks]
     return tf.bitcast(tf.fingerprint(tf.concat(marks, 1)), tf.int64)
+
+
+def size_in_bytes(values: np.ndarray) -> int:
+    """What the values of a tensor take up, counting strings by their length."""
+    return sum(map(len, values.flat)) if values.dtype == object else values.nbytes
 
 
 def _is_sparse_record(part: Any, batched: bool) -> bool:

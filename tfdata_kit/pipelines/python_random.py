@@ -50,6 +50,7 @@ def closure(function: Any) -> dict[str, Any]:
 
 
 def _draws(value: Any) -> bool:
+    """Whether this is a generator's method, as `np.random.rand` and `random.random` also are."""
     owner = value.__self__ if inspect.isroutine(value) and hasattr(value, "__self__") else None
     return isinstance(owner, _GENERATORS) and value.__name__ not in _NOT_DRAWS
 
@@ -111,8 +112,10 @@ def _names_used(code: Any, known: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 def _attribute(owner: Any, name: str) -> Any:
     """An attribute, found without running any property of the user's."""
-    if owner is np or isinstance(owner, _GENERATORS):
-        return getattr(owner, name, None) if owner is not np or name == "random" else None
+    if owner is np:  # which loads np.random only when it is asked for
+        return np.random if name == "random" else None
+    if isinstance(owner, _GENERATORS):
+        return getattr(owner, name, None)
     value = inspect.getattr_static(owner, name, None)
     if isinstance(value, staticmethod | classmethod):
         return value.__func__

@@ -12,14 +12,15 @@ BATCHES = {"batch", "padded_batch", "ragged_batch", "map_and_batch", "dense_to_s
 CACHES = {"cache", "snapshot"}
 SHUFFLES = {"shuffle", "shuffle_and_repeat", "global_shuffle"}
 EXPANDS = {"flat_map", "interleave"}
+MIXERS = {"sample_from_datasets", "choose_from_datasets"}
 # These hand on every element untouched and in order.
-PASSES = {"prefetch", "with_options", "assert_cardinality", "assert_next", "assert_prev"}
+PASS_THROUGH = {"prefetch", "with_options", "assert_cardinality", "assert_next", "assert_prev"}
 _SIZES = "buffer_size", "count", "batch_size", "batch_sizes", "size", "num_shards", "index"
 _NO_GLOBAL_SEED = 87654321  # what TensorFlow pairs with `seed=` until tf.random.set_seed is called
 
 
 @dataclass(frozen=True)
-class Code:
+class FunctionSummary:
     """What is known of the function that a stage calls."""
 
     name: str = ""
@@ -28,11 +29,12 @@ class Code:
     augments: bool = False  # random numbers are mixed into its input, not just drawn from it
     uses_first: bool = False  # it looks at the first tensor of an element
     endless: bool = False  # it returns a dataset that repeats for ever
-    baked: str = ""  # a call for Python random numbers, which ran once, at tracing
+    python_draw: str = ""  # a call for Python random numbers, which ran once, at tracing
     blended: frozenset[int] = frozenset()  # the flattened outputs that it interpolates
 
     @property
     def python(self) -> bool:
+        """Whether it calls back into Python, as `tf.numpy_function` does."""
         return any("PyFunc" in op for op in self.ops)
 
     @property
@@ -40,26 +42,27 @@ class Code:
         return self.has("TFRecordDataset", "TextLineDataset", "CSVDataset", "FixedLengthRecord")
 
     def has(self, *prefixes: str) -> bool:
+        """Whether it uses an op whose name begins in one of these ways."""
         return any(op.startswith(prefixes) for op in self.ops)
 
 
 @dataclass(eq=False, repr=False)
 class Stage:
-    """One call in a pipeline. `make` builds a private copy of it; `graph.read` supplies that."""
+    """One call in a pipeline. `make` builds a private copy of it; `read_stages` supplies that."""
 
-    kind: str
-    node: str
+    kind: str  # the method or class that was called, such as "map" or "TFRecordDataset"
+    node: str  # its name in TensorFlow's graph
     inputs: tuple["Stage", ...]
-    spec: Any
+    spec: Any  # of the elements that it yields
     make: Callable[..., tf.data.Dataset]
     args: dict[str, Any] = field(default_factory=dict)
-    code: Code = Code()
+    code: FunctionSummary = FunctionSummary()
     files: "Stage | None" = None  # the file names that were given straight to a reader
-    state: str = ""  # stages with the same state draw from one seed generator
+    seed_source: str = ""  # the name of its seed generator, which other stages may share
     hazard: str = ""  # why reading even a copy would disturb the original
-    number: int = 0
+    number: int = 0  # its place in `walk`, from 1
     in_validation: bool = False
-    reader: "Stage | None" = None  # the stage that comes next
+    next_stage: "Stage | None" = None
 
     def __repr__(self) -> str:
         return f"stage {self.number}, {self.label}"
@@ -85,12 +88,13 @@ class Stage:
     def after(self, earlier: "Stage") -> list["Stage"]:
         """The stages that an element passes between `earlier` and here, this one included."""
         passed = [earlier]
-        while passed[-1] is not self and passed[-1].reader:
-            passed.append(passed[-1].reader)
+        while passed[-1] is not self and passed[-1].next_stage:
+            passed.append(passed[-1].next_stage)
         return passed[1:] if passed[-1] is self else []
 
     @property
     def reshuffles(self) -> bool:
+        """Whether this stage gives another order on each pass."""
         if self.kind == "flat_map" and self.inputs[0].supplies_seeds:  # a reader given a new seed
             return any(s.args.get("rerandomize_each_iteration") for s in self.inputs[0].walk())
         return self.kind in SHUFFLES and self.args.get("reshuffle_each_iteration", True)
@@ -100,13 +104,14 @@ class Stage:
         return bool(self.args.get("seed") or self.args.get("seed2"))
 
     @property
-    def lanes(self) -> int:
+    def parallel_calls(self) -> int:
         """How many calls run at once; -1 is AUTOTUNE."""
+        # The old parallel_interleave runs as many calls as its cycle is long.
         legacy = "buffer_output_elements" in self.args and "num_parallel_calls" not in self.args
         return self.args.get("cycle_length" if legacy else "num_parallel_calls", 1)
 
     @property
-    def groups(self) -> bool:
+    def makes_batches(self) -> bool:
         """Whether this stage gathers elements into batches."""
         bucketed = self.kind == "group_by_window" and self.code.has("Batch", "PaddedBatch")
         return self.kind in BATCHES or bucketed
@@ -123,19 +128,35 @@ class Stage:
         axes = min((stage.batch_axes for stage in self.data_inputs), default=0)
         if self.kind == "rebatch":
             return max(axes, 1)
-        return max(axes - 1, 0) if self.kind == "unbatch" else axes + self.groups
+        if self.kind == "unbatch":
+            return max(axes - 1, 0)
+        return axes + 1 if self.makes_batches else axes
 
     @property
     def batch_size(self) -> int | None:
         """The most records in one of this stage's batches, if that is a constant."""
         for stage in self.lineage():
-            if (stage.groups or stage.kind == "rebatch") and stage.batch_axes == self.batch_axes:
+            if (
+                stage.makes_batches or stage.kind == "rebatch"
+            ) and stage.batch_axes == self.batch_axes:
                 return stage.args.get("batch_size", stage.args.get("batch_sizes"))
         return None
 
     @property
     def data_inputs(self) -> tuple["Stage", ...]:
+        """The inputs that bring records, as opposed to seeds."""
         return tuple(stage for stage in self.inputs if not stage.supplies_seeds) or self.inputs
+
+    @property
+    def without_seeds(self) -> "Stage":
+        """The stage that has the records, if this one only pairs them with seeds; else itself."""
+        adds_seeds = self.kind in ("zip", "enumerate") and len(self.data_inputs) == 1
+        return self.data_inputs[0] if adds_seeds else self
+
+    @property
+    def expands(self) -> bool:
+        """Whether it makes many elements of one, as `flat_map` and the readers of files do."""
+        return self.kind in EXPANDS or self.kind.endswith("Dataset")
 
     @property
     def supplies_seeds(self) -> bool:
@@ -145,7 +166,7 @@ class Stage:
         return all(stage.supplies_seeds for stage in self.inputs)
 
     @property
-    def forever(self) -> bool:
+    def is_endless_itself(self) -> bool:
         """Whether this stage never ends, even on input that does."""
         if self.kind in ("repeat", "shuffle_and_repeat"):
             return self.args.get("count", 0) < 0
@@ -153,65 +174,85 @@ class Stage:
 
     @property
     def endless(self) -> bool:
+        """Whether its output never ends, because of this stage or an earlier one."""
         if self.kind == "take_while" or (self.kind == "take" and self.args["count"] >= 0):
             return False
-        stops_early = self.kind == "zip" or self.args.get("stop_on_empty_dataset")
-        if self.kind == "choose_from_datasets":
-            return self.inputs[0].endless and all(s.endless for s in self.inputs[1:])
-        return self.forever or (all if stops_early else any)(s.endless for s in self.inputs)
+        if self.is_endless_itself:
+            return True
+        inputs_are_endless = [stage.endless for stage in self.inputs]
+        ends_with_any_input = self.kind in ("zip", "choose_from_datasets") or self.args.get(
+            "stop_on_empty_dataset"
+        )
+        return all(inputs_are_endless) if ends_with_any_input else any(inputs_are_endless)
 
     @property
     def label(self) -> str:
         """The call, with the arguments that matter."""
-        args = self.args
         shown = [self.code.name] if self.code.name and not self.files else []
-        if count := (self.files or self).args.get("length"):
-            names = self.kind == "list_files" or self.kind.endswith("Dataset")
-            shown.append(counted(count, "file" if names else "row"))
-        if self.kind == "range":
-            bounds = [args["start"], args["stop"], args["step"]]
-            shown += map(str, bounds if bounds[2] != 1 else bounds[not bounds[0] : 2])
-        if self.kind == "prefetch" and args["buffer_size"] < 0:
-            shown.append("AUTOTUNE")
-        elif not (self.kind == "repeat" and self.forever):
-            shown += [str(args[name]) for name in _SIZES if name in args]
-        if self.kind == "window":
-            defaults = {"shift": args["size"], "stride": 1}
-            shown += [f"{name}={args[name]}" for name in defaults if args[name] != defaults[name]]
-        if self.kind in SHUFFLES | {"random"} and self.seeded:
-            shown.append(f"seed={args['seed2']}" if args["seed"] == _NO_GLOBAL_SEED else "seeded")
-        if self.kind in SHUFFLES and not self.reshuffles:
-            shown.append("reshuffle_each_iteration=False")
-        if self.kind == "interleave" and args["cycle_length"] > 0:
-            shown.append(f"cycle_length={args['cycle_length']}")
-        if args.get("block_length", 1) != 1:
-            shown.append(f"block_length={args['block_length']}")
-        if self.lanes != 1:
-            name = "num_parallel_reads" if self.kind.endswith("Dataset") else "num_parallel_calls"
-            shown.append(f"{name}={'AUTOTUNE' if self.lanes < 0 else self.lanes}")
-        if args.get("deterministic") == b"false":
-            shown.append("deterministic=False")
-        flags = ("drop_remainder", "rerandomize_each_iteration")
-        shown += [f"{name}=True" for name in flags if args.get(name)]
-        if self.kind == "cache" and args.get("filename"):
-            shown.append("to a file")
+        shown += [*self._shown_sizes(), *self._shown_options()]
         return f"{self.kind}({', '.join(shown)})"
 
+    def _shown_sizes(self) -> Iterator[str]:
+        """The arguments that are written without a keyword."""
+        args = self.args
+        if count := (self.files or self).args.get("length"):
+            counts_files = self.kind == "list_files" or self.kind.endswith("Dataset")
+            yield counted(count, "file" if counts_files else "row")
+        if self.kind == "range":
+            if args["start"] != 0 or args["step"] != 1:
+                yield str(args["start"])
+            yield str(args["stop"])
+            if args["step"] != 1:
+                yield str(args["step"])
+        if self.kind == "prefetch" and args["buffer_size"] < 0:
+            yield "AUTOTUNE"
+        elif not (self.kind == "repeat" and self.is_endless_itself):
+            yield from (str(args[name]) for name in _SIZES if name in args)
 
-def describe(spec: Any) -> str:
+    def _shown_options(self) -> Iterator[str]:
+        """The keyword arguments that differ from their defaults."""
+        args = self.args
+        if self.kind == "window":
+            defaults = {"shift": args["size"], "stride": 1}
+            yield from (f"{name}={args[name]}" for name in defaults if args[name] != defaults[name])
+        if self.kind in SHUFFLES | {"random"} and self.seeded:
+            yield f"seed={args['seed2']}" if args["seed"] == _NO_GLOBAL_SEED else "seeded"
+        if self.kind in SHUFFLES and not self.reshuffles:
+            yield "reshuffle_each_iteration=False"
+        if self.kind == "interleave" and args["cycle_length"] > 0:
+            yield f"cycle_length={args['cycle_length']}"
+        if args.get("block_length", 1) != 1:
+            yield f"block_length={args['block_length']}"
+        if self.parallel_calls != 1:
+            name = "num_parallel_reads" if self.kind.endswith("Dataset") else "num_parallel_calls"
+            yield f"{name}={'AUTOTUNE' if self.parallel_calls < 0 else self.parallel_calls}"
+        if args.get("deterministic") == b"false":
+            yield "deterministic=False"
+        for flag in "drop_remainder", "rerandomize_each_iteration":
+            if args.get(flag):
+                yield f"{flag}=True"
+        if self.kind == "cache" and args.get("filename"):
+            yield "to a file"
+
+
+def describe_spec(spec: Any) -> str:
     """An element spec on one line, such as `(float32[?, 28, 28], int64[?])`."""
-    if isinstance(spec, dict | tuple):
-        if isinstance(spec, dict):
-            parts, ends = [f"{key}: {describe(part)}" for key, part in spec.items()], "{}"
-        else:
-            parts, ends = [describe(part) for part in spec], "()"
-        parts[4:] = [f"and {len(parts) - 4} more"] if parts[4:] else []
-        return ends[0] + ", ".join(parts) + ends[1]
+    if isinstance(spec, dict):
+        return (
+            "{" + _first_few([f"{key}: {describe_spec(part)}" for key, part in spec.items()]) + "}"
+        )
+    if isinstance(spec, tuple):
+        return "(" + _first_few([describe_spec(part) for part in spec]) + ")"
     if isinstance(spec, tf.data.DatasetSpec):
-        return f"dataset of {describe(spec.element_spec)}"
+        return f"dataset of {describe_spec(spec.element_spec)}"
     if not isinstance(spec, tf.TensorSpec | tf.RaggedTensorSpec | tf.SparseTensorSpec):
         return type(spec).__name__.removesuffix("Spec")
     form = type(spec).__name__.removesuffix("TensorSpec").lower()
     sizes = ["..."] if spec.shape.rank is None else ["?" if n is None else n for n in spec.shape]
     shape = f"[{', '.join(map(str, sizes))}]" if sizes else ""
     return f"{form} {spec.dtype.name}{shape}".strip()
+
+
+def _first_few(parts: list[str], most: int = 4) -> str:
+    more = [f"and {len(parts) - most} more"] if len(parts) > most else []
+    return ", ".join(parts[:most] + more)

@@ -7,7 +7,8 @@ import ipywidgets as w
 
 from ..pictures import Picture
 from ..pipelines.trace.drawing import Drawing
-from ..pipelines.trace.rows import Element, Row, Trace, follow
+from ..pipelines.trace.follow import follow
+from ..pipelines.trace.results import Element, StageRow, Trace
 from .view import View, guarded
 
 
@@ -47,7 +48,7 @@ class Stepper(View):
         self.picture = picture
 
 
-def _narrate(row: Row, element: Element) -> str:
+def _narrate(row: StageRow, element: Element) -> str:
     what = f"a batch of {element.size}" if element.batched else element.records[0].id
     if row.stays:
         return f"{row.name} draws {what} from the {len(row.buffer(element.time)):,} that it holds"

@@ -4,8 +4,8 @@ from typing import Any
 
 from ...errors import is_count, require
 from ..copies import check_seconds
-from ..tf_private.graph import read
-from ..tf_private.support import problem
+from ..tf_private.graph import read_stages
+from ..tf_private.support import why_unsupported
 from .findings import Diagnosis
 from .probe import Probe
 from .rules import RULES
@@ -44,15 +44,15 @@ def diagnose(
         require(count is None or is_count(count), name, count, "1 or more")
     is_usable = validation is not None or validation_steps is None
     require(is_usable, "validation", validation, "a dataset when validation_steps is given")
-    if problem():
-        return Diagnosis((), (problem(),), unread=_SETS[0])
+    if why_unsupported():
+        return Diagnosis((), (why_unsupported(),), unread=_SETS[0])
     probe = Probe(
-        read(dataset),
-        None if validation is None else read(validation),
+        read_stages(dataset),
+        None if validation is None else read_stages(validation),
         seconds,
-        steps=steps and int(steps),
+        steps=None if steps is None else int(steps),
         epochs=int(epochs),
-        validation_steps=validation_steps and int(validation_steps),
+        validation_steps=None if validation_steps is None else int(validation_steps),
     )
     findings = list(dict.fromkeys(found for rule in RULES for found in rule.findings(probe)))
     findings.sort(key=lambda found: found.severity != "mistake")

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from ...elements import named
-from ..element_tensors import label_name
+from ..element_tensors import label_name, size_in_bytes
 from ..stages import Stage
 
 MOST_SAMPLED = 512  # records
@@ -19,11 +19,11 @@ MOST_SAMPLED_BYTES = 64_000_000
 FEWEST_SAMPLED = 4
 MOST_VALUES = 200_000  # of one part, for its statistics
 
-Record = dict[str, np.ndarray]
+SampledRecord = dict[str, np.ndarray]
 
 
 @dataclass
-class Part:
+class PartSummary:
     """One part of the elements, over all that was read. Positions count records from 0."""
 
     low: float = math.inf  # of its finite numbers
@@ -60,7 +60,7 @@ class Contents:
     end: str = "unread"
     error: tf.errors.OpError | None = None
     is_fair: bool = False  # what was read stands for the whole: it is all, or a random part
-    parts: dict[str, Part] = field(default_factory=lambda: defaultdict(Part))
+    parts: dict[str, PartSummary] = field(default_factory=lambda: defaultdict(PartSummary))
 
     def __post_init__(self) -> None:
         self.label = label_name(self.stage.spec)
@@ -68,7 +68,7 @@ class Contents:
         # Each record draws a ticket, and the sample is those whose ticket is under the bar.
         self._random = np.random.default_rng(0)
         self._bar = 1.0
-        self._sampled: list[tuple[float, Record]] = []
+        self._sampled: list[tuple[float, SampledRecord]] = []
         self._sampled_bytes = 0
 
     @property
@@ -76,7 +76,7 @@ class Contents:
         return self.end == "end"
 
     @property
-    def sample(self) -> list[Record]:
+    def sample(self) -> list[SampledRecord]:
         """Records from all over what was read, in their order."""
         return [record for _, record in self._sampled]
 
@@ -126,7 +126,7 @@ class Contents:
             self._sampled_bytes > MOST_SAMPLED_BYTES and len(self._sampled) > FEWEST_SAMPLED
         ):
             held = sorted(ticket for ticket, _ in self._sampled)
-            self._lower_bar(held[len(held) * 3 // 4])
+            self._lower_bar(held[len(held) * 3 // 4])  # a quarter goes, so that this is seldom
 
     def _lower_bar(self, bar: float) -> None:
         if bar < self._bar:
@@ -149,7 +149,7 @@ def is_image(shape: tuple[int, ...]) -> bool:
     return len(shape) == 3 and shape[2] in (1, 3, 4) and min(shape[:2]) >= 8
 
 
-def title(stage: Stage, name: str) -> str:
+def part_title(stage: Stage, name: str) -> str:
     """What a message calls a part of the elements of `stage`."""
     if name == "0" and type(stage.spec) is not tuple:
         return "the element"
@@ -164,13 +164,16 @@ def _rows(part: Any, batched: bool) -> np.ndarray | list[np.ndarray] | None:
     """A part's values with one entry for each record. Rows of several lengths come as a list."""
     if isinstance(part, tf.Tensor) and part.dtype not in (tf.variant, tf.resource):
         array = _array(part)
-        return array[None] if not batched else array if array.ndim else None
+        if not batched:
+            return array[None]
+        return array if array.ndim else None  # a scalar belongs to the batch, not to a record
     if isinstance(part, tf.RaggedTensor):
-        values, ends = _array(part.flat_values), np.arange(1)
-        if batched:
-            ends = part.row_splits.numpy()
-            for splits in part.nested_row_splits[1:]:
-                ends = splits.numpy()[ends]
+        values = _array(part.flat_values)
+        if not batched:
+            return [values]
+        ends = part.row_splits.numpy()
+        for splits in part.nested_row_splits[1:]:
+            ends = splits.numpy()[ends]
         return np.split(values, ends[1:-1])
     if isinstance(part, tf.SparseTensor):
         if not batched:
@@ -192,5 +195,5 @@ def _own_copy(row: Any) -> np.ndarray:
     return np.array(row, object if isinstance(row, bytes) else None)
 
 
-def _size(record: Record) -> int:
-    return sum(sum(map(len, a.flat)) if a.dtype == object else a.nbytes for a in record.values())
+def _size(record: SampledRecord) -> int:
+    return sum(map(size_in_bytes, record.values()))

@@ -1,6 +1,7 @@
 """Write a fix: code, under a comment that says where in the pipeline it goes.
 
-In the code, `dataset` and `validation` stand for the two pipelines as far as that place.
+In the code, `dataset` and `validation` stand for the two pipelines as far as that place. Stages
+given as `without` are ones that the fix also removes.
 """
 
 import textwrap
@@ -11,9 +12,14 @@ from ...elements import named
 from ..stages import Stage
 
 
+def variable(stage: Stage) -> str:
+    """What the code of a fix calls the pipeline that `stage` is part of."""
+    return "validation" if stage.in_validation else "dataset"
+
+
 def chain(stage: Stage, *calls: str) -> str:
-    """A line that adds calls, such as "cache()", to the pipeline that `stage` is part of."""
-    name = "validation" if stage.in_validation else "dataset"
+    """A line that adds calls, such as "cache()", to that pipeline."""
+    name = variable(stage)
     return f"{name} = {name}.{'.'.join(calls)}"
 
 
@@ -72,7 +78,13 @@ def shuffle_records(stage: Stage, buffer: int | str, first: Sequence[str] = ()) 
 
 def can_rebatch(stage: Stage) -> bool:
     """Whether any records of `stage` fit in one batch, as those padded to their own do not."""
-    return not any(s.groups and s.kind != "batch" for s in stage.lineage())
+    return not any(s.makes_batches and s.kind != "batch" for s in stage.lineage())
+
+
+def batch_like(stage: Stage) -> str:
+    """A call that makes batches like those of `stage`."""
+    method = "batch" if can_rebatch(stage) else "padded_batch"
+    return f"{method}({stage.batch_size or 'batch_size'})"
 
 
 def map_parts(stage: Stage, changes: Mapping[str, str | None]) -> str:

@@ -10,14 +10,14 @@ import tensorflow as tf
 from ...elements import named
 from ..copies import Dataset
 from ..error_causes import cause
-from ..stages import BATCHES, CACHES, PASSES, Stage
+from ..stages import BATCHES, CACHES, PASS_THROUGH, Stage
 from ..tf_private.dataset_ops import light_map
 from .probe import Probe, order_counts
 
 MOST_FILES = 1000  # whose names are looked at
 MOST_FAILURES = 6
 BOM = b"\xef\xbb\xbf"
-_KEEP_POSITIONS = PASSES | CACHES | BATCHES | {"map", "repeat", "take", "enumerate"}
+_KEEP_POSITIONS = PASS_THROUGH | CACHES | BATCHES | {"map", "repeat", "take", "enumerate"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Origin:
         return f"the record at position {self.position:,}{where}"
 
 
-def origin(probe: Probe, stage: Stage, position: int) -> Origin:
+def find_origin(probe: Probe, stage: Stage, position: int) -> Origin:
     """The origin of the record that has `position` when `stage` is read in order."""
     source = stage
     while source.kind in _KEEP_POSITIONS or (
@@ -52,7 +52,7 @@ def origin(probe: Probe, stage: Stage, position: int) -> Origin:
     edit = probe.quick(stage, in_order=True)
     for element in probe.read(source, lambda d: d.skip(position), edit, limit=1).elements:
         for text in (named(element)[name].numpy() for name in texts):
-            if b"\0" not in text and os.path.isfile(text):
+            if b"\0" not in text and os.path.isfile(text):  # the record is a file's name
                 return Origin(position, source, os.fsdecode(text))
             if len(texts) == 1:
                 reads_lines = any(s.code.has("TextLineDataset") for s in source.walk())

@@ -11,9 +11,9 @@ import numpy as np
 import tensorflow as tf
 
 from ...elements import named
-from ..copies import Copier, Dataset, Edit, Reading, Seeds, hazard, on_disk
+from ..copies import Copier, Dataset, Edit, Reading, Seeds, hazard, is_cache_to_fill
 from ..element_tensors import fingerprints
-from ..stages import CACHES, Stage
+from ..stages import Stage
 from ..tf_private.dataset_ops import light_map
 from .contents import Contents
 
@@ -31,6 +31,7 @@ _BY_POSITION = {"take", "skip", "shard", "enumerate", "window", "take_while", "s
 # Small records reach Python in blocks, which grow so that a slow pipeline still yields some.
 _BLOCKS = [*(2**power for power in range(8)), *[256] * (MOST_RECORDS // 256)]
 _SMALL_RECORD = 4096  # values
+_USUAL_BATCH = 32  # records, where a batch's size is not known
 
 
 @dataclass
@@ -47,8 +48,8 @@ class Probe:
 
     def __post_init__(self) -> None:
         self.deadline = time.time() + self.seconds
-        self.stages = list(self.last.walk())
-        self.sets = [self.last, self.validation] if self.validation else [self.last]
+        self.stages = list(self.last.walk())  # of the training set
+        self.sets = [self.last, self.validation] if self.validation else [self.last]  # last stages
         self.seeds = Seeds()
         for last in self.sets:
             self.seeds.add(last)
@@ -60,9 +61,16 @@ class Probe:
         if text not in self.notes:
             self.notes.append(text)
 
+    def last_of(self, stage: Stage) -> Stage:
+        """The end of the set, training or validation, that `stage` is part of."""
+        return self.validation if self.validation and stage.in_validation else self.last
+
     def later(self, stage: Stage) -> list[Stage]:
         """The stages after `stage`, to the end of its own set."""
-        return self.sets[stage.in_validation].after(stage)
+        return self.last_of(stage).after(stage)
+
+    def stages_of_both_sets(self) -> list[Stage]:
+        return [stage for last in self.sets for stage in last.walk()]
 
     # Lengths
 
@@ -133,7 +141,7 @@ class Probe:
         # A single pass ends on a short batch, or none, where a repeat would have filled it.
         repeats = any(each.kind == "repeat" for each in stage.walk())
         if repeats and (found.error or (found.is_whole and not found.records)):
-            limit = 2 * found.records + 4 * (stage.batch_size or 32)
+            limit = 2 * found.records + 4 * (stage.batch_size or _USUAL_BATCH)
             again = self.scan(stage, self.light, limit, patience=0)
             found = again if again.records or again.error else found
         shuffles = (s for s in stage.lineage() if s.kind == "shuffle" and is_quick_to_fill(s))
@@ -147,7 +155,8 @@ class Probe:
         if self.length(last, self.one_pass) is not None:
             return True
         return not any(
-            stage.code.has("GeneratorDataset") or (stage.forever and stage.kind != "repeat")
+            stage.code.has("GeneratorDataset")
+            or (stage.is_endless_itself and stage.kind != "repeat")
             for stage in last.lineage()
         )
 
@@ -163,14 +172,18 @@ class Probe:
         """What about the first `records` of an edited copy hold."""
         contents, records = Contents(stage), records or MOST_RECORDS
         in_blocks = not stage.batched and _has_small_records(stage)
-        limit = math.ceil(records / (stage.batch_size or 32)) if stage.batched else records
+        limit = (
+            math.ceil(records / (stage.batch_size or _USUAL_BATCH)) if stage.batched else records
+        )
 
         def first(dataset: Dataset) -> Dataset:
             some = dataset.take(limit)
             return some.batch(1).rebatch(_BLOCKS) if in_blocks else some
 
         add = partial(contents.add, batched=stage.batched or in_blocks)
-        reading = self.read(stage, first, edit, math.inf, serial, add, share, patience)
+        reading = self.read(
+            stage, first, edit, math.inf, serial, keep=add, share=share, patience=patience
+        )
         contents.end = "limit" if contents.elements >= limit else reading.end
         contents.error = reading.error
         return contents
@@ -186,20 +199,20 @@ class Probe:
         count = int(reading.elements[-1][-1]) if reading.elements else 0
         return count, "limit" if count == limit else reading.end
 
-    def column(self, stage: Stage, pick: Callable[[Any], tf.Tensor]) -> tuple[np.ndarray, str]:
+    def gather(self, stage: Stage, pick: Callable[[Any], tf.Tensor]) -> tuple[np.ndarray, str]:
         """The vectors that `pick` makes of each element of one pass, joined, and why it stopped."""
 
-        def gather(dataset: Dataset) -> Dataset:
+        def picked(dataset: Dataset) -> Dataset:
             values = light_map(dataset, pick).unbatch().take(MOST_RECORDS)
             return values.batch(64)  # Python's loop would cost more than most pipelines do
 
-        reading = self.read(stage, gather, self.one_pass)
+        reading = self.read(stage, picked, self.one_pass)
         found = np.concatenate(reading.elements) if reading.elements else np.zeros(0, np.int64)
         return found, "limit" if len(found) == MOST_RECORDS else reading.end
 
-    def records(self, stage: Stage) -> tuple[np.ndarray, str]:
+    def fingerprints(self, stage: Stage) -> tuple[np.ndarray, str]:
         """A fingerprint of each record in one pass."""
-        return self.column(stage, lambda element: fingerprints(element, stage.batched))
+        return self.gather(stage, lambda element: fingerprints(element, stage.batched))
 
     def labels(self, stage: Stage, name: str, pick: Callable[[Any], Any]) -> tuple[np.ndarray, str]:
         """What `pick` makes of the part called `name`, which it is given with a batch axis."""
@@ -208,7 +221,7 @@ class Probe:
             label = named(element)[name]
             return pick(label if stage.batched else label[None])
 
-        return self.column(stage, rows)
+        return self.gather(stage, rows)
 
     def two_epochs(
         self, stage: Stage, count: int, edit: Edit | None = None, restart: bool = True
@@ -226,11 +239,12 @@ class Probe:
         reading = self.read(stage, twice, edit, serial=True)
         passes: list[list[tuple[int, ...]]] = []
         for position, marks in reading.elements:
-            passes += [] if position.numpy() else [[]]
+            if position.numpy() == 0:
+                passes.append([])
             passes[-1].append(tuple(marks.numpy().tolist()))
         return passes if reading.end == "end" and len(passes) == 2 else None
 
-    # Edits
+    # Edits: each gives a dataset to stand in for a stage of a copy, or None to leave it as it is.
 
     def plain(self, stage: Stage, inputs: list[Dataset]) -> Dataset:
         """An unedited copy of one stage, for an edit to build on."""
@@ -238,13 +252,13 @@ class Probe:
 
     def one_pass(self, stage: Stage, inputs: list[Dataset]) -> Dataset | None:
         """An edit that goes through the data once, and keeps none of it."""
-        if stage.kind == "repeat" and stage.args["count"] and not self._is_filler(stage):
+        if stage.kind == "repeat" and stage.args["count"] and not self._keeps_up_with_zip(stage):
             return inputs[0]
         if stage.kind == "assert_cardinality" and any(s.kind == "repeat" for s in stage.walk()):
             return inputs[0]
-        return inputs[0] if stage.kind in CACHES and not on_disk(stage) else None
+        return inputs[0] if is_cache_to_fill(stage) else None
 
-    def _is_filler(self, repeat: Stage) -> bool:
+    def _keeps_up_with_zip(self, repeat: Stage) -> bool:
         """Whether a repeat is there to keep up with another branch of a zip."""
         zips = [s for s in self.later(repeat) if s.kind == "zip"]
         constant = repeat.inputs[0].kind == "from_tensors"
@@ -254,7 +268,7 @@ class Probe:
         """An edit for when order does not matter: no caches, and no large buffers."""
         if stage.kind == "shuffle":
             return self.seeds.shuffle(stage, inputs[0], MOST_BUFFERED)
-        if stage.kind == "prefetch" or (stage.kind in CACHES and not on_disk(stage)):
+        if stage.kind == "prefetch" or is_cache_to_fill(stage):
             return inputs[0]
         return None
 

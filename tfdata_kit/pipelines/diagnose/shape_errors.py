@@ -3,8 +3,8 @@
 from ..lessons import Section
 from ..stages import Stage
 from . import fixes
-from .contents import Part, title
-from .origins import origin
+from .contents import PartSummary, part_title
+from .origins import find_origin
 from .probe import Probe
 from .rule import Evidence, Example
 
@@ -57,9 +57,9 @@ def explain_shapes(probe: Probe, batch: Stage) -> Evidence | None:
         return None
     name, part = next(iter(uneven.items()))
     (usual, count), (odd, _) = part.shapes.most_common(2)
-    where = origin(probe, before, part.first_with_shape[odd])
+    where = find_origin(probe, before, part.first_with_shape[odd])
     seen = (
-        f"In {count:,} of {contents.records:,} records, {title(before, name)} has the shape "
+        f"In {count:,} of {contents.records:,} records, {part_title(before, name)} has the shape "
         f"{list(usual)}, but in {where} it has {list(odd)}."
     )
     if all(map(_are_images, uneven.values())):
@@ -81,15 +81,16 @@ def explain_shapes(probe: Probe, batch: Stage) -> Evidence | None:
     )
 
 
-def _are_images(part: Part) -> bool:
+def _are_images(part: PartSummary) -> bool:
     """Whether a part holds pictures. A grey one that Pillow opened has no axis for its channel."""
     with_channels = [shape for shape in part.shapes if len(shape) != 2]
     return bool(with_channels) and all(len(s) == 3 and s[2] <= 4 for s in with_channels)
 
 
-def _even_images(batch: Stage, uneven: dict[str, Part]) -> str:
+def _even_images(batch: Stage, uneven: dict[str, PartSummary]) -> str:
     before = batch.inputs[0]
-    channels = {shape[2:] for part in list(uneven.values())[:1] for shape in part.shapes}
+    image, *masks = uneven  # any part after the first is taken for a mask
+    channels = {shape[2:] for shape in uneven[image].shapes}
     if len(channels) > 1:
         decoders = "DecodeImage", "DecodeJpeg", "DecodePng"
         if decoder := next((s for s in before.lineage() if s.code.has(*decoders)), None):
@@ -100,9 +101,10 @@ def _even_images(batch: Stage, uneven: dict[str, Part]) -> str:
                 'Open every image in colour, as with Image.open(file).convert("RGB").'
             )
         colour = "tf.repeat({}, 3 // tf.shape({})[-1], axis=-1)"
-        return fixes.before(batch, fixes.map_parts(before, {next(iter(uneven)): colour}))
-    size = next(iter(uneven.values())).shapes.most_common(1)[0][0][:2]
-    # Any part after the first is taken for a mask, whose class ids must not be blended.
-    methods = ["", *[', method="nearest"'] * len(uneven)]
-    resized = {name: f"tf.image.resize({{}}, {size}{methods[n]})" for n, name in enumerate(uneven)}
+        return fixes.before(batch, fixes.map_parts(before, {image: colour}))
+    commonest, _ = uneven[image].shapes.most_common(1)[0]
+    size = commonest[:2]
+    resized = {image: f"tf.image.resize({{}}, {size})"}
+    for mask in masks:  # whose class ids must not be blended
+        resized[mask] = f'tf.image.resize({{}}, {size}, method="nearest")'
     return fixes.before(batch, fixes.map_parts(before, resized))

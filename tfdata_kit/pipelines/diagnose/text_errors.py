@@ -18,8 +18,10 @@ _CELLS = Section("02_csv", "From fields to an example")
 _GAPS = Section("02_csv", "Trap: defaults make up data")
 HEADERS = Section("02_csv", "Trap: two files, two headers")
 _NUMBER = re.compile(rb'(^|[,;\t| ])"?[-+]?\.?\d[\d.eE+-]*"?([,;\t| ]|$)')
-_BAD_VALUE = re.compile(r"(?:not a valid (\w+)|convert string): (.*?)(?:\n| \[Op:|$)")
-_FIELD_COUNT = re.compile(r"Expect (\d+) fields but have (\d+|more)")
+_BAD_VALUE = re.compile(
+    r"(?:not a valid (?P<dtype>\w+)|convert string): (?P<cell>.*?)(?:\n| \[Op:|$)"
+)
+_FIELD_COUNT = re.compile(r"Expect (?P<expected>\d+) fields but have (?P<found>\d+|more)")
 _SEPARATORS = ",;\t|"
 BAD_LINE = Example(
     "A line that does not parse",
@@ -52,10 +54,10 @@ def line_named_by(probe: Probe, reader: Stage, error: tf.errors.OpError) -> Orig
     """For a reader that parses as it reads, the first line that fits what its error says."""
     separator = reader.args.get("field_delim", b",")
     if value := _BAD_VALUE.search(error.message):
-        cell = value[2].encode()
+        cell = value["cell"].encode()
         return find_line(probe, reader, lambda line: cell in line.split(separator))
     if counts := _FIELD_COUNT.search(error.message):
-        separators = int(counts[1]) - 1
+        separators = int(counts["expected"]) - 1
         return find_line(
             probe, reader, lambda line: b'"' not in line and line.count(separator) != separators
         )
@@ -67,7 +69,8 @@ def explain_line(probe: Probe, stage: Stage, where: Origin, error: tf.errors.OpE
     line = where.line or b""
     place = str(where)[0].upper() + str(where)[1:]
     parses_itself = stage.code.has("CSVDataset")
-    value, counts = _BAD_VALUE.search(error.message), _FIELD_COUNT.search(error.message)
+    value = _BAD_VALUE.search(error.message)
+    counts = _FIELD_COUNT.search(error.message)
 
     def option(code: str, remark: str) -> str:
         if parses_itself or not stage.code.has("DecodeCSV"):
@@ -83,7 +86,7 @@ def explain_line(probe: Probe, stage: Stage, where: Origin, error: tf.errors.OpE
         return Evidence(
             stage, f"{place} is a header.", skip_headers(probe, reader), section=HEADERS
         )
-    if value and value[2].startswith("\ufeff"):
+    if value and value["cell"].startswith("\ufeff"):
         seen = f"{place} begins with a byte order mark, as Excel writes. The rest is a real record."
         fix = fixes.by_hand(f"Save {where.file} again as UTF-8 without a byte order mark.")
         if not parses_itself:
@@ -93,19 +96,21 @@ def explain_line(probe: Probe, stage: Stage, where: Origin, error: tf.errors.OpE
     if not line.strip() and not parses_itself:
         call = 'filter(lambda line: tf.strings.strip(line) != "")'
         return Evidence(stage, f"{place} is blank.", _on_lines(stage, call), section=_CELLS)
-    if value and value[1] and is_gap(value[2]):
-        fix = option(f"na_value={value[2]!r}", "such a cell then takes its column's default")
-        return Evidence(stage, f"{place} has {value[2]!r} for a missing value.", fix, section=_GAPS)
-    seen, otherwise = f"{place} reads {_shown(line)}.", ""
+    if value and value["dtype"] and is_gap(value["cell"]):
+        fix = option(f"na_value={value['cell']!r}", "such a cell then takes its column's default")
+        return Evidence(
+            stage, f"{place} has {value['cell']!r} for a missing value.", fix, section=_GAPS
+        )
+    seen, otherwise = f"{place} reads {quoted(line)}.", ""
     if counts:
-        found = "more cells" if counts[2] == "more" else counted(int(counts[2]), "cell")
-        seen = f"{place} has {found} where {counts[1]} are expected: {_shown(line)}."
+        found = "more cells" if counts["found"] == "more" else counted(int(counts["found"]), "cell")
+        seen = f"{place} has {found} where {counts['expected']} are expected: {quoted(line)}."
         otherwise = "If every line is like it, give record_defaults one entry for each cell."
-    elif value and value[1]:
-        seen = f"{place} has {value[2]!r} in a column that is read as {value[1]}."
+    elif value and value["dtype"]:
+        seen = f"{place} has {value['cell']!r} in a column that is read as {value['dtype']}."
         otherwise = "If that value is right, give its column a default of a type that holds it."
     elif "required but missing" in error.message:
-        seen = f"{place} has an empty cell in a column with no default: {_shown(line)}."
+        seen = f"{place} has an empty cell in a column with no default: {quoted(line)}."
         otherwise = "If the cell may be empty, give its column a default that means so."
     fix = "\n".join(map(fixes.by_hand, filter(None, [f"Mend {where}.", otherwise])))
     return Evidence(stage, seen, fix, section=_CELLS)
@@ -122,7 +127,7 @@ def skip_headers(probe: Probe, reader: Stage) -> str:
     call = "interleave" if reader.kind == "interleave" else "flat_map"
     code = fixes.chain(reader, f"{call}(lambda file: tf.data.TextLineDataset(file).skip(1))")
     if not reader.inputs:
-        code = f"{code.split()[0]} = tf.data.Dataset.from_tensor_slices(files)\n{code}"
+        code = f"{fixes.variable(reader)} = tf.data.Dataset.from_tensor_slices(files)\n{code}"
     return fixes.instead([reader], code, without=skips)
 
 
@@ -144,8 +149,11 @@ def _is_header(where: Origin) -> bool:
 
 
 def _other_separator(line: bytes, counts: re.Match[str]) -> str:
-    fitting = (s for s in _SEPARATORS if line.count(s.encode()) == int(counts[1]) - 1 > 0)
-    return next(fitting, "") if b'"' not in line or counts[2] == "1" else ""
+    """A separator that would give the line the expected number of cells, if there is one."""
+    expected, found = int(counts["expected"]), counts["found"]
+    if expected < 2 or (b'"' in line and found != "1"):  # quotes may hide what is counted
+        return ""
+    return next((mark for mark in _SEPARATORS if line.count(mark.encode()) == expected - 1), "")
 
 
 def _on_lines(parser: Stage, call: str) -> str:
@@ -154,5 +162,7 @@ def _on_lines(parser: Stage, call: str) -> str:
     return fixes.after(lines, fixes.chain(lines, call))
 
 
-def _shown(line: bytes) -> str:
-    return repr(line[:60].decode(errors="replace") + "..." * (len(line) > 60))
+def quoted(line: bytes, most: int = 60) -> str:
+    """The start of a line, for a message."""
+    text = line[:most].decode(errors="replace")
+    return repr(f"{text}..." if len(line) > most else text)

@@ -10,8 +10,8 @@ import numpy as np
 from ...errors import KitError
 from ..copies import check_seconds, hazard
 from ..stages import CACHES, Stage
-from ..tf_private.graph import read
-from ..tf_private.support import problem
+from ..tf_private.graph import read_stages
+from ..tf_private.support import why_unsupported
 from .results import Comparison, Profile, StageCost, section_for
 from .timing import TimedPass, Timer
 
@@ -42,38 +42,39 @@ def profile(dataset: Any, *, seconds: float = 3, patience: float = 10) -> Profil
     several = isinstance(dataset, Mapping)
     if several and not dataset:
         raise KitError('Name at least one dataset, as in kit.profile({"plain": dataset}).')
-    if problem():
-        untimed = Profile((), None, None, None, None, None, (problem(),))
+    if why_unsupported():
+        untimed = Profile((), None, None, None, None, None, (why_unsupported(),))
         return Comparison(dict.fromkeys(map(str, dataset), untimed)) if several else untimed
-    studies = []
-    name = ""
+    measured = []
+    name = ""  # of the pipeline in hand, for an error to be blamed on
     try:
         for name, each in dataset.items() if several else [("", dataset)]:
-            studies.append(_Study(str(name), read(each), seconds, patience))
+            measured.append(_Measurements(str(name), read_stages(each), seconds, patience))
         for _ in range(ROUNDS):  # in turns, so that a busy spell hits all alike
-            for study in studies:
-                name = study.name
-                study.measure()
+            for pipeline in measured:
+                name = pipeline.name
+                pipeline.measure()
     except KitError as error:
         raise KitError(f"{name!r}: {error}" if several else str(error)) from None
-    profiles = {study.name: study.result() for study in studies}
+    profiles = {pipeline.name: pipeline.result() for pipeline in measured}
     return Comparison(profiles) if several else profiles[""]
 
 
-class _Study:
+class _Measurements:
     """The measurements of one pipeline, round by round."""
 
     def __init__(self, name: str, last: Stage, seconds: float, patience: float) -> None:
         if reason := hazard(last):
             raise KitError(f"The dataset cannot be timed, because {reason}.")
         self.name, self.timer = name, Timer(last, patience)
+        # Each round takes two slices of time, and one is left for the speed-ups.
         self.slice = seconds / (2 * ROUNDS + 1)
-        self.allowed = seconds + patience
-        self.work: list[np.ndarray] = []
-        self.runs: list[list[TimedPass]] = []
+        self.seconds_left = seconds + patience
+        self.work: list[np.ndarray] = []  # by round, then by stage
+        self.passes: list[list[TimedPass]] = []  # by round, then by epoch
 
     def measure(self) -> None:
-        if self.allowed <= 0:
+        if self.seconds_left <= 0:
             return
         start, stages = time.perf_counter(), self.timer.stages
         self.work.append(self.timer.work(self.slice))
@@ -84,47 +85,51 @@ class _Study:
             for s in stages
         )
         guarded = may_stall or self.work[-1].sum() / rows > SLOW
-        if runs := self.timer.runs(self.slice, guarded):
-            self.runs.append(runs)
-        self.allowed -= time.perf_counter() - start if runs else self.allowed
+        if passes := self.timer.passes(self.slice, guarded):
+            self.passes.append(passes)
+            self.seconds_left -= time.perf_counter() - start
+        else:
+            self.seconds_left = 0  # another round would only wait as long again
 
     def result(self) -> Profile:
         stages, work = self.timer.stages, np.median(self.work, axis=0)
         speedups = np.ones(len(stages))
         for index, stage in enumerate(stages):
-            if stage.lanes != 1 and work[index] > WORTH_TIMING * work.sum():
+            if stage.parallel_calls != 1 and work[index] > WORTH_TIMING * work.sum():
                 speedups[index] = self.timer.speedup(stage, self.slice / 2)
         by_round = _shares(np.array(self.work) / speedups)
+        shares = _shares(work / speedups)
         costs = tuple(
-            StageCost(stage.number, stage.label, section_for(stage), *map(float, figures))
-            for stage, *figures in zip(
-                stages,
-                work,
-                speedups,
-                _shares(work / speedups),
-                by_round.min(axis=0),
-                by_round.max(axis=0),
-                strict=True,
+            StageCost(
+                number=stage.number,
+                name=stage.label,
+                section=section_for(stage),
+                seconds=float(work[index]),
+                speedup=float(speedups[index]),
+                share=float(shares[index]),
+                low=float(by_round[:, index].min()),
+                high=float(by_round[:, index].max()),
             )
+            for index, stage in enumerate(stages)
         )
-        first = [runs[0] for runs in self.runs]
-        later = [runs[1].records for runs in self.runs if len(runs) > 1]
-        rates = [run.records for run in first]
+        first = [passes[0] for passes in self.passes]
+        later = [passes[1].records_per_second for passes in self.passes if len(passes) > 1]
+        rates = [one.records_per_second for one in first]
         return Profile(
             costs,
-            elements_per_second=median(run.elements for run in first) if first else None,
+            elements_per_second=median(one.elements_per_second for one in first) if first else None,
             records_per_second=median(rates) if first else None,
             spread=(min(rates), max(rates)) if first else None,
             cached_records_per_second=median(later) if later else None,
-            startup_seconds=median(run.startup for run in first) if first else None,
+            startup_seconds=median(one.startup for one in first) if first else None,
             notes=tuple(self._notes(costs, first)),
         )
 
-    def _notes(self, costs: tuple[StageCost, ...], runs: list[TimedPass]) -> list[str]:
+    def _notes(self, costs: tuple[StageCost, ...], passes: list[TimedPass]) -> list[str]:
         stages, notes = self.timer.stages, []
         top, *rest = sorted(costs, key=lambda cost: -cost.share)
-        rows = runs[0].records / runs[0].elements if runs else 1
-        if not runs:
+        rows = passes[0].records_per_second / passes[0].elements_per_second if passes else 1
+        if not passes:
             notes.append("No speed was measured: the first element did not come within patience=.")
         if top.seconds < FLOOR * rows:
             notes.append("Every stage is too quick to time well, so the shares are rough.")
@@ -132,7 +137,7 @@ class _Study:
             notes.append(f"Within the noise, stage {rest[0].number} may cost as much.")
         if len(self.work) < ROUNDS:
             notes.append("The pipeline is too slow for three rounds, so the noise may be larger.")
-        if any(stage.lanes != 1 or stage.kind == "prefetch" for stage in stages):
+        if any(stage.parallel_calls != 1 or stage.kind == "prefetch" for stage in stages):
             notes.append("Stages overlap in a real run, so a share is not all time you would save.")
         if caches := [stage.number for stage in stages if stage.kind in CACHES]:
             notes.append(

@@ -103,7 +103,7 @@ class Profile:
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         """In a notebook the timings stay in the picture, so that its text is the same every run."""
-        axes = _bars([str(stage) for stage in self.stages])
+        axes = _axes_for_bars([str(stage) for stage in self.stages])
         for place, stage in enumerate(self.stages):
             axes.barh(place, stage.share, color=RED if stage is self.bottleneck else BLUE)
             axes.plot([stage.low, stage.high], [place, place], color="black", linewidth=1)
@@ -113,7 +113,7 @@ class Profile:
         axes.set_xticks([0, 0.25, 0.5, 0.75, 1], ["0", "25%", "50%", "75%", "100%"])
         axes.set_title("\n".join(self._headline()), loc="left", fontsize=10, parse_math=False)
         caption = ["Share of the cost. Black lines span the rounds.", *self.notes, self._lesson()]
-        return _bundle(axes, caption, f"Profile of {counted(len(self.stages), 'stage')}")
+        return _as_picture(axes, caption, f"Profile of {counted(len(self.stages), 'stage')}")
 
 
 @dataclass(frozen=True, repr=False)
@@ -132,7 +132,7 @@ class Comparison:
         _display(self._repr_mimebundle_, list(self.profiles.values()))
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        axes = _bars(list(self.profiles), height=0.5)
+        axes = _axes_for_bars(list(self.profiles), height=0.5)
         base = next(iter(self.profiles.values())).records_per_second
         caption = ["Records a second in the first epoch. Black lines span the rounds."]
         for place, found in enumerate(self.profiles.values()):
@@ -147,12 +147,13 @@ class Comparison:
                 axes.barh(place, cached, fill=False, edgecolor=GREEN, height=0.7)
                 text += f"; cached {_rate(cached)}"
                 caption[1:] = ["Green outlines are the second epoch, read from the cache."]
-            text += f"\nbottleneck: {found.bottleneck.name.split(', ')[0].rstrip(')')})"
+            to_first_argument = found.bottleneck.name.split(", ")[0].rstrip(")")
+            text += f"\nbottleneck: {to_first_argument})"
             where = axes.get_yaxis_transform()
             axes.text(1.01, place, text, va="center", fontsize=9, transform=where)
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.locator_params(axis="x", nbins=5)
-        return _bundle(axes, caption, f"Speed of {', '.join(map(repr, self.profiles))}")
+        return _as_picture(axes, caption, f"Speed of {', '.join(map(repr, self.profiles))}")
 
 
 def _display(chart: Callable[[], dict[str, Any]], profiles: list[Profile]) -> None:
@@ -172,14 +173,16 @@ def _display(chart: Callable[[], dict[str, Any]], profiles: list[Profile]) -> No
 
 
 def _rate(rate: float | None) -> str:
-    return f"{float(f'{rate:.3g}'):,.0f}" if rate and rate >= 100 else f"{rate:.3g}"
+    """Three significant figures, with a large number written out: 12,300."""
+    rounded = f"{rate:.3g}"
+    return f"{float(rounded):,.0f}" if rate and rate >= 100 else rounded
 
 
 def _parallel(stage: StageCost) -> str:
     return f", after a {stage.speedup:.1f}× gain from threads" if stage.speedup > 1.05 else ""
 
 
-def _bars(names: list[str], height: float = 0.36) -> Any:
+def _axes_for_bars(names: list[str], height: float = 0.36) -> Any:
     from matplotlib.figure import Figure  # slow to import, and only a notebook needs it
 
     axes = Figure(figsize=(6, 0.3 + height * len(names)), dpi=96, facecolor="white").subplots()
@@ -190,6 +193,6 @@ def _bars(names: list[str], height: float = 0.36) -> Any:
     return axes
 
 
-def _bundle(axes: Any, caption: list[str], text: str) -> dict[str, Any]:
+def _as_picture(axes: Any, caption: list[str], text: str) -> dict[str, Any]:
     axes.set_xlabel("\n".join(caption), loc="left", fontsize=9, color=GREY)
     return {"text/plain": text, "image/png": Picture.of_figure(axes.figure, text).png}

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from ...errors import KitError
-from ..copies import Copier, Dataset, Reading, Seeds, on_disk
+from ..copies import Copier, Dataset, Reading, Seeds, is_cache_to_fill
 from ..error_causes import cause
 from ..stages import CACHES, Stage
 from ..tf_private.dataset_ops import cut_off, light_map, observe
@@ -26,8 +26,8 @@ class TimedPass:
     """One pass, or the start of one, as a Python loop sees it."""
 
     startup: float
-    elements: float  # a second
-    records: float
+    elements_per_second: float
+    records_per_second: float
 
 
 class Timer:
@@ -37,6 +37,7 @@ class Timer:
         self.last, self.patience = last, patience
         self.stages = list(last.walk())
         self.seeds = Seeds().add(last)
+        # By stage number and stopwatch: the time since the previous reading of any stopwatch.
         self._spent = tf.Variable(np.zeros((len(self.stages) + 1, 5)), trainable=False)
         self._latest = tf.Variable(0, dtype=tf.float64, trainable=False)
         self._copier = Copier(
@@ -64,11 +65,14 @@ class Timer:
         return np.maximum(work, 0)
 
     def _first_epoch(self, stage: Stage, inputs: list[Dataset]) -> Dataset | None:
+        """An edit under which every stage does its work, and none of it far ahead."""
         if stage.kind == "shuffle":
             return self.seeds.shuffle(stage, inputs[0], SMALL_BUFFER)
-        return inputs[0] if stage.kind in CACHES and not on_disk(stage) else None
+        return inputs[0] if is_cache_to_fill(stage) else None
 
     def _watch(self, stage: Stage, dataset: Dataset) -> Dataset:
+        """The dataset, with stopwatches that are read as it is asked and as it answers."""
+
         def lap(source: Dataset, slot: int) -> Dataset:
             def note(_: Any) -> None:
                 now = tf.timestamp()
@@ -77,6 +81,7 @@ class Timer:
 
             return observe(source, note)
 
+        # `cut_off` takes a zero before each element, so a lap on the zeros marks the asking.
         zeros = Dataset.from_tensors(tf.constant(0, tf.int64)).repeat()
         inner = lap(cut_off(dataset, lap(zeros, INNER_IN)), INNER_OUT)
         guarded = cut_off(inner, lap(self._copier.clock, GUARD))
@@ -85,6 +90,7 @@ class Timer:
     def speedup(self, stage: Stage, seconds: float) -> float:
         """How much faster a parallel stage is than the same stage on one thread."""
         copier = Copier(self.seeds, self._first_epoch)
+        # Its input comes from a cache, so that the stages before it cost nothing.
         few = [copier.copy(earlier).take(4).cache() for earlier in stage.inputs]
         for dataset in few:
             if copier.read(dataset, self.patience).end != "end":
@@ -97,9 +103,11 @@ class Timer:
             if len(times) < 3:
                 return 1.0
             rates.append((len(times) - 1) / (times[-1] - times[0]))
-        return float(np.clip(rates[1] / rates[0], 1, stage.lanes if stage.lanes > 0 else np.inf))
+        serial_rate, parallel_rate = rates
+        most = stage.parallel_calls if stage.parallel_calls > 0 else np.inf
+        return float(np.clip(parallel_rate / serial_rate, 1, most))
 
-    def runs(self, seconds: float, guarded: bool) -> list[TimedPass]:
+    def passes(self, seconds: float, guarded: bool) -> list[TimedPass]:
         """The first epoch and, if that filled a cache, the second. Empty if nothing came."""
 
         def once(stage: Stage, inputs: list[Dataset]) -> Dataset | None:
@@ -107,7 +115,7 @@ class Timer:
             return inputs[0] if cached else None
 
         copier = Copier(self.seeds, once, guarded=guarded)
-        copy, runs = copier.copy(self.last), []
+        copy, passes = copier.copy(self.last), []
         cached = any(stage.kind in CACHES for stage in self.stages)
         for window in [max(seconds, FILLING), seconds] if cached else [seconds]:
             start = time.perf_counter()
@@ -120,12 +128,13 @@ class Timer:
             whole = ticks.ended and reading.end == "end"
             since, count = (ticks.opened, len(times)) if whole else (times[0], len(times) - 1)
             rate = count / (times[-1] - since) if count else 1 / (times[0] - ticks.opened)
-            runs.append(TimedPass(times[0] - start, rate, rate * self._rows(ticks.first)))
+            passes.append(TimedPass(times[0] - start, rate, rate * self._rows(ticks.first)))
             if not whole:
                 break
-        return runs
+        return passes
 
     def _rows(self, element: Any) -> int:
+        """How many records an element holds."""
         parts = (p for p in tf.nest.flatten(element) if getattr(p, "shape", None) is not None)
         sizes = (part.shape[0] for part in parts if part.shape.rank and self.last.batched)
         return next(sizes, None) or 1

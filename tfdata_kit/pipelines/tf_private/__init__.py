@@ -1,7 +1,7 @@
 """The only code that touches TensorFlow's private names.
 
 Nothing here looks one up at import, so a release that moves one cannot break an import of the kit.
-`support.problem` tries them all before a tool relies on them.
+`support.why_unsupported` tries them all before a tool relies on them.
 """
 
 from pkgutil import resolve_name

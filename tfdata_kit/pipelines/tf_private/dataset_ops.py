@@ -13,7 +13,7 @@ to_variant = tf.data.experimental.to_variant
 
 def light_map(dataset: tf.data.Dataset, function: Callable[[Any], Any]) -> tf.data.Dataset:
     """Map over whole elements on the calling thread, at a fraction of `Dataset.map`'s overhead."""
-    spread = type(dataset.element_spec) is tuple
+    spread = type(dataset.element_spec) is tuple  # which a map is given as separate arguments
 
     @tf.autograph.experimental.do_not_convert
     def call(*parts: Any) -> Any:

@@ -8,13 +8,14 @@ from types import FunctionType, GeneratorType
 from typing import Any
 
 from ..python_random import closure, random_call
-from ..stages import Code
+from ..stages import FunctionSummary
 
 _STATEFUL = re.compile(
     r"Random(Uniform|StandardNormal|Shuffle|Gamma|Poisson|Crop)"
     r"|(Parameterized)?TruncatedNormal|Multinomial|SampleDistortedBoundingBox"
 )
 _STATELESS = re.compile(r"Stateless(?!If|While|Case)|Stateful(?!PartitionedCall)")
+_READS_STATE = re.compile(r"ReadVariable|Rng|Stateful(?!Part)")
 _PLUMBING = {"Const", "Identity", "NoOp"}
 _BLENDS = "ResizeBilinear", "ResizeBicubic", "ResizeArea", "ScaleAndTranslate"
 # What comes out of these is a size or a decision, however blended their input was.
@@ -23,7 +24,9 @@ _NAME = re.compile(r"__inference_(?:Dataset_|tf_data_experimental_)?(.*)_\d+")
 _CALLER = re.compile(r".*?(?:map_and_batch|map|interleave|filter|scan|take_while)_")
 
 
-def summarise(names: list[str], library: Mapping[str, Any], written: Any) -> tuple[Code, str]:
+def summarise(
+    names: list[str], library: Mapping[str, Any], written: Any
+) -> tuple[FunctionSummary, str]:
     """The facts about a stage's functions, and why they are unsafe to run, if they are.
 
     `written` is the Python function that was traced, where that is known.
@@ -31,26 +34,18 @@ def summarise(names: list[str], library: Mapping[str, Any], written: Any) -> tup
     bodies = [body for name in names for body in _reached(name, library)]
     nodes = [node for body in bodies for node in body.node_def]
     ops = frozenset(node.op for node in nodes) - _PLUMBING
-    draws = [node for node in nodes if _STATEFUL.match(node.op)]
-    if any(not node.attr["seed"].i and not node.attr["seed2"].i for node in draws):
-        kind = "fresh"
-    elif any(map(_STATELESS.match, ops)):
-        # Keras layers and tf.random.Generator keep the seed of a stateless op in a variable.
-        stored = any(re.match("ReadVariable|Rng|Stateful(?!Part)", op) for op in ops)
-        kind = "fresh" if stored else "seeded" if draws else "stateless"
-    else:
-        kind = "seeded" if draws else ""
+    randomness = _randomness(nodes)
     main = bodies[0]
     first = main.signature.input_arg[0].name if main.signature.input_arg else ""
-    code = Code(
+    repeats_for_ever = any(-1 in count.int64_val for count in _constants(bodies, "RepeatDataset"))
+    code = FunctionSummary(
         name=_name(names[0], written) if len(names) == 1 else "",
         ops=ops,
-        random=kind,
-        augments=bool(kind) and _augments(main, library),
+        random=randomness,
+        augments=bool(randomness) and _augments(main, library),
         uses_first=any(first in node.input for node in main.node_def),
-        endless=any(-1 in count.int64_val for count in _constants(bodies, "RepeatDataset"))
-        and not any(op.startswith("Take") for op in ops),
-        baked="" if any("PyFunc" in op for op in ops) else random_call(written),
+        endless=repeats_for_ever and not any(op.startswith("Take") for op in ops),
+        python_draw="" if any("PyFunc" in op for op in ops) else random_call(written),
         blended=frozenset(_blended(main, set(), library)),
     )
     in_memory = sum(not any(name.string_val) for name in _constants(bodies, "CacheDataset"))
@@ -59,6 +54,21 @@ def summarise(names: list[str], library: Mapping[str, Any], written: Any) -> tup
     if code.has("IteratorGetNext", "QueueDequeue"):
         return code, "its function takes elements from an iterator or a queue"
     return code, ""
+
+
+def _randomness(nodes: list[Any]) -> str:
+    """How these ops draw random numbers: "fresh", "seeded", "stateless", or "" if they do not."""
+    ops = {node.op for node in nodes}
+    stateful = [node for node in nodes if _STATEFUL.match(node.op)]
+    if any(not node.attr["seed"].i and not node.attr["seed2"].i for node in stateful):
+        return "fresh"
+    has_stateless = any(map(_STATELESS.match, ops))
+    # Keras layers and tf.random.Generator keep the seed of a stateless op in a variable.
+    if has_stateless and any(map(_READS_STATE.match, ops)):
+        return "fresh"
+    if stateful:
+        return "seeded"
+    return "stateless" if has_stateless else ""
 
 
 def _name(traced: str, written: Any) -> str:
@@ -79,7 +89,7 @@ def _callees(node: Any) -> list[str]:
 def _reached(name: str, library: Mapping[str, Any]) -> list[Any]:
     """A function and all that it calls."""
     names = [name]
-    for each in names:
+    for each in names:  # which grows as calls are found
         called = (c for node in library[each].node_def for c in (node.op, *_callees(node)))
         names += [c for c in dict.fromkeys(called) if c in library and c not in names]
     return [library[each] for each in names]
@@ -125,7 +135,7 @@ def _blended(function: Any, given: set[int], library: Mapping[str, Any]) -> set[
     for node in function.node_def:
         feeds = {index for index, tensor in enumerate(node.input) if is_blended(tensor)}
         if node.op.endswith(("PartitionedCall", "If")):
-            first = node.op.endswith("If")  # the condition is no argument of the branches
+            first = 1 if node.op.endswith("If") else 0  # a condition is not handed to its branches
             passed = {index - first for index in feeds if index >= first}
             for callee in _callees(node):
                 found |= {(node.name, n) for n in _blended(library[callee], passed, library)}
@@ -141,11 +151,11 @@ def _blends(node: Any) -> bool:
     return node.op in _BLENDS
 
 
-def one_shot(function: Any) -> bool:
+def shares_one_iterator(function: Any) -> bool:
     """Whether the callable given to `from_generator` hands out one and the same iterator."""
-    for state in (
-        value for inner in closure(function).values() for value in closure(inner).values()
-    ):
+    # TensorFlow keeps the callable on an object that lies two closures deep.
+    held = [value for inner in closure(function).values() for value in closure(inner).values()]
+    for state in held:
         source = getattr(state, "_generator", None)
         if isinstance(source, FunctionType):  # calling it could take any time, so look at its names
             names = inspect.getclosurevars(source)

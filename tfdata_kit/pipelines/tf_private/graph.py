@@ -14,10 +14,10 @@ import numpy as np
 import tensorflow as tf
 
 from ...errors import KitError
-from ..stages import Code, Stage
+from ..stages import FunctionSummary, Stage
 from . import private
 from .dataset_ops import to_variant, wrap
-from .functions import one_shot, summarise
+from .functions import shares_one_iterator, summarise
 
 MOST_STAGES = 200
 MOST_BYTES = 1_500_000_000  # the graph holds a copy of in-memory data, and cannot pass 2 GB
@@ -33,7 +33,9 @@ _READERS = {
     "FixedLengthRecordDataset": "FixedLengthRecordDataset",
     "CSVDataset": "CsvDataset",
 }
+# For each parallel stage, the op that does the same on one thread.
 _SERIAL = {"map": "MapDataset", "interleave": "InterleaveDataset", "batch": "BatchDatasetV2"}
+# Arguments that hold state, and the ops that give a copy state of its own.
 _FRESH = {"seed_generator": "DummySeedGenerator", "cache": "DummyMemoryCache"}
 # Outside a graph, every table made by one of these ops would be the same table.
 _TABLES = {
@@ -44,7 +46,7 @@ _TABLES = {
 }
 
 
-def read(dataset: Any) -> Stage:
+def read_stages(dataset: Any) -> Stage:
     """The last stage of `dataset`, from which all the others can be reached."""
     if not isinstance(dataset, tf.data.Dataset):
         raise KitError(f"Expected a tf.data.Dataset, got {type(dataset).__name__}.")
@@ -62,28 +64,31 @@ def read(dataset: Any) -> Stage:
     for number, stage in enumerate(last.walk(), 1):
         stage.number = number
         for earlier in stage.inputs:
-            earlier.reader = stage
+            earlier.next_stage = stage
     return last
 
 
 def has_cache_file(dataset: Any) -> bool:
     """Whether any stage is a `cache(filename)`. This is quick, as it makes no graph."""
-    waiting = [dataset] if isinstance(dataset, tf.data.Dataset) else []
+    if not isinstance(dataset, tf.data.Dataset):
+        return False
+    caches = (part for part in _with_inputs(dataset) if type(part).__name__ == "CacheDataset")
+    return any(cache._filename != "" for cache in caches)
+
+
+def _with_inputs(dataset: tf.data.Dataset) -> Iterator[Any]:
+    """A dataset and all those that it was built from."""
+    waiting = [dataset]
     while waiting:
         part = waiting.pop()
-        if type(part).__name__ == "CacheDataset" and part._filename != "":
-            return True
+        yield part
         waiting += part._inputs()
-    return False
 
 
 def _check_size(dataset: tf.data.Dataset) -> None:
-    waiting, stages, size = [dataset], 0, 0
-    while waiting:
-        part = waiting.pop()
-        waiting += part._inputs()
-        stages += 1
-        if stages > MOST_STAGES:
+    size = 0
+    for count, part in enumerate(_with_inputs(dataset), 1):
+        if count > MOST_STAGES:
             raise KitError(f"This dataset has over {MOST_STAGES} stages. Pass one branch of it.")
         size += sum(t.shape.num_elements() * t.dtype.size for t in getattr(part, "_tensors", ()))
     if size > MOST_BYTES:
@@ -111,7 +116,30 @@ def _is_dataset(node: Any) -> bool:
     return "Dataset" in node.op
 
 
+def _element_spec(built: Any, args: dict[str, Any]) -> Any:
+    """The spec of the Python object if that matches the node, or else the node's flat tensors."""
+    types = args.get("output_types", args.get("Toutput_types", []))
+    if [dtype.as_datatype_enum for dtype in getattr(built, "_flat_types", ())] == types:
+        return built.element_spec
+    shapes = [
+        shape and [None if size < 0 else size for size in shape] for shape in args["output_shapes"]
+    ]
+    specs = tuple(map(tf.TensorSpec, shapes, types))
+    return specs[0] if len(specs) == 1 else specs
+
+
+def _kind(op: str) -> str:
+    """The call that makes an op: "map" for ParallelMapDatasetV2, "CsvDataset" for CSVDatasetV2."""
+    name = re.sub(r"^(Legacy|Experimental)|Parallel|Dataset(V\d)?$", "", op)
+    if f"{name}Dataset" in _READERS:
+        return _READERS[f"{name}Dataset"]
+    snake_case = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+    return _KINDS.get(snake_case, snake_case)
+
+
 class _Graph:
+    """The nodes of one serialized dataset."""
+
     def __init__(self, graph: Any) -> None:
         self.nodes = {node.name: node for node in graph.node}
         self.library = {function.signature.name: function for function in graph.library.function}
@@ -158,25 +186,18 @@ class _Graph:
 
     def stage(self, node: Any, built: Any) -> Stage:
         """The stage at `node`. `built`, its Python object, alone knows an element's structure."""
+        # Some datasets only wrap another, and have no node of their own.
         built = getattr(built, "_impl", getattr(built, "_dataset", built))
         below = built._inputs() if isinstance(built, tf.data.Dataset) else []
         if len(below) == 1 and to_variant(below[0]) is to_variant(built):
             return self.stage(node, below[0])
         feeds = list(self.sources(node))
-        below = [*below, *[None] * len(feeds)]
+        below = [*below, *[None] * len(feeds)]  # a node may have no Python object
         args = self.settings(node)
-        types = args.get("output_types", args.get("Toutput_types", []))
-        if [t.as_datatype_enum for t in getattr(built, "_flat_types", ())] == types:
-            spec = built.element_spec
-        else:
-            shapes = [s and [None if n < 0 else n for n in s] for s in args["output_shapes"]]
-            specs = tuple(map(tf.TensorSpec, shapes, types))
-            spec = specs[0] if len(specs) == 1 else specs
-        name = re.sub(r"^(Legacy|Experimental)|Parallel|Dataset(V\d)?$", "", node.op)
-        name = _READERS.get(f"{name}Dataset") or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+        kind, spec = _kind(node.op), _element_spec(built, args)
         inputs = tuple(map(self.stage, feeds, below))
-        make = partial(self.make, node, spec, _SERIAL.get(name))
-        stage = Stage(_KINDS.get(name, name), node.name, inputs, spec, make, args)
+        make = partial(self.make, node, spec, _SERIAL.get(kind))
+        stage = Stage(kind, node.name, inputs, spec, make, args)
         called = [v.func.name for _, v in sorted(node.attr.items()) if v.HasField("func")]
         wrappers = built._functions() if isinstance(built, tf.data.Dataset) else []
         function = wrappers[0]._func if len(wrappers) == 1 else None
@@ -184,13 +205,13 @@ class _Graph:
             stage.code, stage.hazard = summarise(called, self.library, function)
         if "DataService" in node.op:
             stage.hazard = "reading it would start a job on the tf.data service"
-        if "GeneratorDataset" in stage.code.ops and one_shot(function):
+        if "GeneratorDataset" in stage.code.ops and shares_one_iterator(function):
             stage.hazard = (
                 "its function draws on an iterator made outside it, which would be used up"
             )
         for handle in self.arguments(node).get("seed_generator", []):
-            stage.state = handle.attr["value"].tensor.resource_handle_val[0].name
-        return _fold(stage)
+            stage.seed_source = handle.attr["value"].tensor.resource_handle_val[0].name
+        return _as_written(stage)
 
     def make(
         self,
@@ -219,7 +240,7 @@ class _Graph:
                 )
             return self.constants[node.name]
         for name in node.input:
-            if name[0] == "^":
+            if name[0] == "^":  # a node that must run first, such as one that fills a table
                 self.run(self.nodes[name[1:]], made, None, {})
         definition = self.definition(op or _TABLES.get(node.op, node.op))
         arguments, inputs = self.arguments(node), []
@@ -242,33 +263,35 @@ class _Graph:
         return made[node.name]
 
 
-def _fold(stage: Stage) -> Stage:
+def _as_written(stage: Stage) -> Stage:
     """Rejoin the several nodes that TensorFlow makes of one call, such as `enumerate`."""
     kind, code = stage.kind, stage.code
     first = stage.inputs[0] if stage.inputs else stage
     reader = next((name for op, name in _READERS.items() if code.has(op)), "")
     if kind in _READERS.values():
         stage.args.pop("buffer_size", None)
-        stage.code = Code(ops=frozenset(op for op, name in _READERS.items() if name == kind))
+        stage.code = FunctionSummary(
+            ops=frozenset(op for op, name in _READERS.items() if name == kind)
+        )
     elif kind == "from_tensor_slices" and stage.args.get("is_files"):
         stage.kind = "list_files"
     elif kind == "range" and stage.args["stop"] == tf.int64.max:
         stage.kind = "counter"
     elif kind == "scan" and first.kind == "repeat" and first.inputs[0].kind == "from_tensors":
-        if first.forever and code.name == "lambda" and code.ops == {"AddV2"}:
-            stage.kind, stage.inputs, stage.code = "counter", (), Code()
+        if first.is_endless_itself and code.name == "lambda" and code.ops == {"AddV2"}:
+            stage.kind, stage.inputs, stage.code = "counter", (), FunctionSummary()
     elif kind == "zip" and first.args.get("replicate_on_split") and len(stage.inputs) == 2:
         stage.kind, stage.inputs = "enumerate", stage.inputs[1:]
     elif kind == "map" and first.kind == "snapshot" and first.inputs[0].kind == "enumerate":
-        stage.kind, stage.inputs, stage.code = "snapshot", first.inputs[0].inputs, Code()
+        stage.kind, stage.inputs, stage.code = "snapshot", first.inputs[0].inputs, FunctionSummary()
     elif kind in ("unbatch", "rebatch") and first.code.name == "normalize":
         stage.inputs = first.inputs
     elif kind == "choose_from_datasets" and first.code.name.startswith("select_dataset"):
         stage.kind, stage.inputs = "sample_from_datasets", stage.inputs[1:]
     elif code.name == "flat_map_fn" and "GeneratorDataset" in code.ops:
-        stage.kind, stage.inputs, stage.code = "from_generator", (), Code(ops=code.ops)
+        stage.kind, stage.inputs, stage.code = "from_generator", (), FunctionSummary(ops=code.ops)
     elif code.name == "read_one_file" and reader:
-        stage.kind, stage.code = reader, Code(ops=code.ops)
+        stage.kind, stage.code = reader, FunctionSummary(ops=code.ops)
         if first.kind in ("list_files", "from_tensor_slices"):
             stage.files, stage.inputs = first, ()
     return stage

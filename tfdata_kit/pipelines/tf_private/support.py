@@ -6,11 +6,11 @@ import tensorflow as tf
 
 from . import private
 from .dataset_ops import cut_off, observe, shuffled
-from .graph import has_cache_file, read
+from .graph import has_cache_file, read_stages
 
 
 @cache
-def problem() -> str:
+def why_unsupported() -> str:
     """Why no dataset can be looked into with this TensorFlow; empty if all is well."""
     try:
         _rehearse()
@@ -34,7 +34,7 @@ def _rehearse() -> None:
     with private("eager.context:eager_mode")():  # the caller may be building a graph
         source = tf.data.Dataset.from_tensor_slices([1, 2])
         doubled = source.map(double)
-        copy = read(doubled).make({})
+        copy = read_stages(doubled).make({})
         copy = cut_off(shuffled(copy, 1, (1, 1), again=False), tf.data.Dataset.range(1))
         answers = {
             "a copy's elements": list(observe(copy, lambda _: None).as_numpy_iterator()) == [2],

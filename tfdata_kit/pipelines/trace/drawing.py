@@ -8,11 +8,11 @@ from itertools import groupby
 from PIL import Image, ImageDraw
 
 from ...pictures import INK, font, thumbnail
-from .rows import Element, Record, Row, Trace
+from .results import Element, StageRow, Trace, TracedRecord
 
 MARGIN = 270  # the column of stage names
-CELL = 28
-ROW = 108
+CELL = 28  # the side of one record's square, in pixels as all sizes here are
+ROW = 108  # from one stage to the next
 TRAY = 8  # how many buffered elements are drawn
 GREY, PALE, EPOCH = "#666666", "#eef0f3", "#b3261e"
 
@@ -33,7 +33,7 @@ class Drawing:
 
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
-        self.records: dict[Record, _Box] = {}
+        self.records: dict[TracedRecord, _Box] = {}
         self.frames: dict[int, _Box] = {}  # by the element's time, which is unique
         self.borders: list[tuple[int, _Box, int]] = []  # time, place, the epoch that begins
         for index, row in enumerate(trace.stages):
@@ -47,26 +47,30 @@ class Drawing:
         self.notes_top = len(trace.stages) * ROW or 12
         self.height = self.notes_top + 18 * len(self.notes)
 
-    def _place(self, row: Row, top: int) -> None:
+    def _place(self, row: StageRow, top: int) -> None:
         records = [record for element in row.elements for record in element.records]
         longest = max((font(11).getlength(r.text) for r in records if r.pixels is None), default=0)
-        width = int(max(CELL, min(longest + 8, 150, 760 / max(len(records), 1) - 6)))
+        share_of_row = 760 / max(len(records), 1) - 6
+        width = int(max(CELL, min(longest + 8, 150, share_of_row)))
         x, epoch = MARGIN, 1
         for element in row.elements:
-            x += 12 * element.after_gap
+            if element.after_gap:
+                x += 12  # room for the dots
             start = x
             for record in element.records:
                 if record.epoch > epoch:
                     epoch = record.epoch
                     self.borders.append((element.time, _Box(x + 2, top, 0), epoch))
-                    start += 14 * (x == start)
+                    if x == start:  # the border stays outside the element's frame
+                        start += 14
                     x += 14
                 self.records[record] = _Box(x, top, width)
                 x += width + 6
             if element.size > len(element.records) or not element.records:
-                x += 38
+                x += 38  # room for the count of those left out
             self.frames[element.time] = _Box(start, top, x - start - 6)
-            x += 10 * element.batched
+            if element.batched:
+                x += 10
 
     def at(self, time: int | None = None) -> Image.Image:
         """Everything, or what has happened up to `time` with the latest element marked."""
@@ -92,7 +96,8 @@ class Drawing:
             _write(draw, 8, self.notes_top + 18 * index + 4, line, EPOCH, 13)
         return page
 
-    def _link(self, draw: ImageDraw.ImageDraw, parent: Record, record: Record) -> None:
+    def _link(self, draw: ImageDraw.ImageDraw, parent: TracedRecord, record: TracedRecord) -> None:
+        """The line from a record to what it became, on a page of twice the size."""
         start, end = self.records[parent], self.records[record]
         top, bottom = start.top + CELL + 18, end.top - 3
         colour = self.colours[parent.origin]
@@ -103,11 +108,11 @@ class Drawing:
         points = []
         for step in range(25):
             t = step / 24
-            x = start.middle + (end.middle - start.middle) * t * t * (3 - 2 * t)
+            x = start.middle + (end.middle - start.middle) * t * t * (3 - 2 * t)  # an S-curve
             points.append((2 * x, 2 * (top + (bottom - top) * t)))
         draw.line(points, colour, 3)
 
-    def _heading(self, page: Image.Image, row: Row, top: int, time: int | None) -> None:
+    def _heading(self, page: Image.Image, row: StageRow, top: int, time: int | None) -> None:
         draw, y = ImageDraw.Draw(page), top - 2
         name = f"{row.number}. {row.name}"
         lines = [
@@ -123,8 +128,12 @@ class Drawing:
         for text, colour, bold in lines:
             draw.text((8, y), text, colour, font(12 if bold else 11, bold), "lm")
             y += 15
-        if not row.stays:
-            return
+        if row.stays:
+            self._buffer(page, row, y, time)
+
+    def _buffer(self, page: Image.Image, row: StageRow, y: int, time: int | None) -> None:
+        """A tray with the first few of the elements that a shuffle holds."""
+        draw = ImageDraw.Draw(page)
         first = row.elements[0].time if row.elements else row.stays[-1][0]
         held = row.buffer(first if time is None else time)
         title = "buffer at the first draw" if time is None else "buffer now"
@@ -143,7 +152,8 @@ class Drawing:
         draw, box = ImageDraw.Draw(page), self.frames[element.time]
         corners = [box.left - 5, box.top - 5, box.left + box.width + 4, box.top + CELL + 17]
         zipped = any("+" in record.id or ".." in record.id for record in element.records)
-        corners[3] += 12 * zipped  # room for a second name
+        if zipped:
+            corners[3] += 12  # room for a second name
         if element.batched or latest:
             draw.rounded_rectangle(corners, 5, "#ffe9a8" if latest else PALE, INK)
         if element.after_gap:
@@ -160,7 +170,7 @@ class Drawing:
                 y = place.top + CELL + 9 + 13 * line
                 _write(draw, place.middle, y, name, INK, 9 if len(name) < 6 else 8, "mm", 2 * line)
 
-    def _cell(self, page: Image.Image, record: Record, box: _Box, height: int) -> None:
+    def _cell(self, page: Image.Image, record: TracedRecord, box: _Box, height: int) -> None:
         draw, middle = ImageDraw.Draw(page), box.top + height // 2
         corners = [box.left - 2, box.top - 2, box.left + box.width + 1, box.top + height + 1]
         draw.rectangle(corners, "white", self.colours[record.origin], 2)

@@ -12,16 +12,17 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from ..copies import Copier, Dataset, Seeds, on_disk
-from ..element_tensors import dense, label_name
+from ..copies import Copier, Dataset, Reading, Seeds, is_cache_to_fill
+from ..element_tensors import dense, label_name, size_in_bytes
 from ..error_causes import cause
-from ..stages import BATCHES, CACHES, PASSES, Stage
+from ..stages import BATCHES, CACHES, PASS_THROUGH, Stage
 from ..tf_private.dataset_ops import light_map, observe
 
 MOST_BYTES = 500_000_000
-MOST_PARTS = 6
+EVENT_BYTES = 1000  # about what an event takes beyond its values
+MOST_PARTS = 6  # of an element; labels and images are kept first
 WHOLE_BATCH, PART_BATCH = 8, 6  # a batch of up to 8 is shown whole, a larger one by its first 6
-_ONE_TO_ONE = PASSES | {
+_ONE_TO_ONE = PASS_THROUGH | {
     *("map", "filter", "take", "take_while", "skip", "shard", "repeat", "enumerate", "scan"),
     *("ignore_errors", "unique", "concatenate", "choose_from_datasets", "sample_from_datasets"),
 }
@@ -30,13 +31,13 @@ _MOVES_ROWS = "RandomShuffle", "StatelessShuffle", "Roll", "TopK"
 
 
 @dataclass(eq=False)
-class Cell:
+class SeenRecord:
     """One record at one stage. `origins` are where it first appeared, as (stage, position)."""
 
     values: dict[str, Any]
     epoch: int
     origins: tuple[tuple[int, int], ...]
-    parents: tuple["Cell", ...] = ()
+    parents: tuple["SeenRecord", ...] = ()
 
 
 @dataclass(eq=False)
@@ -46,7 +47,7 @@ class Event:
     time: int
     position: int
     batched: bool
-    cells: list[Cell]
+    records: list[SeenRecord]
     drawn_at: int | None = None  # when it left the shuffle buffer that it went into
 
 
@@ -61,14 +62,15 @@ class Flow:
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._cut: list[Stage] = []
+        self._shrunk: list[Stage] = []  # shuffles that were given a smaller buffer
         self._ticks = count()
         self._bytes = 0
+        self._is_over = False
         self._passes: dict[Stage, int] = defaultdict(int)
-        self._records: dict[Stage, int] = defaultdict(int)
-        self._seen: dict[Stage, int] = defaultdict(int)
-        self._tags: dict[Stage, int] = {}
-        self._rows: dict[Stage, deque[Cell]] = defaultdict(deque)
+        self._in_this_pass: dict[Stage, int] = defaultdict(int)  # records yielded
+        self._handled: dict[Stage, int] = defaultdict(int)  # events that the next stage has met
+        self._tags: dict[Stage, int] = {}  # the input event that a shuffle or cache last gave out
+        self._waiting_rows: dict[Stage, deque[SeenRecord]] = defaultdict(deque)  # to be split
         self._split: set[Stage] = set()  # stages that yield batches, as they are split later
         for stage in reversed(list(self.last.walk())):
             if stage.kind in _SPLITS or (stage in self._split and stage.kind in _ONE_TO_ONE):
@@ -87,7 +89,7 @@ class Flow:
                 for _ in copy:
                     if copier.late:
                         return
-                    size = len(self.events[self.last][-1].cells)
+                    size = len(self.events[self.last][-1].records)
                     shown += max(size, 1) if size <= WHOLE_BATCH else WHOLE_BATCH
                     yield
                     if shown >= records:
@@ -96,9 +98,14 @@ class Flow:
                     return
 
         reading = copier.read(elements(), seconds)
-        self._bytes = -1  # an abandoned read must not go on adding events
+        self._is_over = True  # an abandoned read must not go on adding events
+        self._explain(reading)
+        return self
+
+    def _explain(self, reading: Reading) -> None:
+        """Add a note on whatever makes the trace differ from a real run."""
         came = len(reading.elements)
-        for stage in self._cut:
+        for stage in self._shrunk:
             if len(self.events[stage.inputs[0]]) >= self.most_buffered:
                 held = f"{self.most_buffered:,} elements"
                 self.notes.append(
@@ -113,10 +120,9 @@ class Flow:
             self.notes.append(f"Reading raised an error. {cause(reading.error)}")
         elif not came:
             self.notes.append("The dataset is empty.")
-        return self
 
     def _edit(self, stage: Stage, inputs: list[Dataset]) -> Dataset | None:
-        if stage.kind == "shuffle" or (stage.kind in CACHES and not on_disk(stage)):
+        if stage.kind == "shuffle" or is_cache_to_fill(stage):
             return self._tag(stage, inputs)
         if self.fuses and _is_fused_repeat(stage):
             # A plain repeat opens its input once more than it reads it, which draws a seed and so
@@ -127,6 +133,7 @@ class Flow:
         return None
 
     def _tag(self, stage: Stage, inputs: list[Dataset]) -> Dataset:
+        """A shuffle or cache whose elements each carry the number of their input event."""
         earlier = self.events[stage.inputs[0]]
 
         def latest(_: Any) -> tf.Tensor:
@@ -139,16 +146,17 @@ class Flow:
         if stage.kind in CACHES:
             return observe(tagged.cache(), untag, tagged=True)
         if stage.args["buffer_size"] > self.most_buffered:
-            self._cut.append(stage)
+            self._shrunk.append(stage)
         return observe(self._seeds.shuffle(stage, tagged, self.most_buffered), untag, tagged=True)
 
     def _watch(self, stage: Stage, dataset: Dataset) -> Dataset:
+        """The dataset, calling `_note` for each element that leaves it."""
         label = label_name(stage.spec)
 
         def report(pair: Any) -> None:
             parts = dense(pair[0])
             names = sorted(parts, key=lambda n: n != label and "image" not in n)[:MOST_PARTS]
-            names = [name for name in parts if name in names]
+            names = [name for name in parts if name in names]  # in their own order again
 
             def note(position: Any, *values: Any) -> None:
                 self._note(stage, int(position), dict(zip(names, map(_small, values), strict=True)))
@@ -158,66 +166,69 @@ class Flow:
         return observe(Dataset.zip((dataset, Dataset.range(tf.int64.max))), report, tagged=True)
 
     def _note(self, stage: Stage, position: int, values: dict[str, np.ndarray]) -> None:
-        if self._bytes < 0 or self._copier.late:
+        if self._is_over or self._copier.late:
             return
-        self._bytes += 1000 + sum(map(_size, values.values()))
+        self._bytes += EVENT_BYTES + sum(map(size_in_bytes, values.values()))
         if self._bytes > MOST_BYTES:
             raise MemoryError
         if position == 0:
             self._passes[stage] += 1
-            self._records[stage] = 0
+            self._in_this_pass[stage] = 0
         lengths = {len(value) if value.ndim else None for value in values.values()}
         has_rows = len(lengths) == 1 and None not in lengths
         batched = has_rows and (stage.batched or stage in self._split)
         rows = [values]
         if batched:
             rows = [dict(zip(values, r, strict=True)) for r in zip(*values.values(), strict=True)]
-        arrived = [e for s in stage.inputs for e in self.events[s][self._seen[s] :]]
-        self._seen.update({s: len(self.events[s]) for s in stage.inputs})
+        arrived = [e for s in stage.inputs for e in self.events[s][self._handled[s] :]]
+        self._handled.update({s: len(self.events[s]) for s in stage.inputs})
         now = next(self._ticks)
         links = self._links(stage, rows, arrived, now)
         if links is None or len(links) != len(rows):
             links = [()] * len(rows)
-        fed = [c for s in stage.inputs for e in self.events[s][-1:] for c in e.cells[-1:]]
-        cells = []
+        # A record with no known parents is in the epoch of the latest input.
+        fed = [c for s in stage.inputs for e in self.events[s][-1:] for c in e.records[-1:]]
+        records = []
         for row, parents in zip(rows, links, strict=True):
             epoch = max(self._passes[stage], min((c.epoch for c in parents or fed), default=1))
             origins = tuple(origin for parent in parents for origin in parent.origins)
-            cells.append(
-                Cell(row, epoch, origins or ((stage.number, self._records[stage]),), parents)
+            records.append(
+                SeenRecord(
+                    row, epoch, origins or ((stage.number, self._in_this_pass[stage]),), parents
+                )
             )
-            self._records[stage] += 1
-        self.events[stage].append(Event(now, position, batched, cells))
+            self._in_this_pass[stage] += 1
+        self.events[stage].append(Event(now, position, batched, records))
 
     def _links(
         self, stage: Stage, rows: list[dict[str, Any]], arrived: list[Event], now: int
-    ) -> list[tuple[Cell, ...]] | None:
+    ) -> list[tuple[SeenRecord, ...]] | None:
         """For each record leaving `stage`, the records it was made from, if that is certain."""
         if stage in self._tags:
             source = self.events[stage.inputs[0]][self._tags[stage]]
             source.drawn_at = now
-            return [(cell,) for cell in source.cells]
+            return [(seen,) for seen in source.records]
         if stage.kind in _SPLITS:
-            waiting = self._rows[stage]
+            waiting = self._waiting_rows[stage]
             for event in arrived:
-                if event.position == 0 and not self._records[stage]:
+                if event.position == 0 and not self._in_this_pass[stage]:
                     waiting.clear()  # a remainder that the last pass dropped
-                waiting.extend(event.cells if event.batched else ())
+                waiting.extend(event.records if event.batched else ())
             return [(waiting.popleft(),) for _ in rows] if len(waiting) >= len(rows) else None
         if not arrived:
             return None
         if stage.kind in BATCHES - {"map_and_batch"}:
-            return [tuple(event.cells) for event in arrived[-len(rows) :]]
+            return [tuple(event.records) for event in arrived[-len(rows) :]]
         if stage.kind == "zip":
-            sides = [self.events[s][-1].cells for s in stage.inputs if self.events[s]]
-            sides = [cells for cells in sides if len(cells) == len(rows)]
+            sides = [self.events[s][-1].records for s in stage.inputs if self.events[s]]
+            sides = [records for records in sides if len(records) == len(rows)]
             return list(zip(*sides, strict=True))
         if stage.kind not in _ONE_TO_ONE:
             return None
-        cells = max(arrived, key=lambda event: event.time).cells
-        if len(rows) > 1 and stage.code.ops and _reorders(stage, cells, rows):
+        records = max(arrived, key=lambda event: event.time).records
+        if len(rows) > 1 and stage.code.ops and _reorders(stage, records, rows):
             return None
-        return [tuple(cells)] if len(rows) == 1 else [(cell,) for cell in cells]
+        return [tuple(records)] if len(rows) == 1 else [(seen,) for seen in records]
 
 
 def _is_fused_repeat(stage: Stage) -> bool:
@@ -234,9 +245,9 @@ def _does_nothing(stage: Stage) -> bool:
     return stage.label in ("take(-1)", "skip(0)", "repeat(1)", "prefetch(0)", "shard(1, 0)")
 
 
-def _reorders(stage: Stage, cells: list[Cell], rows: list[dict[str, Any]]) -> bool:
+def _reorders(stage: Stage, records: list[SeenRecord], rows: list[dict[str, Any]]) -> bool:
     """Whether a function over a batch may have moved records to other rows."""
-    before = [[np.asarray(v).tolist() for v in cell.values.values()][-1:] for cell in cells]
+    before = [[np.asarray(v).tolist() for v in seen.values.values()][-1:] for seen in records]
     after = [[np.asarray(v).tolist() for v in row.values()][-1:] for row in rows]
     moved = before != after and sorted(map(str, before)) == sorted(map(str, after))
     return moved or stage.code.has(*_MOVES_ROWS)
@@ -248,7 +259,3 @@ def _small(value: Any) -> np.ndarray:
     if array.ndim >= 3 and array.shape[-1] <= 4 and (step := min(array.shape[-3:-1]) // 32) > 1:
         array = array[..., ::step, ::step, :]
     return array.copy()
-
-
-def _size(value: np.ndarray) -> int:
-    return sum(map(len, value.flat)) if value.dtype == object else value.nbytes

@@ -39,7 +39,7 @@ def batched_twice(probe: Probe) -> Iterator[Evidence]:
         before = stage.inputs[0]
         size = f" of {before.batch_size}" if before.batch_size else ""
         seen = f"groups what are already batches{size}, so each element has two batch axes."
-        if probe.contents(probe.sets[stage.in_validation]).error:
+        if probe.contents(probe.last_of(stage)).error:
             seen += " Reading raises an error at the first batch that differs from the others."
         if stage.batch_size in (before.batch_size, None) or not fixes.can_rebatch(before):
             yield Evidence(stage, seen, fixes.remove(stage))
@@ -51,13 +51,12 @@ def batched_twice(probe: Probe) -> Iterator[Evidence]:
 def second_batch(last: Stage) -> Stage | None:
     """A stage that batches whole batches of examples, and whose extra axis reaches the end."""
     for stage in last.lineage():
-        if not stage.groups or not stage.inputs[0].batched:
+        if not stage.makes_batches or not stage.inputs[0].batched:
             continue
         later, earlier = last.after(stage), list(stage.inputs[0].lineage())
-        first = next((s for s in earlier if s.groups or s.kind == "rebatch"), earlier[-1])
-        if any(s.kind in {"unbatch", *EXPANDS} for s in later) or _lowest_rank(
-            last
-        ) != _lowest_rank(stage):
+        first = next((s for s in earlier if s.makes_batches or s.kind == "rebatch"), earlier[-1])
+        is_split_again = any(s.kind in {"unbatch", *EXPANDS} for s in later)
+        if is_split_again or _lowest_rank(last) != _lowest_rank(stage):
             continue
         between = stage.inputs[0].after(first)
         if any(_lowest_rank(s) != _lowest_rank(first) for s in between):
@@ -101,20 +100,20 @@ def shuffle_after_batch(probe: Probe) -> Iterator[Evidence]:
         if stage.kind not in SHUFFLES or not stage.batched:
             continue
         # Blocks that are split up again, or windows that are batched again, are not batches yet.
-        if any(s.groups or s.kind in {"unbatch", *EXPANDS} for s in probe.later(stage)):
+        if any(s.makes_batches or s.kind in {"unbatch", *EXPANDS} for s in probe.later(stage)):
             continue
         batches, earlier = stage.inputs[0], list(stage.inputs[0].walk())
         mixers = [s for s in earlier if s.reshuffles and not s.batched]
         if any(not shuffles_files(s, stage) for s in mixers):
             continue
         passes = probe.two_epochs(batches, 100, _without_randomness)
-        first, second = ([frozenset(batch) for batch in p] for p in passes or ([], []))
+        first, second = ([frozenset(batch) for batch in one] for one in passes or ([], []))
         same = sum(batch in first for batch in second)
         may_vary = mixers or any(
             s.kind == "sample_from_datasets" or s.code.has("Shuffle", "Generator") for s in earlier
         )
         if passes and max(map(len, first)) == 1:
-            continue
+            continue  # a batch of one has nothing to mix
         seen = "comes after batching, so it reorders whole batches and never mixes them."
         if 2 * same > len(second):
             seen += (
@@ -133,7 +132,7 @@ def _shuffle_first(probe: Probe, shuffle: Stage) -> str:
         return fixes.instead([batches, shuffle], code)
     if fixes.can_rebatch(batches):  # the batching may lie inside a loader
         return fixes.instead([shuffle], fixes.shuffle_records(batches, buffer))
-    batch = next(stage for stage in batches.lineage() if stage.groups)
+    batch = next(stage for stage in batches.lineage() if stage.makes_batches)
     caches = [stage for stage in batches.after(batch) if stage.kind in CACHES]
     code = fixes.shuffle_records(batch.inputs[0], buffer, ["cache()"] if caches else [])
     return fixes.before(batch, code, without=[*caches, shuffle])

@@ -10,7 +10,7 @@ import tensorflow as tf
 from ....elements import named
 from ...lessons import Section
 from .. import fixes
-from ..contents import Contents, Part, is_image, title
+from ..contents import Contents, PartSummary, is_image, part_title
 from ..probe import Probe
 from ..rule import Evidence, rule
 
@@ -68,7 +68,7 @@ def boxes_outside(probe: Probe) -> Iterator[Evidence]:
             continue
         bounds = "fractions of 0 to 1" if are_fractions else f"pixels of 0 to {max(sides)}"
         seen = (
-            f"yields boxes that leave their image: in {title(last, name)}, {outside:,} of "
+            f"yields boxes that leave their image: in {part_title(last, name)}, {outside:,} of "
             f"{len(every):,} lie outside {bounds}, from {every.min():.4g} to {every.max():.4g}."
         )
         yield Evidence(last, seen, _boxes_inside(probe, name, are_fractions))
@@ -85,8 +85,8 @@ def _sides_outside(probe: Probe, contents: Contents) -> Iterator[Evidence]:
         return
     name, part = next(iter(outside.items()))
     seen = (
-        f"yields boxes that leave their image: {title(last, name)} runs from {part.low:.4g} to "
-        f"{part.high:.4g}, where fractions of 0 to 1 are expected."
+        f"yields boxes that leave their image: {part_title(last, name)} runs from "
+        f"{part.low:.4g} to {part.high:.4g}, where fractions of 0 to 1 are expected."
     )
     fix = fixes.by_hand(
         "These look like pixels. Divide x by the image's width, and y by its height."
@@ -99,7 +99,7 @@ def _sides_outside(probe: Probe, contents: Contents) -> Iterator[Evidence]:
     yield Evidence(last, seen, fix)
 
 
-def _clipped(spec: Any, part: Part) -> str:
+def _clipped(spec: Any, part: PartSummary) -> str:
     """An expression that keeps fractions within 0 to 1, and padding as it is."""
     if isinstance(spec, tf.SparseTensorSpec):
         return "tf.sparse.map_values(tf.clip_by_value, {}, 0, 1)"

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from ...copies import on_disk
+from ...copies import is_finished_cache
 from ...lessons import Section
 from ...stages import CACHES, Stage
 from .. import fixes
@@ -17,7 +17,7 @@ def move_cache(probe: Probe, cache: Stage, place: Stage) -> str:
     """The fix that puts a cache after `place`, and shuffles again whatever order it stores."""
     if any(stage.reshuffles for stage in place.walk()):
         if place.batched and not fixes.can_rebatch(place):
-            place = next(stage for stage in place.lineage() if stage.groups).inputs[0]
+            place = next(stage for stage in place.lineage() if stage.makes_batches).inputs[0]
         code = fixes.shuffle_records(place, probe.buffer_size(place), first=[_call(cache)])
     else:
         code = fixes.chain(cache, _call(cache))
@@ -56,10 +56,10 @@ def endless_cache(probe: Probe) -> Iterator[Evidence]:
 
     A cache follows something endless, and no `take` or finite zip ends it first.
     """
-    for stage in (each for last in probe.sets for each in last.walk()):
+    for stage in probe.stages_of_both_sets():
         if stage.kind not in CACHES or not stage.endless:
             continue
-        cause = next(s for s in reversed(list(stage.walk())) if s.forever)
+        cause = next(s for s in reversed(list(stage.walk())) if s.is_endless_itself)
         space = "disk" if stage.args.get("filename") or stage.kind == "snapshot" else "memory"
         seen = (
             f"comes after {cause}, which never ends. The cache is never finished, so it is "
@@ -97,7 +97,7 @@ def unfinished_cache(probe: Probe) -> Iterator[Evidence]:
     for last in probe.sets:
         others = [s for other in probe.sets if other is not last for s in other.walk()]
         for cache in last.lineage():
-            if cache.kind != "cache" or cache.endless or on_disk(cache):
+            if cache.kind != "cache" or cache.endless or is_finished_cache(cache):
                 continue
             later = last.after(cache)
             take = next((s for s in later if s.kind == "take" and s.args["count"] >= 0), None)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import tensorflow as tf
 
 from ....errors import counted
-from ...copies import on_disk
+from ...copies import is_finished_cache
 from ...error_causes import cause
 from ...lessons import Section
 from ...stages import Stage
@@ -20,6 +20,7 @@ from .batching import second_batch
 
 _PARSE_ERRORS = Section("07_dense", "When a record does not fit")
 _IGNORE_ERRORS = Section("13_when_things_break", "Trap: `ignore_errors`")
+# These only hand on the errors of the stages before them.
 _HARMLESS = {"shuffle", "repeat", "prefetch", "take", "skip", "cache", "with_options", "enumerate"}
 MANY = 10_000  # elements, of which a filter that works lets one through
 # What to do where no record or file can be blamed, by the kind of error.
@@ -86,7 +87,9 @@ def _culprit(probe: Probe, stage: Stage, kind: str) -> Stage:
     for earlier in stage.inputs:
         if stage.kind in _HARMLESS or (stage.kind == "batch" and kind != "shapes"):
             return _culprit(probe, earlier, kind)
-        if kind == "shapes" and not any(s.groups or s.code.has("Batch") for s in earlier.walk()):
+        if kind == "shapes" and not any(
+            s.makes_batches or s.code.has("Batch") for s in earlier.walk()
+        ):
             continue
         error = probe.contents(earlier).error
         if error and cause(error).kind == kind:
@@ -121,20 +124,21 @@ def _remedy(stage: Stage, kind: str) -> str:
     if kind in _REMEDIES:
         return fixes.by_hand(_REMEDIES[kind])
     how = f"Mend stage {stage.number}. This shows what reaches it:"
-    return fixes.by_hand(how, f"kit.trace({'validation' if stage.in_validation else 'dataset'})")
+    return fixes.by_hand(how, f"kit.trace({fixes.variable(stage)})")
 
 
 def _bad_records(
     probe: Probe, stage: Stage, failures: list[tuple[int, tf.errors.OpError]]
 ) -> Evidence:
-    (first, error), kind = failures[0], cause(failures[0][1]).kind
-    where = origins.origin(probe, stage, first)
+    first, error = failures[0]
+    kind = cause(error).kind
+    where = origins.find_origin(probe, stage, first)
     if kind == "text" and where.line is not None:
         return explain_line(probe, stage, where, error)
     if [position for position, _ in failures] == list(range(origins.MOST_FAILURES)):
         seen = f"The first {len(failures)} records all fail, beginning with {where}."
         return Evidence(stage, seen, _remedy(stage, kind))
-    others = (origins.origin(probe, stage, position) for position, _ in failures[1:])
+    others = (origins.find_origin(probe, stage, position) for position, _ in failures[1:])
     listed = ", ".join(map(str, [where, *others]))
     more = ", and perhaps on more" if len(failures) == origins.MOST_FAILURES else ""
     fix = _remedy(stage, kind)
@@ -144,10 +148,11 @@ def _bad_records(
 
 
 def _bad_file(probe: Probe, reader: Stage, kind: str) -> Evidence | None:
-    if not os.path.isfile(file := origins.failing_file(probe, reader)):
+    file = origins.failing_file(probe, reader)
+    if not os.path.isfile(file):
         return None
     files = origins.file_names(probe, reader)
-    seen = f"The file is {file}." if files[1:] else ""  # a single file needs no naming
+    seen = f"The file is {file}." if len(files) > 1 else ""  # a single file needs no naming
     is_records = reader.code.has("TFRecordDataset")
     opener = tf.data.TFRecordDataset if is_records else tf.data.TextLineDataset
     working = [each for each in ("GZIP", "ZLIB", "") if _opens(opener(file, each))]
@@ -168,7 +173,7 @@ def _opens(dataset: tf.data.Dataset) -> bool:
 
 
 def _compression_fix(reader: Stage, compression: str, files: int) -> str:
-    name = "validation" if reader.in_validation else "dataset"
+    name = fixes.variable(reader)
     if files == 1 and not reader.inputs:
         code = f'{name} = tf.data.TFRecordDataset(files, compression_type="{compression}")'
         return fixes.instead([reader], code)
@@ -184,7 +189,7 @@ def _unwritable_caches(last: Stage) -> Iterator[Evidence]:
     """Copies write no cache files, so they would not meet these two errors."""
     for stage in last.walk():
         name = os.fsdecode(stage.args.get("filename", b"")) if stage.kind == "cache" else ""
-        if not name or "://" in name or on_disk(stage):
+        if not name or "://" in name or is_finished_cache(stage):
             continue
         if not os.path.isdir(folder := os.path.dirname(name) or "."):
             fix = fixes.before(stage, f"os.makedirs({folder!r}, exist_ok=True)")
@@ -200,8 +205,8 @@ def _missing_file(probe: Probe, last: Stage) -> Evidence | None:
     for stage in last.walk():
         later = last.after(stage)
         renames = stage.code.has("String", "Add", "Regex", "StaticRegex", "Substr", "Matching")
-        if renames or any(map(on_disk, later)):
-            continue
+        if renames or any(map(is_finished_cache, later)):
+            continue  # the files that are named are not the ones that are read
         for file in origins.file_names(probe, stage):
             if "://" in file or os.path.exists(file):
                 continue

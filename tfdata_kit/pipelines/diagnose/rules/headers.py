@@ -6,14 +6,16 @@ import tensorflow as tf
 
 from ....elements import named
 from ....errors import counted
-from ...stages import BATCHES, CACHES, PASSES, SHUFFLES, Stage
+from ...stages import BATCHES, CACHES, PASS_THROUGH, SHUFFLES, Stage
 from ..origins import BOM, file_names, over_one_file
 from ..probe import Probe
 from ..rule import Evidence, rule
-from ..text_errors import HEADERS, has_number, skip_headers
+from ..text_errors import HEADERS, has_number, quoted, skip_headers
 
 FILES_OPENED = 4
-_KEEP_LINES = PASSES | CACHES | SHUFFLES | BATCHES | {"skip", "filter", "repeat", "concatenate"}
+_KEEP_LINES = (
+    PASS_THROUGH | CACHES | SHUFFLES | BATCHES | {"skip", "filter", "repeat", "concatenate"}
+)
 
 
 @rule(
@@ -40,7 +42,7 @@ def header_in_data(probe: Probe) -> Iterator[Evidence]:
     starts = {reader: _first_lines(probe, reader) for reader in readers if not reader.batched}
     for reader in starts:
         later = probe.later(reader)
-        lines = reader
+        lines = reader  # the last stage that still yields the lines as text
         while later and later[0].kind in _KEEP_LINES:
             lines = later.pop(0)
         if any(s.kind in ("filter", "ignore_errors") for s in later):
@@ -54,14 +56,13 @@ def header_in_data(probe: Probe) -> Iterator[Evidence]:
             line = tf.reshape(next(iter(named(element).values())), [-1])
             return (line == header) | (line == BOM + header)
 
-        matches, end = probe.column(lines, is_header)
+        matches, end = probe.gather(lines, is_header)
         count = int(matches.sum())
         filtered = any(s.kind == "filter" for s in lines.after(reader))
         skips_one = skip and skip.args["count"] == 1 and not filtered
         if count or (end in ("time", "limit") and skips_one):
-            text = header[:40].decode(errors="replace") + "..." * (len(header) > 40)
             what = "skips lines once, not once a file" if skip else "keeps every line"
-            seen = f"{what}, but each file begins with the header {text!r}."
+            seen = f"{what}, but each file begins with the header {quoted(header, 40)}."
             if count:
                 seen += f" It came through {counted(count, 'time')} in {len(matches):,} lines."
             fix = "\n".join(skip_headers(probe, each) for each in lines.walk() if each in starts)

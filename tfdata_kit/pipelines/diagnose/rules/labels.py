@@ -10,9 +10,9 @@ from ....elements import label_of, named
 from ....names import label_names
 from ...element_tensors import label_name
 from ...lessons import Section
-from ...stages import PASSES, SHUFFLES, Stage
+from ...stages import PASS_THROUGH, SHUFFLES, Stage
 from .. import fixes
-from ..contents import Contents, Part, class_of, is_image, title
+from ..contents import Contents, PartSummary, class_of, is_image, part_title
 from ..probe import Probe
 from ..rule import Evidence, rule
 
@@ -24,7 +24,7 @@ _RESCALED = "is a rescaled copy of the label"
 BROKEN = Section("14_training", "What a broken pipeline costs")
 
 
-def classes(contents: Contents) -> np.ndarray | None:
+def class_labels(contents: Contents) -> np.ndarray | None:
     """Every label that was read, if the labels name classes rather than amounts or sentences."""
     labels = contents.labels
     if labels is None:
@@ -38,7 +38,7 @@ def classes(contents: Contents) -> np.ndarray | None:
         return None
     if np.any(distinct != np.round(distinct.astype(float))):
         return None
-    are_numbered = int(distinct[-1]) - int(distinct[0]) < 1.1 * len(distinct)
+    are_numbered = int(distinct[-1]) - int(distinct[0]) < 1.1 * len(distinct)  # with few gaps
     are_ids = labels.dtype.kind != "f" and are_numbered
     return labels.astype(np.int64) if are_ids or len(distinct) <= FEW_CLASSES else None
 
@@ -70,20 +70,9 @@ def one_class(probe: Probe) -> Iterator[Evidence]:
     contents = probe.contents(probe.last)
     if not _has_one_label(contents) or contents.records < FEWEST_ALIKE or contents.labels is None:
         return
-    shapes = contents.parts[contents.label or ""].shapes
-    inputs = _features(contents)
-    if len(inputs) > 1 and any(
-        p.shapes == shapes and math.prod(next(iter(shapes))) > 1 for p in inputs.values()
-    ):
-        return  # a score for each of several candidates, of which the true one always comes first
-    stage = probe.last
-    while len(stage.data_inputs) == 1:
-        earlier = stage.data_inputs[0]
-        if (stage.code.name or stage.kind in ("take", "skip")) and not _has_one_label(
-            probe.contents(earlier)
-        ):
-            break
-        stage = earlier
+    if _scores_candidates(contents):
+        return
+    stage = _first_with_one_label(probe)
     if stage.kind == "zip" and any(s.kind == "from_tensors" for s in stage.inputs[-1].walk()):
         return  # one class, labelled as such on purpose
     records = "all" if contents.is_whole else "the first"
@@ -94,6 +83,25 @@ def one_class(probe: Probe) -> Iterator[Evidence]:
     if not contents.is_fair:
         seen += " If other classes come later, the data is sorted and needs a full shuffle."
     yield Evidence(stage, seen, _more_classes(probe, stage), maybe_meant=not contents.is_fair)
+
+
+def _scores_candidates(contents: Contents) -> bool:
+    """Whether the label scores each of several candidates, of which the true one comes first."""
+    shapes = contents.parts[contents.label or ""].shapes
+    inputs = _features(contents).values()
+    has_several_scores = math.prod(next(iter(shapes))) > 1
+    return has_several_scores and len(inputs) > 1 and any(part.shapes == shapes for part in inputs)
+
+
+def _first_with_one_label(probe: Probe) -> Stage:
+    stage = probe.last
+    while len(stage.data_inputs) == 1:
+        earlier = stage.data_inputs[0]
+        may_change_labels = stage.code.name or stage.kind in ("take", "skip")
+        if may_change_labels and not _has_one_label(probe.contents(earlier)):
+            break
+        stage = earlier
+    return stage
 
 
 def _has_one_label(contents: Contents) -> bool:
@@ -151,8 +159,11 @@ def label_leak(probe: Probe) -> Iterator[Evidence]:
     if contents.labels is None or label is None or len(sample) < FEWEST_RECORDS:
         return
     labels = class_of(np.stack([record[label] for record in sample]))
-    if labels is None or len(labels) - np.unique(labels, return_counts=True)[1].max() < 5:
+    if labels is None:
         return
+    _, counts = np.unique(labels, return_counts=True)
+    if len(labels) - counts.max() < 5:
+        return  # labels that hardly vary agree with a column by chance
     features = _features(contents)
     shapes = {name: next(iter(p.shapes)) for name, p in features.items() if len(p.shapes) == 1}
     stacked = {
@@ -165,17 +176,19 @@ def label_leak(probe: Probe) -> Iterator[Evidence]:
     leaks = [
         (name, column, how)
         for name, rows in stacked.items()
-        for column, how in _copies(rows.reshape(len(rows), -1), labels, type(last.spec) is tuple)
+        for column, how in _copies_of_label(
+            rows.reshape(len(rows), -1), labels, type(last.spec) is tuple
+        )
     ]
     # Made-up data, such as y = 2x + 1 or windows of a count, is a straight line in every column.
     if columns < 3 or len(leaks) > 2:
-        leaks = [leak for leak in leaks if leak[2] != _RESCALED]
+        leaks = [(name, column, how) for name, column, how in leaks if how != _RESCALED]
     if not leaks or len(leaks) == columns:
         return
     name, column, how = leaks[0]
     shape = shapes[name]
     place = np.unravel_index(column, shape) if math.prod(shape) > 1 else ()
-    what = title(last, name) + (f" at {[int(n) for n in place]}" if place else "")
+    what = part_title(last, name) + (f" at {[int(n) for n in place]}" if place else "")
     seen = (
         f"hands the model its answer: {what} {how} in all {len(sample):,} records that were "
         "compared."
@@ -190,7 +203,7 @@ def label_leak(probe: Probe) -> Iterator[Evidence]:
     yield Evidence(last, seen, fix, maybe_meant=beside_image)
 
 
-def _features(contents: Contents) -> dict[str, Part]:
+def _features(contents: Contents) -> dict[str, PartSummary]:
     """The parts that a model is fed: the first of a pair, or all that are not named as labels."""
     if type(contents.stage.spec) is tuple:
         left_out = {name for name in contents.parts if name.partition(".")[0] != "0"}
@@ -200,12 +213,15 @@ def _features(contents: Contents) -> dict[str, Part]:
     return {name: part for name, part in contents.parts.items() if name not in left_out}
 
 
-def _copies(table: np.ndarray, labels: np.ndarray, is_pair: bool) -> Iterator[tuple[int, str]]:
+def _copies_of_label(
+    table: np.ndarray, labels: np.ndarray, is_pair: bool
+) -> Iterator[tuple[int, str]]:
     """The columns of a table that give the label away, and how."""
     if table.dtype == object or labels.dtype == object:
         if not is_pair or len(set(labels)) > len(labels) / 5:
             return  # a plain record may well hold a class's name beside its number
         for index, column in enumerate(table.T):
+            # Each value goes with one label, and each label with one value.
             if len(set(column)) == len(set(zip(column, labels, strict=True))) == len(set(labels)):
                 yield index, "names the label's class"
         return
@@ -269,7 +285,7 @@ def empty_one_hot(probe: Probe) -> Iterator[Evidence]:
     stage = next((s for s in probe.later(stage)[::-1] if s.kind == "filter"), stage)
     if not (name := _one_hot_label(stage)):
         return
-    while stage.kind in PASSES | SHUFFLES | {"repeat"}:
+    while stage.kind in PASS_THROUGH | SHUFFLES | {"repeat"}:
         stage = stage.inputs[0]
 
     def ones(rows: tf.Tensor) -> tf.Tensor:
@@ -290,12 +306,13 @@ def empty_one_hot(probe: Probe) -> Iterator[Evidence]:
 
 def _fitting_one_hot(probe: Probe, encoder: Stage | None) -> str:
     given = probe.contents(encoder.inputs[0]) if encoder and encoder.inputs else None
-    labels = classes(given) if given and given.is_fair else None
+    labels = class_labels(given) if given and given.is_fair else None
     if encoder is None or labels is None or labels.dtype == object:
         how = "Number the classes from 0, and give tf.one_hot their count:"
         return fixes.by_hand(how, "label = tf.one_hot(label - smallest_label, number_of_classes)")
     low, high = int(labels.min()), int(labels.max())
-    shift = f" - {low}" if low > 0 else f" + {-low}" if low else ""
+    sign = "-" if low > 0 else "+"
+    shift = f" {sign} {abs(low)}" if low else ""
     how = f"whose labels run from {low} to {high}"
     return fixes.inside(encoder, how, f"label = tf.one_hot(label{shift}, {high - low + 1})")
 

@@ -47,7 +47,7 @@ def _runs_out(probe: Probe, last: Stage, steps: int, epochs: int) -> Iterator[Ev
         return
     count, needed = probe.length(last), steps * epochs
     if count and count % steps == 0:
-        return
+        return  # an epoch ends where the dataset does, and Keras starts it again
     if count is None:
         count, end = probe.count(last, needed)
         if end == "time":
@@ -94,11 +94,12 @@ def endless_validation(probe: Probe) -> Iterator[Evidence]:
     limit = fixes.after(last, fixes.chain(last, "take(batches_in_one_pass)"))
     if last.endless:
         # The pipeline itself comes before any branch of seeds, which is endless by design.
-        cause = next(stage for stage in (*last.lineage(), *last.walk()) if stage.forever)
+        cause = next(stage for stage in (*last.lineage(), *last.walk()) if stage.is_endless_itself)
         fix = limit
         if cause.kind == "repeat" and cause in last.lineage():
             from_reader = any(s.code.has("CSVDataset", "TFRecordDataset") for s in cause.walk())
-            fix = fixes.remove(cause, "If a loader added it, pass num_epochs=1." * from_reader)
+            remark = "If a loader added it, pass num_epochs=1." if from_reader else ""
+            fix = fixes.remove(cause, remark)
         yield Evidence(cause, f"never ends. {hangs}", fix)
     elif any(s.kind == "from_generator" for s in last.walk()) and probe.length(last) is None:
         contents = probe.contents(last)

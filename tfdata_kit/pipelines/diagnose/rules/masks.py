@@ -12,7 +12,7 @@ from ...copies import Dataset
 from ...lessons import Section
 from ...stages import Stage
 from .. import fixes
-from ..contents import Record
+from ..contents import SampledRecord
 from ..probe import Probe
 from ..rule import Evidence, Example, rule
 
@@ -21,6 +21,7 @@ MOST_IDS = 64  # different values in one mask
 SMALLEST_SIDE = 8
 # The correlation with its mask below which a test pattern has moved. Noise lowers it too.
 MOVED, MOVED_IN_NOISE = 0.4, 0.15
+# The eight ways to flip and turn a picture, the first of which leaves it as it is.
 _TURNS: list[Callable[[np.ndarray], np.ndarray]] = [
     *(np.asarray, np.fliplr, np.flipud, np.transpose, np.rot90),
     *(lambda a: np.rot90(a, 2), lambda a: np.rot90(a, 3), lambda a: np.rot90(a, 2).T),
@@ -83,12 +84,12 @@ def mask_mismatch(probe: Probe) -> Iterator[Evidence]:
     """
     for last in probe.sets:
         sample = probe.contents(last).sample
-        if sample and _pair(sample[0]):
+        if sample and _image_and_mask(sample[0]):
             yield from _blended_ids(probe, last)
             yield from _moved_apart(probe, last)
 
 
-def _pair(record: Record) -> tuple[str, str] | None:
+def _image_and_mask(record: SampledRecord) -> tuple[str, str] | None:
     """The names of an image and of a map of it."""
     planes = [
         name
@@ -108,7 +109,7 @@ def _class_ids(masks: list[np.ndarray]) -> np.ndarray | None:
     masks = masks[:TRIALS]
     if all(len(np.unique(mask)) <= min(MOST_IDS, mask.size // 4) for mask in masks):
         ids = np.unique(np.concatenate([np.unique(mask) for mask in masks]))
-        if len(ids) <= 4 or np.all(ids == np.round(ids.astype(float))):
+        if _could_be_ids(ids):
             return ids
     # Away from its borders a region is flat, as a photograph is nowhere but in its background.
     flat, foreground = [], 0
@@ -120,10 +121,15 @@ def _class_ids(masks: list[np.ndarray]) -> np.ndarray | None:
     if len(ids) < 2 or counts.sum() - counts.max() < 0.4 * foreground:
         return None
     ids = ids[counts >= 0.02 * (counts.sum() - counts.max())]
-    return ids if len(ids) <= 4 or np.all(ids == np.round(ids.astype(float))) else None
+    return ids if _could_be_ids(ids) else None
 
 
-def _first_records(probe: Probe, stage: Stage) -> list[Record]:
+def _could_be_ids(values: np.ndarray) -> bool:
+    """Whole numbers could, and so could a few of any kind, such as ids divided by 255."""
+    return len(values) <= 4 or bool(np.all(values == np.round(values.astype(float))))
+
+
+def _first_records(probe: Probe, stage: Stage) -> list[SampledRecord]:
     return probe.scan(stage, probe.quick(stage), TRIALS).sample
 
 
@@ -135,22 +141,23 @@ def _blended_ids(probe: Probe, last: Stage) -> Iterator[Evidence]:
             continue  # the mask is made sharp again
         joined = next((s for s in (stage, *last.after(stage)) if len(named(s.spec)) > 1), last)
         made = _first_records(probe, joined)
-        if not made or not (pair := _pair(made[0])):
+        if not made or not (pair := _image_and_mask(made[0])):
             continue
         name = pair[1]
         if joined is stage:
-            count = len(tf.nest.flatten(stage.spec))
-            own, place = name, named(tf.nest.pack_sequence_as(stage.spec, range(count)))[name]
+            places = tf.nest.pack_sequence_as(stage.spec, range(len(tf.nest.flatten(stage.spec))))
+            own_name, is_blended = name, named(places)[name] in stage.code.blended
         else:  # a branch of its own, before a zip
             branches = dict(zip(named(joined.spec), joined.inputs, strict=False))
-            own, place = "0", 0 if stage in branches.get(name, stage.inputs[0]).walk() else -1
-        if place in stage.code.blended and (found := _blend(probe, stage, own, made, pair)):
+            makes_the_mask = stage in branches.get(name, stage.inputs[0]).walk()
+            own_name, is_blended = "0", makes_the_mask and 0 in stage.code.blended
+        if is_blended and (found := _blend(probe, stage, own_name, made, pair)):
             yield found
             return
 
 
 def _blend(
-    probe: Probe, stage: Stage, name: str, made: list[Record], pair: tuple[str, str]
+    probe: Probe, stage: Stage, name: str, made: list[SampledRecord], pair: tuple[str, str]
 ) -> Evidence | None:
     """What blending did to the part `name` of a stage, if that holds class ids."""
     if all(np.array_equal(record[pair[0]], record[pair[1]]) for record in made):
@@ -182,14 +189,15 @@ def _blend(
 def _moved_apart(probe: Probe, last: Stage) -> Iterator[Evidence]:
     random = [s for s in last.walk() if s.kind == "map" and (s.code.random or s.code.python)]
     sample = probe.contents(last).sample
-    pair = _pair(sample[0])
+    pair = _image_and_mask(sample[0])
     if not random or not pair:
         return
+    # The trials run from before the first random maps, to where both parts have passed them all.
     end = next(s for s in last.walk() if set(random) <= set(s.walk()) and len(named(s.spec)) > 1)
     firsts = [s for s in random if not set(s.inputs[0].walk()) & set(random)]
-    starts = [_data_before(stage) for stage in firsts]
+    starts = [stage.inputs[0].without_seeds for stage in firsts]
     given = _first_records(probe, starts[0]) if len(starts) == 1 else []
-    names = _pair(given[0]) if given else None
+    names = _image_and_mask(given[0]) if given else None
     masks = [record[names[1]] for record in given] if names else [r[pair[1]] for r in sample]
     if (ids := _class_ids(masks)) is None:
         return
@@ -203,13 +211,6 @@ def _moved_apart(probe: Probe, last: Stage) -> Iterator[Evidence]:
             f"{tried} trials the mask no longer lay over what it marks."
         )
         yield Evidence(random[-1], seen, _one_draw(random))
-
-
-def _data_before(stage: Stage) -> Stage:
-    """The stage that feeds a random map its records, not counting any seeds zipped to them."""
-    before = stage.inputs[0]
-    has_seeds = before.kind in ("zip", "enumerate") and len(before.data_inputs) == 1
-    return before.data_inputs[0] if has_seeds else before
 
 
 def _trials(
@@ -230,7 +231,7 @@ def _trials(
         return whole.skip(position).take(1).cache().repeat(TRIALS**2)
 
     records = probe.scan(end, edit, TRIALS, serial=True).sample
-    pair = _pair(records[0]) if records else None
+    pair = _image_and_mask(records[0]) if records else None
     return [(_grey(r[pair[0]]), _plane(r[pair[1]])) for r in records] if pair else []
 
 
@@ -254,9 +255,8 @@ def _pattern_trials(
         trials = _trials(probe, [start], end, given=painted)
         scores = [score for trial in trials if (score := _agreement(*trial)) is not None]
         if len(scores) > len(trials) / 2:
-            return sum(score < (MOVED_IN_NOISE if is_noisy else MOVED) for score in scores), len(
-                scores
-            )
+            least = MOVED_IN_NOISE if is_noisy else MOVED
+            return sum(score < least for score in scores), len(scores)
     return 0, 0
 
 
@@ -265,7 +265,8 @@ def _painted(
 ) -> Any:
     """The element, with the same random chequers in place of its image and its mask."""
     image, mask = (named(element)[name] for name in names)
-    cells = min(cells, min(mask.shape[batched : batched + 2]) // 2)
+    sides = slice(1, 3) if batched else slice(0, 2)  # the axes of height and width
+    cells = min(cells, min(mask.shape[sides]) // 2)
     pattern = np.random.default_rng(0).random((cells, cells)) < 0.5
 
     def paint(part: Any) -> Any:
@@ -273,14 +274,15 @@ def _painted(
             return part
         array = part.numpy()
         dark, light = (ids[0], ids[1]) if part is mask else (array.min(), array.max())
-        plane = _stretched(pattern, array.shape[batched : batched + 2])
-        plane = plane if array.ndim == batched + 2 else plane[..., None]
+        plane = _stretched(pattern, array.shape[sides])
+        plane = plane if array.ndim == sides.stop else plane[..., None]
         return np.broadcast_to(np.where(plane, light, dark), array.shape).astype(array.dtype)
 
     return tf.nest.map_structure(paint, element)
 
 
 def _stretched(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """A plane resized to `shape`, each pixel taking the nearest value."""
     rows, columns = (
         (2 * np.arange(new) + 1) * old // (2 * new)
         for old, new in zip(plane.shape, shape, strict=True)

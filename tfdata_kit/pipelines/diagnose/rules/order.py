@@ -8,23 +8,21 @@ import tensorflow as tf
 from ....elements import named
 from ...element_tensors import label_name
 from ...lessons import Section
-from ...stages import CACHES, EXPANDS, SHUFFLES, Stage
+from ...stages import CACHES, MIXERS, SHUFFLES, Stage
 from .. import fixes
 from ..probe import Probe, is_quick_to_fill, order_counts
 from ..rule import Evidence, rule
-from .labels import classes
+from .labels import class_labels
 
 WINDOW = 32  # consecutive records in which labels are counted
 # Shares of the variety that a perfect shuffle gives. Data in time order has less, and may be meant
 # to, so with no shuffle at all only far less is a mistake.
 WELL_MIXED, HARDLY_MIXED = 0.7, 0.35
-_MIXERS = {"sample_from_datasets", "choose_from_datasets"}
 
 
 def shuffles_files(stage: Stage, last: Stage) -> bool:
     """Whether a shuffle moves file names, each of which later becomes many records."""
-    opens = (s.kind in EXPANDS or s.kind.endswith("Dataset") for s in last.after(stage))
-    return stage.spec == tf.TensorSpec([], tf.string) and any(opens)
+    return stage.spec == tf.TensorSpec([], tf.string) and any(s.expands for s in last.after(stage))
 
 
 @rule(
@@ -58,13 +56,13 @@ def weak_shuffle(probe: Probe) -> Iterator[Evidence]:
     own = [s for s in lineage if s in shuffles and s.kind == "shuffle" and not s.batched]
     if own:
         yield from _small_buffer(probe, own[0])
-    elif not shuffles and not any(s.kind in _MIXERS for s in probe.stages):
+    elif not shuffles and not any(s.kind in MIXERS for s in probe.stages):
         yield from _no_shuffle(probe)
 
 
 def _shuffles_groups(probe: Probe, stage: Stage) -> bool:
     """Whether this moves files or the like, and does so in the main pass as it really would."""
-    opens = any(s.kind in EXPANDS or s.kind.endswith("Dataset") for s in probe.later(stage))
+    opens = any(s.expands for s in probe.later(stage))
     return stage.kind == "shuffle" and opens and is_quick_to_fill(stage)
 
 
@@ -78,21 +76,21 @@ def _small_buffer(probe: Probe, shuffle: Stage) -> Iterator[Evidence]:
     stage = next((s for s in later[::-1] if s.kind in SHUFFLES and _class_label(s)), stage)
     if stage is None:
         return
-    labels, end = probe.labels(stage, _class_label(stage), _classes)
+    labels, end = probe.labels(stage, _class_label(stage), _as_numbers)
     if end == "end" and size >= len(labels):
         return
     if len(labels) < 2 * WINDOW or len(np.unique(labels)) < 2:
         if end in ("time", "limit"):
             probe.note(f"Too few labels were read to judge the buffer of {shuffle}.")
         return
-    are_classes = classes(probe.contents(probe.last)) is not None
+    are_classes = class_labels(probe.contents(probe.last)) is not None
     if shortfall := _shortfall(labels, WELL_MIXED, are_classes):
         seen = f"has too small a buffer for data that is sorted by label. {shortfall}"
         yield Evidence(shuffle, seen, _full_shuffle(probe, shuffle.inputs[0], shuffle))
 
 
 def _no_shuffle(probe: Probe) -> Iterator[Evidence]:
-    labels = classes(probe.contents(probe.last))
+    labels = class_labels(probe.contents(probe.last))
     if labels is None or len(labels) < WINDOW:
         return
     labels = np.unique(labels, return_inverse=True)[1]
@@ -130,7 +128,10 @@ def _place_for_shuffle(last: Stage) -> Stage:
     for stage in last.lineage():
         if stage.kind == "prefetch" and stage.batched and fixes.can_rebatch(stage):
             return stage  # perhaps the end of a loader, inside which nothing can be put
-        if stage.kind not in ("map", "prefetch", "repeat", "with_options") and not stage.groups:
+        if (
+            stage.kind not in ("map", "prefetch", "repeat", "with_options")
+            and not stage.makes_batches
+        ):
             return stage
     return last
 
@@ -160,15 +161,17 @@ def _class_label(stage: Stage) -> str:
     return integers[0] if len(integers) == 1 else ""
 
 
-def _classes(labels: tf.Tensor) -> tf.Tensor:
+def _as_numbers(labels: tf.Tensor) -> tf.Tensor:
     return tf.bitcast(tf.fingerprint(labels), tf.int64)
 
 
 def _variety(windows: np.ndarray) -> float:
+    """How many different labels a window holds, on average."""
     return float(1 + (np.diff(np.sort(windows), axis=1) != 0).sum(axis=1).mean())
 
 
 def _runs(labels: np.ndarray) -> int:
+    """How many stretches of equal labels there are."""
     return 1 + int(np.count_nonzero(np.diff(labels)))
 
 
@@ -227,14 +230,14 @@ def shuffled_validation(probe: Probe) -> Iterator[Evidence]:
             return
         if not stage.reshuffles or stage.args.get("buffer_size") == 1:
             continue
-        if any(stage.state == other.state != "" for other in probe.stages):
+        if stage.seed_source and any(s.seed_source == stage.seed_source for s in probe.stages):
             return  # the training set comes from the same shuffle, which is a leak
         seen = (
             "gives a new order on each pass, so predictions from one pass do not line up with "
             "labels from another."
         )
         fix = fixes.remove(stage, "If a loader or list_files added it, pass shuffle=False.")
-        if stage.kind == "shuffle" and order_counts(stage, probe.sets[1]):
+        if stage.kind == "shuffle" and order_counts(stage, probe.last_of(stage)):
             call = f"shuffle({stage.args['buffer_size']}, seed=0, reshuffle_each_iteration=False)"
             fix = fixes.instead([stage], fixes.chain(stage, call))
         yield Evidence(stage, seen, fix)

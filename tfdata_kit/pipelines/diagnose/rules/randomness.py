@@ -95,8 +95,8 @@ def frozen_randomness(probe: Probe) -> Iterator[Evidence]:
     by_cache: dict[Stage, Evidence] = {}
     for stage in probe.stages:
         cache = next((s for s in probe.later(stage) if s.kind in CACHES), None)
-        if stage.code.baked:
-            yield _baked(stage)
+        if stage.code.python_draw:
+            yield _drawn_once(stage)
         elif cache and cache.endless:
             continue  # never read back, and reported as that
         elif cache and (stage.reshuffles or stage.code.has("Shuffle")):
@@ -112,8 +112,8 @@ def frozen_randomness(probe: Probe) -> Iterator[Evidence]:
     yield from by_cache.values()
 
 
-def _baked(stage: Stage) -> Evidence:
-    call = stage.code.baked
+def _drawn_once(stage: Stage) -> Evidence:
+    call = stage.code.python_draw
     seen = (
         f"calls {call}, which ran once, when the function was traced. Every element of every "
         "epoch gets that same value."
@@ -132,7 +132,7 @@ def _cached_order(probe: Probe, shuffle: Stage, cache: Stage) -> Evidence | None
     between, later = cache.after(shuffle), probe.later(cache)
     if any(s.reshuffles for s in between):
         return None  # the last shuffle before the cache speaks for all
-    regrouped = any(s.groups or s.kind == "unbatch" for s in later)
+    regrouped = any(s.makes_batches or s.kind == "unbatch" for s in later)
     if any(s.reshuffles and (not s.batched or regrouped or shuffle.batched) for s in later):
         return None
     reordered = any(s.reshuffles for s in later)
@@ -195,11 +195,12 @@ def _repeating_map(probe: Probe, stage: Stage) -> Iterator[Evidence]:
             return probe.one_pass(each, inputs)
         if each.kind in ("skip", "assert_cardinality"):
             return inputs[0]
-        opens = not each.inputs or each.kind in EXPANDS or each.kind.endswith("Dataset")
+        opens = not each.inputs or each.expands
         supplies_seeds = each.kind in ("counter", "random", "range") and each not in before.trunk()
         return probe.plain(each, inputs).take(SAMPLE) if opens and not supplies_seeds else None
 
     def same(each: Stage) -> int:
+        """How many records two epochs of a stage have, if they are alike, or else 0."""
         passes = probe.two_epochs(each, SAMPLE, miniature, restart=not repeated)
         first, second = ([mark for element in p for mark in element] for p in passes or ([], []))
         in_any_order = stage.code.random == "stateless" and Counter(first) == Counter(second)
@@ -218,9 +219,8 @@ def _new_draws(probe: Probe, stage: Stage) -> str:
     if stage.code.random == "seeded" and fixes.can_rebatch(before):
         code = fixes.shuffle_records(before, probe.buffer_size(before))
         return fixes.before(stage, f"{code}  # so that each record meets other draws")
-    has_seeds = before.kind in ("zip", "enumerate") and len(before.data_inputs) == 1
-    data = before.data_inputs[0] if has_seeds else before
-    replaced = [each for each in stage.walk() if each not in set(data.walk())]
+    kept = set(before.without_seeds.walk())
+    replaced = [each for each in stage.walk() if each not in kept]
     code = (
         "seeds = tf.data.Dataset.random(0, rerandomize_each_iteration=True).batch(2)\n"
         "dataset = tf.data.Dataset.zip(dataset, seeds).map(augment)\n"

@@ -1,4 +1,7 @@
-"""The rule about a validation set that differs from the training set."""
+"""The rule about a validation set that differs from the training set.
+
+Throughout, `ours` belongs to the training set and `theirs` to the validation set.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -12,19 +15,18 @@ from ....elements import label_of, named
 from ....errors import counted
 from ...element_tensors import label_name
 from ...lessons import Section
-from ...stages import Stage, describe
+from ...stages import MIXERS, Stage, describe_spec
 from .. import fixes
-from ..contents import Contents, is_image, title
+from ..contents import Contents, is_image, part_title
 from ..probe import Probe
 from ..rule import Evidence, Example, rule
 from .batching import second_batch
-from .labels import classes, shuffle_before_split
+from .labels import class_labels, shuffle_before_split
 from .splits import SPLITS
 
 FAR_APART = 20  # the ratio of sizes from which two scales differ
 FEWEST_VALUES = 20
 SURELY_SEEN = 15  # records of a class that a fair split would have given the validation set
-_MIXERS = {"sample_from_datasets", "choose_from_datasets"}
 # How to get from one usual range of pixels to another.
 _TINY, _UNIT, _SIGNED, _BYTES = "0 to 1/255", "0 to 1", "-1 to 1", "0 to 255"
 _CONVERSIONS = {
@@ -92,8 +94,7 @@ def skew(probe: Probe) -> Iterator[Evidence]:
         return
     if train.batched and not held_out.batched and not _hides_batches(held_out):
         seen = "yields single records, but training yields batches, and fit does not batch for you."
-        call = "batch" if fixes.can_rebatch(train) else "padded_batch"
-        code = fixes.chain(held_out, f"{call}({train.batch_size or 'batch_size'})")
+        code = fixes.chain(held_out, fixes.batch_like(train))
         yield Evidence(held_out, seen, fixes.after(held_out, code), maybe_meant=True)
     ours, theirs = probe.contents(train), probe.contents(held_out)
     yield from filter(None, [_scale_skew(ours, theirs), _class_skew(probe, ours, theirs)])
@@ -106,7 +107,10 @@ def _spec_skew(train: Stage, held_out: Stage) -> Evidence | None:
         if is_weight or not hasattr(spec, "shape"):
             continue
         if name not in theirs or not hasattr(theirs[name], "shape"):
-            seen = f"yields {describe(held_out.spec)}, but training yields {describe(train.spec)}."
+            seen = (
+                f"yields {describe_spec(held_out.spec)}, but training yields "
+                f"{describe_spec(train.spec)}."
+            )
             return Evidence(held_out, seen, _same_steps(train, held_out))
         is_label = name == label
         shape, other = spec.shape[train.batched :], theirs[name].shape[held_out.batched :]
@@ -116,8 +120,8 @@ def _spec_skew(train: Stage, held_out: Stage) -> Evidence | None:
         if fits and (spec.dtype == tf.string) == (theirs[name].dtype == tf.string):
             continue
         seen = (
-            f"yields {title(train, name)} as {describe(theirs[name])}, but training yields it as "
-            f"{describe(spec)}."
+            f"yields {part_title(train, name)} as {describe_spec(theirs[name])}, but training "
+            f"yields it as {describe_spec(spec)}."
         )
         recoded = is_label and _recoded(spec, theirs[name], shape, other)
         if recoded:
@@ -149,7 +153,8 @@ def _fit(ours: tf.TensorShape, theirs: tf.TensorShape, spec: Any, is_label: bool
         return False
     # The last axis counts channels, columns or classes, unless it is a length of tokens or sound.
     is_length = not spec.dtype.is_floating or (len(a) == 1 and not is_label and (a[0] or 0) > 2000)
-    return not a or a[-1] == b[-1] or is_length or (len(a) == 2 and ours.rank == 3)
+    is_grey_image = len(a) == 2 and ours.rank == 3  # whose last axis is now its width
+    return not a or a[-1] == b[-1] or is_length or is_grey_image
 
 
 def _recoded(spec: Any, other_spec: Any, ours: tf.TensorShape, theirs: tf.TensorShape) -> str:
@@ -174,7 +179,7 @@ def _same_steps(train: Stage, held_out: Stage) -> str:
         )
     code = fixes.chain(held_out, f"map({fixes.function_name(lacking[0])})")
     code += f"  # as in stage {lacking[0].number} of training"
-    batch = next((stage for stage in held_out.lineage() if stage.groups), None)
+    batch = next((stage for stage in held_out.lineage() if stage.makes_batches), None)
     if batch and not lacking[0].batched:
         return fixes.before(batch, code)
     return fixes.after(held_out, code)
@@ -229,8 +234,8 @@ def _scale_skew(ours: Contents, theirs: Contents) -> Evidence | None:
         return None
     name, (a, b) = next(iter(differing.items()))
     seen = (
-        f"yields {title(ours.stage, name)} from {b.low:.3g} to {b.high:.3g}, but in training it "
-        f"runs from {a.low:.3g} to {a.high:.3g}."
+        f"yields {part_title(ours.stage, name)} from {b.low:.3g} to {b.high:.3g}, but in "
+        f"training it runs from {a.low:.3g} to {a.high:.3g}."
     )
     if len(differing) > 1:
         seen += f" The scale differs in {counted(len(differing) - 1, 'more part')} too."
@@ -268,8 +273,8 @@ def _signs_differ(train: _Scale, held_out: _Scale, last: Stage) -> bool:
 
 
 def _class_skew(probe: Probe, ours: Contents, theirs: Contents) -> Evidence | None:
-    labels, others = classes(ours), theirs.labels
-    is_resampled = any(stage.kind in _MIXERS for last in probe.sets for stage in last.walk())
+    labels, others = class_labels(ours), theirs.labels
+    is_resampled = any(stage.kind in MIXERS for stage in probe.stages_of_both_sets())
     if labels is None or others is None or is_resampled or not ours.is_fair:
         return None
     train, held_out = Counter(labels.tolist()), Counter(others.tolist())
@@ -305,8 +310,9 @@ def _class_skew(probe: Probe, ours: Contents, theirs: Contents) -> Evidence | No
 
 def _listed(labels: list[Any]) -> str:
     names = [repr(label_of(label)) for label in sorted(labels)]
-    more = f" and {len(names) - 5:,} more" if names[5:] else ""
-    return f"the class{'es' if names[1:] else ''} {', '.join(names[:5])}{more}"
+    more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
+    noun = "classes" if len(names) > 1 else "class"
+    return f"the {noun} {', '.join(names[:5])}{more}"
 
 
 def _same_classes(probe: Probe, theirs: Contents, train: list[Any], held_out: list[Any]) -> str:

@@ -52,7 +52,7 @@ def parse_per_record(probe: Probe) -> Iterator[Evidence]:
         code = stage.code
         vectorises = code.has(*_PARSERS) and not code.has("DecodeJpeg", "DecodePng", "DecodeImage")
         # A stage that needs the parsed record, such as a filter, holds the parser where it is.
-        next_step = next((s for s in probe.later(stage) if s.code.name or s.groups), None)
+        next_step = next((s for s in probe.later(stage) if s.code.name or s.makes_batches), None)
         if vectorises and not stage.batched and next_step and next_step.kind == "batch":
             call = fixes.chain(stage, f"map({fixes.function_name(stage)})")
             remark = "which must take a batch: use parse_example, and stack on the last axis"
@@ -118,7 +118,12 @@ def serial_map(probe: Probe) -> Iterator[Evidence]:
     for stage in _maps_in_every_epoch(probe):
         costly = stage.code.has(*_COSTLY) or len(stage.code.ops) > MANY_OPS
         # Seeded draws go to whichever thread asks first, which would part an image from its mask.
-        if costly and stage.lanes == 1 and not stage.code.python and stage.code.random != "seeded":
+        if (
+            costly
+            and stage.parallel_calls == 1
+            and not stage.code.python
+            and stage.code.random != "seeded"
+        ):
             seen = "does not ask for parallel calls, so it may be left to one core."
             call = f"map({fixes.function_name(stage)}, num_parallel_calls=tf.data.AUTOTUNE)"
             yield Evidence(stage, seen, fixes.instead([stage], fixes.chain(stage, call)))

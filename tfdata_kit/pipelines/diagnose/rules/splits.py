@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import tensorflow as tf
 
 from ....elements import named
 from ...lessons import Section
-from ...stages import BATCHES, CACHES, PASSES, SHUFFLES, Stage
+from ...stages import BATCHES, CACHES, PASS_THROUGH, SHUFFLES, Stage
 from .. import fixes
 from ..probe import Probe
 from ..rule import Evidence, rule
 from .order import shuffles_files
 
-_KEEP_RECORDS = PASSES | CACHES | SHUFFLES | BATCHES | {"map", "repeat", "unbatch", "rebatch"}
+_KEEP_RECORDS = PASS_THROUGH | CACHES | SHUFFLES | BATCHES | {"map", "repeat", "unbatch", "rebatch"}
 MOST_COMPARED = 20_000  # elements of each of two epochs
 SPLITS = Section("11_order_matters", "Trap: the split that leaks")
 
@@ -51,7 +52,7 @@ def leaky_split(probe: Probe) -> Iterator[Evidence]:
         if splits:
             stage, shuffle = splits[0]
             seen += f" It splits after {shuffle}, which reshuffles on every pass."
-            yield Evidence(stage, seen, _settle(probe, shuffle, stage))
+            yield Evidence(stage, seen, _shuffle_once(probe, shuffle, stage))
         else:
             yield Evidence(probe.last, seen, _separate(probe, validation))
         return
@@ -62,7 +63,7 @@ def leaky_split(probe: Probe) -> Iterator[Evidence]:
                 twins = (
                     shuffle.seeded and shuffle.label == theirs.label and stage.kind != other.kind
                 )
-                if twins or (shuffle.state and shuffle.state == theirs.state):
+                if twins or (shuffle.seed_source and shuffle.seed_source == theirs.seed_source):
                     yield _dealt_anew(probe, stage, shuffle)
                     return
     for stage, shuffle in splits:
@@ -73,13 +74,13 @@ def leaky_split(probe: Probe) -> Iterator[Evidence]:
                     f"keeps a different part in each epoch, as {shuffle} reshuffles. If the rest "
                     "is a validation set, it leaks; pass validation= to find out."
                 )
-                yield Evidence(stage, seen, _settle(probe, shuffle, stage), maybe_meant=True)
+                yield Evidence(stage, seen, _shuffle_once(probe, shuffle, stage), maybe_meant=True)
         elif stage.kind != "shard" or not shuffle.seeded:  # workers that share a seed agree
             yield _dealt_anew(probe, stage, shuffle)
             return
 
 
-def _settle(probe: Probe, shuffle: Stage, split: Stage) -> str:
+def _shuffle_once(probe: Probe, shuffle: Stage, split: Stage) -> str:
     """The fix that gives the data one random order for good, before it is split."""
     once = "seed=0, reshuffle_each_iteration=False"
     again = fixes.by_hand("Shuffle the training part again after the split, for a new order.")
@@ -102,16 +103,20 @@ def _separate(probe: Probe, validation: Stage) -> str:
     """The fix for sets that overlap in a fixed way."""
     ours = [s for s in probe.last.lineage() if s.kind in ("take", "skip") and s.args["count"] > 0]
     theirs = [s for s in validation.lineage() if s.kind in ("take", "skip") and s.args["count"] > 0]
-    if len(ours) == len(theirs) == 1 and ours[0].kind != theirs[0].kind:
-        ours_before, theirs_before = (
-            [s.label for s in cut[0].inputs[0].walk()] for cut in (ours, theirs)
-        )
-        is_settled = all(s.seeded for s in ours[0].walk() if s.kind in SHUFFLES)
-        if ours_before == theirs_before and is_settled and ours[0].label[4:] != theirs[0].label[4:]:
-            code = fixes.chain(ours[0], f"{ours[0].kind}({theirs[0].args['count']})")
-            return fixes.instead(ours, code)
+    if len(ours) == len(theirs) == 1 and _differ_only_in_count(ours[0], theirs[0]):
+        code = fixes.chain(ours[0], f"{ours[0].kind}({theirs[0].args['count']})")
+        return fixes.instead(ours, code)
     how = "Make both sets from one dataset, in one fixed order, that holds each record once:"
     return fixes.by_hand(how, "validation, dataset = everything.take(n), everything.skip(n)")
+
+
+def _differ_only_in_count(ours: Stage, theirs: Stage) -> bool:
+    """Whether a take and a skip cut the same records in the same order, but at different places."""
+    if ours.kind == theirs.kind or ours.args["count"] == theirs.args["count"]:
+        return False
+    our_steps = [stage.label for stage in ours.inputs[0].walk()]
+    their_steps = [stage.label for stage in theirs.inputs[0].walk()]
+    return our_steps == their_steps and all(s.seeded for s in ours.walk() if s.kind in SHUFFLES)
 
 
 def _reshuffled_before(stage: Stage) -> Stage | None:
@@ -137,7 +142,7 @@ def _dealt_anew(probe: Probe, split: Stage, shuffle: Stage) -> Evidence:
     seen = f"splits the data after {shuffle}, which reshuffles on every pass."
     if split.kind in ("take", "skip"):
         seen += _crossing(probe, split.inputs[0], split.args["count"])
-    return Evidence(split, seen, _settle(probe, shuffle, split))
+    return Evidence(split, seen, _shuffle_once(probe, shuffle, split))
 
 
 def _crossing(probe: Probe, whole: Stage, border: int) -> str:
@@ -145,10 +150,9 @@ def _crossing(probe: Probe, whole: Stage, border: int) -> str:
     passes = probe.two_epochs(whole, MOST_COMPARED)
     if not passes or len(passes[0]) == MOST_COMPARED:
         return ""
-    (ahead, behind), (_, behind_next) = (
-        [{mark for element in side for mark in element} for side in (one[:border], one[border:])]
-        for one in passes
-    )
+    first, second = passes
+    ahead, behind = set(chain(*first[:border])), set(chain(*first[border:]))
+    behind_next = set(chain(*second[border:]))
     if not (crossed := len((ahead - behind) & behind_next)):
         return ""  # as when augmentation makes every record look new
     return f" Of {len(ahead):,} records on one side, {crossed:,} cross in the next epoch."
@@ -166,21 +170,31 @@ def _shared(probe: Probe, validation: Stage) -> str:
     for ours, theirs in dict.fromkeys(pairs[:1] + pairs[-1:]):
         if _is_index(ours) and _maps(probe.last, ours) != _maps(validation, theirs):
             continue  # the same row numbers, perhaps of different tables
-        (train, end), (held_out, other_end) = probe.records(ours), probe.records(theirs)
+        train, end = probe.fingerprints(ours)
+        held_out, other_end = probe.fingerprints(theirs)
         if {end, other_end} & {"time", "limit"}:
             probe.note("Only the start of each set was compared for shared records.")
         if not len(train) or not len(held_out):
             continue
         shared = int(np.isin(held_out, train).sum())
-        # A record that is new to a set matches one in it about as often as its own records do.
-        chance = min(_repeats(train), 1 - (1 - _repeats(held_out)) ** (len(train) / len(held_out)))
-        chance = _repeats(train) if len(held_out) < 100 else chance
-        expected = len(held_out) * chance
-        if shared > expected + 5 * math.sqrt(expected * (1 - chance)) + (chance > 0):
+        if shared > _most_shared_by_chance(train, held_out):
             return f"Of {len(held_out):,} validation records, {shared:,} are in one training epoch."
     if not pairs:
         probe.note("The two sets have no form of record in common, so they were not compared.")
     return ""
+
+
+def _most_shared_by_chance(train: np.ndarray, held_out: np.ndarray) -> float:
+    """How many validation records could equal a training record though the sets are separate."""
+    # A record that is new to a set matches one in it about as often as its own records do.
+    chance = _repeats(train)
+    if len(held_out) >= 100:  # enough for a second estimate, scaled to the size of training
+        chance = min(chance, 1 - (1 - _repeats(held_out)) ** (len(train) / len(held_out)))
+    if chance == 0:
+        return 0
+    expected = len(held_out) * chance
+    standard_deviation = math.sqrt(expected * (1 - chance))
+    return expected + 5 * standard_deviation + 1
 
 
 def _repeats(marks: np.ndarray) -> float:
@@ -193,7 +207,10 @@ def _comparable(last: Stage) -> list[Stage]:
     found: list[Stage] = []
     stage = last
     while True:
-        found = [] if stage.code.random or stage.kind == "padded_batch" else [*found, stage]
+        if stage.code.random or stage.kind == "padded_batch":
+            found.clear()  # from here on, the records are changed by chance or by their neighbours
+        else:
+            found.append(stage)
         data = [s for s in stage.inputs if not s.supplies_seeds]
         is_seeding = stage.kind in ("zip", "enumerate") and len(data) == 1
         if stage.kind not in _KEEP_RECORDS and not is_seeding:

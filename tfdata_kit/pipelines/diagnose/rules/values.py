@@ -1,6 +1,7 @@
 """Rules about what the elements hold: their numbers, their ranges and their shapes."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 import tensorflow as tf
@@ -12,12 +13,13 @@ from ....names import is_mask_name
 from ...lessons import Section
 from ...stages import Stage
 from .. import fixes
-from ..contents import Contents, Part, is_image, title
-from ..origins import origin
+from ..contents import Contents, PartSummary, is_image, part_title
+from ..origins import find_origin
 from ..probe import Probe, order_counts
 from ..rule import Evidence, rule
 
 MOST_FILLED = 16  # columns, for each of which a fix spells out a median
+_MAKE_NAN = "RealDiv", "Log", "Sqrt", "Rsqrt", "Pow", "Exp"  # or infinity, of finite numbers
 _SCALING = Section("14_training", "Trap: scaling that does nothing")
 
 
@@ -49,19 +51,18 @@ def not_finite(probe: Probe) -> Iterator[Evidence]:
         name = next(iter(spoilt))
         source = _first_spoilt(probe, last)
         seen = f"is the first to yield NaN or infinity{_first_record(probe, source)}."
-        if source.kind == "map" and source.code.has(
-            "RealDiv", "Log", "Sqrt", "Rsqrt", "Pow", "Exp"
-        ):
+        if source.kind == "map" and source.code.has(*_MAKE_NAN):
             seen += " Look in its function for a division by zero, or a logarithm or root."
         others = f", as do {counted(len(spoilt) - 1, 'other part')}" if len(spoilt) > 1 else ""
         seen += (
-            f" At the end, {title(last, name)} holds such a value in {spoilt[name].not_finite:,} "
-            f"of {counted(contents.records, 'record')}{others}. One is enough to make the loss NaN."
+            f" At the end, {part_title(last, name)} holds such a value in "
+            f"{spoilt[name].not_finite:,} of {counted(contents.records, 'record')}{others}. "
+            "One is enough to make the loss NaN."
         )
         yield Evidence(source, seen, _fill_or_drop(probe, last, list(spoilt)))
 
 
-def _spoilt(contents: Contents) -> dict[str, Part]:
+def _spoilt(contents: Contents) -> dict[str, PartSummary]:
     return {
         n: part for n, part in contents.parts.items() if part.not_finite and not is_mask_name(n)
     }
@@ -74,7 +75,7 @@ def _first_record(probe: Probe, stage: Stage) -> str:
         return ""
     parts = _spoilt(probe.scan(stage, probe.quick(stage, in_order=True))).values()
     positions = [part.first_not_finite or 0 for part in parts]
-    return f", beginning with {origin(probe, stage, min(positions))}" if positions else ""
+    return f", beginning with {find_origin(probe, stage, min(positions))}" if positions else ""
 
 
 def _first_spoilt(probe: Probe, last: Stage) -> Stage:
@@ -106,8 +107,7 @@ def _fill_or_drop(probe: Probe, last: Stage, names: list[str]) -> str:
         tests = (f"tf.reduce_all(tf.math.is_finite({fixes.part_code(last, n)}))" for n in labels)
         calls = [f"filter(lambda {given}: {' & '.join(tests)})"]
         if last.batched:
-            regroup = "batch" if fixes.can_rebatch(last) else "padded_batch"
-            calls = ["unbatch()", *calls, f"{regroup}({last.batch_size or 'batch_size'})"]
+            calls = ["unbatch()", *calls, fixes.batch_like(last)]
         lines += [fixes.chain(last, *calls), "# A record with no label cannot teach, so it goes."]
     return fixes.after(last, "\n".join(lines))
 
@@ -161,7 +161,7 @@ def image_scale(probe: Probe) -> Iterator[Evidence]:
         is_flat_image = at_an_end and all(np.prod(shape) >= 256 for shape in part.shapes)
         if not (is_flat_image or all(map(is_image, part.shapes))):
             continue
-        seen = f"yields {title(last, name)} from {part.low:.3g} to {part.high:.3g}"
+        seen = f"yields {part_title(last, name)} from {part.low:.3g} to {part.high:.3g}"
         span = (part.high - part.low) * 255
         if 0.4 < span < 2.02 and max(-part.low, part.high) < 1.001:
             seen += ", so it was scaled twice. convert_image_dtype and Rescaling scale it too."
@@ -245,8 +245,9 @@ def unknown_shape(probe: Probe) -> Iterator[Evidence]:
     last = probe.last
     if not (names := _shapeless(last)):
         return
-    stage = [s for s in last.trunk() if all(map(_shapeless, [s, *last.after(s)]))][-1]
-    seen = f"leaves the shape of {title(last, names[0])} unknown, and steps such as resize need it."
+    *_, stage = takewhile(_shapeless, last.trunk())  # where the shape is lost for good
+    what = part_title(last, names[0])
+    seen = f"leaves the shape of {what} unknown, and steps such as resize need it."
     contents = probe.contents(stage)
     shapes = {name: _known_shape(contents, name) for name in _shapeless(stage)}
     changes = {name: f"tf.ensure_shape({{}}, {shape})" for name, shape in shapes.items()}

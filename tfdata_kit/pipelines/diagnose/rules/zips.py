@@ -39,8 +39,10 @@ def misaligned_zip(probe: Probe) -> Iterator[Evidence]:
     constant, or if every branch has its own labels. Branches of different lengths get advice. Two
     unlabelled sets of equal length that you pair at random on purpose look like a mistake.
     """
-    for stage in (each for last in probe.sets for each in last.walk() if each.kind == "zip"):
-        branches = [s for s in stage.inputs if not _is_filler(s, stage)]
+    for stage in probe.stages_of_both_sets():
+        if stage.kind != "zip":
+            continue
+        branches = [s for s in stage.inputs if not _goes_with_any_record(s, stage)]
         if len(branches) < 2:
             continue
         # Branches that each carry their own labels are paired at random on purpose, as in mixup.
@@ -70,7 +72,8 @@ def misaligned_zip(probe: Probe) -> Iterator[Evidence]:
 
 def _shuffled_apart(probe: Probe, joined: Stage, shuffles: list[Stage]) -> tuple[str, str]:
     numbers = " and ".join(map(str, sorted(stage.number for stage in shuffles)))
-    seen = f"joins branches that were shuffled apart (stage{'s' * (len(shuffles) > 1)} {numbers})."
+    noun = "stages" if len(shuffles) > 1 else "stage"
+    seen = f"joins branches that were shuffled apart ({noun} {numbers})."
     written = [stage for stage in shuffles if stage.inputs[0].kind != "list_files"]
     fix = _shuffle_pairs(probe, joined, written)
     if written != shuffles:
@@ -83,7 +86,7 @@ def _shuffle_pairs(probe: Probe, joined: Stage, without: list[Stage]) -> str:
     return fixes.after(joined, fixes.shuffle_records(joined, probe.buffer_size(joined)), without)
 
 
-def _is_filler(branch: Stage, joined: Stage) -> bool:
+def _goes_with_any_record(branch: Stage, joined: Stage) -> bool:
     """Whether a branch supplies seeds, counts or a constant, which go with any record."""
     sources = {s.kind for s in branch.walk() if not s.inputs}
     others = {s.kind for s in joined.inputs[-1].walk() if not s.inputs}
@@ -102,7 +105,8 @@ def _pairs_kept(probe: Probe, branches: list[Stage]) -> tuple[int, int]:
     if not shuffles:
         return 0, 0
     lengths = (probe.length(shuffle) for shuffle in shuffles)
-    count = min(min((n for n in lengths if n is not None), default=1000), MOST_RECORDS) or 1
+    shortest = min((length for length in lengths if length is not None), default=1000)
+    count = min(shortest, MOST_RECORDS) or 1
     orders = []
     for branch in branches:
         positions = Dataset.range(count)
