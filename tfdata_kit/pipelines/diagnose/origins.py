@@ -49,7 +49,7 @@ def find_origin(probe: Probe, stage: Stage, position: int) -> Origin:
     texts = [n for n, spec in named(source.spec).items() if spec == tf.TensorSpec([], tf.string)]
     if not texts:
         return Origin(position, source)
-    edit = probe.quick(stage, in_order=True)
+    edit = probe.quick_pass(stage, in_order=True)
     for element in probe.read(source, lambda d: d.skip(position), edit, limit=1).elements:
         for text in (named(element)[name].numpy() for name in texts):
             if b"\0" not in text and os.path.isfile(text):  # the record is a file's name
@@ -84,7 +84,7 @@ def file_names(probe: Probe, reader: Stage) -> list[str]:
     """The names that are given to a reader; none for any other stage."""
     names = reader.args.get("paths", [])  # CsvDataset holds them itself
     if stage := names_stage(reader):
-        edit = probe.quick(stage, in_order=True)
+        edit = probe.quick_pass(stage, in_order=True)
         listed = probe.read(stage, lambda files: files, edit, limit=MOST_FILES)
         names = [name.numpy() for name in listed.elements]
     return [os.fsdecode(name) for name in names]
@@ -117,7 +117,7 @@ def failing_records(
     probe: Probe, stage: Stage, error: tf.errors.OpError
 ) -> list[tuple[int, tf.errors.OpError]]:
     """The first few positions at which a map raises this kind of error, with each one's error."""
-    in_order = probe.quick(stage, in_order=True)
+    in_order = probe.quick_pass(stage, in_order=True)
 
     def one_by_one(each: Stage, inputs: list[Dataset]) -> Dataset | None:
         return inputs[0].batch(1) if each.kind in BATCHES else in_order(each, inputs)

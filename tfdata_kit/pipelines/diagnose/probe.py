@@ -135,14 +135,14 @@ class Probe:
         if stage in self.sets:
             share = MAIN_SHARE / len(self.sets)
             most = MOST_IN_A_PASS if self._ends(stage) else MOST_RECORDS
-            found = self.scan(stage, self.quick(stage), most, share, MAIN_PATIENCE)
+            found = self.scan(stage, self.quick_pass(stage), most, share, MAIN_PATIENCE)
         else:
-            found = self.scan(stage, self.quick(stage))
+            found = self.scan(stage, self.quick_pass(stage))
         # A single pass ends on a short batch, or none, where a repeat would have filled it.
         repeats = any(each.kind == "repeat" for each in stage.walk())
         if repeats and (found.error or (found.is_whole and not found.records)):
             limit = 2 * found.records + 4 * (stage.batch_size or _USUAL_BATCH)
-            again = self.scan(stage, self.light, limit, patience=0)
+            again = self.scan(stage, self.in_any_order, limit, patience=0)
             found = again if again.records or again.error else found
         shuffles = (s for s in stage.lineage() if s.kind == "shuffle" and is_quick_to_fill(s))
         found.is_fair = found.is_whole or any(
@@ -195,7 +195,7 @@ class Probe:
             numbers = light_map(dataset.take(limit).enumerate(1), lambda pair: pair[0])
             return numbers.batch(1 if stage.batched or limit < 64 else 16)
 
-        reading = self.read(stage, positions, self.light, limit=math.inf)
+        reading = self.read(stage, positions, self.in_any_order, limit=math.inf)
         count = int(reading.elements[-1][-1]) if reading.elements else 0
         return count, "limit" if count == limit else reading.end
 
@@ -246,7 +246,7 @@ class Probe:
 
     # Edits: each gives a dataset to stand in for a stage of a copy, or None to leave it as it is.
 
-    def plain(self, stage: Stage, inputs: list[Dataset]) -> Dataset:
+    def unedited(self, stage: Stage, inputs: list[Dataset]) -> Dataset:
         """An unedited copy of one stage, for an edit to build on."""
         return Copier(self.seeds, serial=True).plain(stage, inputs)
 
@@ -264,7 +264,7 @@ class Probe:
         constant = repeat.inputs[0].kind == "from_tensors"
         return bool(zips) and (constant or not zips[0].endless)
 
-    def light(self, stage: Stage, inputs: list[Dataset]) -> Dataset | None:
+    def in_any_order(self, stage: Stage, inputs: list[Dataset]) -> Dataset | None:
         """An edit for when order does not matter: no caches, and no large buffers."""
         if stage.kind == "shuffle":
             return self.seeds.shuffle(stage, inputs[0], MOST_BUFFERED)
@@ -272,7 +272,7 @@ class Probe:
             return inputs[0]
         return None
 
-    def quick(self, last: Stage, in_order: bool = False) -> Edit:
+    def quick_pass(self, last: Stage, in_order: bool = False) -> Edit:
         """An edit that gives the very records of one pass over `last`, without a slow start.
 
         With `in_order` they come unshuffled, as far as that leaves them the same records.

@@ -10,7 +10,7 @@ from .findings import Finding
 from .probe import Probe
 
 
-class Example:
+class CodeExample:
     """Two small programs. The tests run them, and findings and the docs show them."""
 
     def __init__(self, title: str, *, wrong: str, right: str) -> None:
@@ -27,7 +27,7 @@ class Evidence:
     fix: str
     maybe_meant: bool = False  # which turns a mistake into advice
     section: Section | None = None  # where this case is taught, if not where the rule is
-    example: Example | None = None  # one of the rule's others, if it fits this case better
+    example: CodeExample | None = None  # one of the rule's others, if it fits this case better
 
 
 Check = Callable[[Probe], Iterator[Evidence]]
@@ -40,7 +40,7 @@ class Rule:
     code: str
     severity: str
     section: Section
-    examples: tuple[Example, ...]
+    examples: tuple[CodeExample, ...]
     check: Check
 
     def findings(self, probe: Probe) -> Iterator[Finding]:
@@ -68,11 +68,11 @@ def rule(
     *,
     wrong: str,
     right: str,
-    others: Sequence[Example] = (),
+    others: Sequence[CodeExample] = (),
 ) -> Callable[[Check], Rule]:
     """Make a rule of a check, whose docstring becomes its entry in docs/findings.md.
 
     The docstring's first paragraph says what harm is done, and the rest when that is reported.
     """
-    examples = Example("An example", wrong=wrong, right=right), *others
+    examples = CodeExample("An example", wrong=wrong, right=right), *others
     return lambda check: Rule(code, severity, section, examples, check)

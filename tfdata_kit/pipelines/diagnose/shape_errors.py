@@ -6,12 +6,12 @@ from . import fixes
 from .contents import PartSummary, part_title
 from .origins import find_origin
 from .probe import Probe
-from .rule import Evidence, Example
+from .rule import CodeExample, Evidence
 
 _PADDING = Section("10_wide_tables", "Padding")
 _SHAPES = Section("14_training", "Shapes that get lost")
 USUAL = 0.9  # the share of records with one shape, from which the others look like faults
-UNEVEN_LISTS = Example(
+UNEVEN_LISTS = CodeExample(
     "Lists of many lengths",
     wrong="""
         dataset = tf.data.Dataset.from_tensor_slices(["so good", "not good at all"])
@@ -24,7 +24,7 @@ UNEVEN_LISTS = Example(
         dataset = dataset.padded_batch(2)
     """,
 )
-UNEVEN_IMAGES = Example(
+UNEVEN_IMAGES = CodeExample(
     "A grey image among colour ones",
     wrong="""
         def decode(data):
@@ -51,7 +51,7 @@ UNEVEN_IMAGES = Example(
 
 def explain_shapes(probe: Probe, batch: Stage) -> Evidence | None:
     before = batch.inputs[0]
-    contents = probe.scan(before, probe.quick(before, in_order=True))
+    contents = probe.scan(before, probe.quick_pass(before, in_order=True))
     uneven = {name: part for name, part in contents.parts.items() if len(part.shapes) > 1}
     if not uneven or before.batched:
         return None

@@ -12,7 +12,7 @@ from ..stages import Stage
 from . import fixes
 from .origins import BOM, Origin, file_names, find_line
 from .probe import Probe
-from .rule import Evidence, Example
+from .rule import CodeExample, Evidence
 
 _CELLS = Section("02_csv", "From fields to an example")
 _GAPS = Section("02_csv", "Trap: defaults make up data")
@@ -23,7 +23,7 @@ _BAD_VALUE = re.compile(
 )
 _FIELD_COUNT = re.compile(r"Expect (?P<expected>\d+) fields but have (?P<found>\d+|more)")
 _SEPARATORS = ",;\t|"
-BAD_LINE = Example(
+BAD_LINE = CodeExample(
     "A line that does not parse",
     wrong="""
         def parse(line):

@@ -226,7 +226,7 @@ def _stuck(probe: Probe, last: Stage, whose: str) -> Evidence | None:
         drops = stage.kind in ("filter", "ignore_errors")
         if not (ended or drops) or stage.kind in _HARMLESS - {"take", "skip"}:
             continue
-        found = probe.scan(stage, probe.quick(stage), records=1, patience=0)
+        found = probe.scan(stage, probe.quick_pass(stage), records=1, patience=0)
         if found.records or (stage.endless and stage.kind == "batch"):
             continue
         hangs = drops and stage.endless

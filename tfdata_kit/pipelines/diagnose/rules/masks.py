@@ -14,7 +14,7 @@ from ...stages import Stage
 from .. import fixes
 from ..contents import SampledRecord
 from ..probe import Probe
-from ..rule import Evidence, Example, rule
+from ..rule import CodeExample, Evidence, rule
 
 TRIALS = 32
 MOST_IDS = 64  # different values in one mask
@@ -27,7 +27,7 @@ _TURNS: list[Callable[[np.ndarray], np.ndarray]] = [
     *(lambda a: np.rot90(a, 2), lambda a: np.rot90(a, 3), lambda a: np.rot90(a, 2).T),
 ]
 _RESIZING = Section("17_masks_and_boxes", "Trap: resizing a mask like a picture")
-_BLENDED = Example(
+_BLENDED = CodeExample(
     "Class ids resized bilinearly",
     wrong="""
         def resize(image, mask):
@@ -130,7 +130,7 @@ def _could_be_ids(values: np.ndarray) -> bool:
 
 
 def _first_records(probe: Probe, stage: Stage) -> list[SampledRecord]:
-    return probe.scan(stage, probe.quick(stage), TRIALS).sample
+    return probe.scan(stage, probe.quick_pass(stage), TRIALS).sample
 
 
 def _blended_ids(probe: Probe, last: Stage) -> Iterator[Evidence]:
@@ -220,13 +220,13 @@ def _trials(
 
     That is the start's own at `position`, or the one that is `given`.
     """
-    in_order = probe.quick(end, in_order=True)
+    in_order = probe.quick_pass(end, in_order=True)
 
     def edit(stage: Stage, inputs: list[Dataset]) -> Dataset | None:
         edited = in_order(stage, inputs)
         if stage not in starts:
             return edited
-        whole = probe.plain(stage, inputs) if edited is None else edited
+        whole = probe.unedited(stage, inputs) if edited is None else edited
         whole = whole if given is None else given
         return whole.skip(position).take(1).cache().repeat(TRIALS**2)
 
@@ -248,7 +248,7 @@ def _pattern_trials(
     probe: Probe, start: Stage, end: Stage, names: tuple[str, str], ids: np.ndarray
 ) -> tuple[int, int]:
     """Paint one pattern on an image and its mask, and count the trials in which they part."""
-    elements = probe.read(start, lambda dataset: dataset, probe.quick(start), limit=1).elements
+    elements = probe.read(start, lambda dataset: dataset, probe.quick_pass(start), limit=1).elements
     is_noisy = any("Normal" in op for stage in end.after(start) for op in stage.code.ops)
     for cells in (12, 60) if elements else ():  # a small crop needs a finer pattern
         painted = Dataset.from_tensors(_painted(elements[0], start.batched, names, ids, cells))

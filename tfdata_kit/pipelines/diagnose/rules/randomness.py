@@ -10,7 +10,7 @@ from ...lessons import Section
 from ...stages import CACHES, EXPANDS, Stage
 from .. import fixes
 from ..probe import Probe
-from ..rule import Evidence, Example, rule
+from ..rule import CodeExample, Evidence, rule
 from .caches import move_cache
 from .order import shuffles_files
 
@@ -27,7 +27,7 @@ _DRAWS = {
     "choice": "tf.random.shuffle(choices)[0]",
     "shuffle permutation": "tf.random.shuffle(values)",
 }
-_CACHED_ORDER = Example(
+_CACHED_ORDER = CodeExample(
     "A cached shuffle",
     wrong="""
         dataset = tf.data.Dataset.from_tensor_slices((images, labels))
@@ -40,7 +40,7 @@ _CACHED_ORDER = Example(
         dataset = dataset.shuffle(1000)
     """,
 )
-_PYTHON_DRAW = Example(
+_PYTHON_DRAW = CodeExample(
     "NumPy's random numbers in a map",
     wrong="""
         def shift(image, low=-3, high=4):
@@ -138,7 +138,7 @@ def _cached_order(probe: Probe, shuffle: Stage, cache: Stage) -> Evidence | None
     reordered = any(s.reshuffles for s in later)
     what = "every batch has the same members" if reordered else "the order is the same"
     seen = f"stores the output of {shuffle}, so {what} in every epoch."
-    if passes := probe.two_epochs(cache.inputs[0], SAMPLE, probe.light):
+    if passes := probe.two_epochs(cache.inputs[0], SAMPLE, probe.in_any_order):
         if passes[0] == passes[1]:
             return None
         moved = sum(a != b for a, b in zip(*passes, strict=False))
@@ -162,10 +162,10 @@ def _cached_map(probe: Probe, stage: Stage, cache: Stage) -> Evidence | None:
 
     def same_input(each: Stage, inputs: list[Dataset]) -> Dataset | None:
         if each is stage.inputs[0]:
-            light = probe.light(each, inputs)
-            whole = probe.plain(each, inputs) if light is None else light
+            edited = probe.in_any_order(each, inputs)
+            whole = probe.unedited(each, inputs) if edited is None else edited
             return whole.take(SAMPLE // 2).cache()
-        return probe.light(each, inputs)
+        return probe.in_any_order(each, inputs)
 
     passes = probe.two_epochs(stage, SAMPLE, same_input, restart=False) if stage.inputs else None
     changed = sum(a != b for a, b in zip(*passes, strict=False)) if passes else 0
@@ -197,7 +197,7 @@ def _repeating_map(probe: Probe, stage: Stage) -> Iterator[Evidence]:
             return inputs[0]
         opens = not each.inputs or each.expands
         supplies_seeds = each.kind in ("counter", "random", "range") and each not in before.trunk()
-        return probe.plain(each, inputs).take(SAMPLE) if opens and not supplies_seeds else None
+        return probe.unedited(each, inputs).take(SAMPLE) if opens and not supplies_seeds else None
 
     def same(each: Stage) -> int:
         """How many records two epochs of a stage have, if they are alike, or else 0."""
@@ -281,8 +281,8 @@ def _varies(probe: Probe, stage: Stage) -> bool:
 
     def one_element(each: Stage, inputs: list[Dataset]) -> Dataset | None:
         if each is stage.inputs[0]:
-            return probe.plain(each, inputs).take(1).cache().repeat(SAMPLE)
-        return probe.light(each, inputs)
+            return probe.unedited(each, inputs).take(1).cache().repeat(SAMPLE)
+        return probe.in_any_order(each, inputs)
 
     passes = probe.two_epochs(stage, SAMPLE, one_element)
     return bool(passes and any(result != passes[0][0] for result in passes[0]))

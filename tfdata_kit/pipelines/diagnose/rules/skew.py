@@ -19,7 +19,7 @@ from ...stages import MIXERS, Stage, describe_spec
 from .. import fixes
 from ..contents import Contents, is_image, part_title
 from ..probe import Probe
-from ..rule import Evidence, Example, rule
+from ..rule import CodeExample, Evidence, rule
 from .batching import second_batch
 from .labels import class_labels, shuffle_before_split
 from .splits import SPLITS
@@ -35,7 +35,7 @@ _CONVERSIONS = {
     (_TINY, _UNIT): "{} * 255",
     (_UNIT, _SIGNED): "{} * 2 - 1",
 }
-_SORTED_CUT = Example(
+_SORTED_CUT = CodeExample(
     "Sorted data, cut in two",
     wrong="""
         by_class = np.argsort(labels)

@@ -73,7 +73,7 @@ def _first_record(probe: Probe, stage: Stage) -> str:
     mixers = [s for s in stage.walk() if s.reshuffles or s.kind == "shuffle"]
     if any(s.kind != "shuffle" or order_counts(s, stage) for s in mixers):
         return ""
-    parts = _spoilt(probe.scan(stage, probe.quick(stage, in_order=True))).values()
+    parts = _spoilt(probe.scan(stage, probe.quick_pass(stage, in_order=True))).values()
     positions = [part.first_not_finite or 0 for part in parts]
     return f", beginning with {find_origin(probe, stage, min(positions))}" if positions else ""
 
