@@ -6,6 +6,12 @@ import pytest
 from tfdata_kit.datasets.request import Request
 
 
+def plain_rows(values):
+    if isinstance(values, np.ndarray) and values.ndim > 1:
+        return values.tolist()
+    return [np.asarray(row, object).tolist() for row in values]
+
+
 class Read(dict):
     """A source's columns as plain lists, read as `kit.load` reads them but with no dataset built.
 
@@ -24,7 +30,7 @@ class Read(dict):
         self.records, self.skipped = rows.records, request.log.skipped
         for block in rows.blocks():
             for name, values in block.items():
-                self.setdefault(name, []).extend(np.asarray(row, object).tolist() for row in values)
+                self.setdefault(name, []).extend(plain_rows(values))
 
 
 @pytest.fixture(scope="session")

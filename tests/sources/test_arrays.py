@@ -2,6 +2,7 @@ import gzip
 import struct
 
 import numpy as np
+import polars as pl
 import pytest
 
 from tfdata_kit import KitError
@@ -147,3 +148,14 @@ def test_nothing_is_unpickled(read, tmp_path, pixels, key):
     with pytest.raises(KitError, match="never loaded"):
         read(tmp_path / "a.npz")
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("shape", [(20, 0), (20, 0, 8)], ids=["vectors", "images"])
+def test_an_array_whose_rows_are_empty_is_refused(read, tmp_path, pixels, shape):
+    empty = np.zeros(shape, np.uint8)
+    np.savez(tmp_path / "alone.npz", x=empty)
+    np.savez(tmp_path / "beside.npz", x=pixels, extra=empty)
+    frame = pl.DataFrame({"x": pl.Series([[]] * 20, dtype=pl.Array(pl.UInt8, 0))})
+    for source in tmp_path / "alone.npz", tmp_path / "beside.npz", {"x": empty}, frame:
+        with pytest.raises(KitError, match=r"shape \(20, 0.*rows are empty"):
+            read(source)

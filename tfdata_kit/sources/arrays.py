@@ -60,6 +60,11 @@ def array_kind(dims: tuple[int, ...], dtype: np.dtype) -> Arrays:
     return Arrays(dims[1:], "uint8" if dtype in (np.uint8, np.bool_) else "int64")
 
 
+def require_values(where: str, dims: tuple[int, ...]) -> None:
+    if 0 in dims[1:]:
+        raise KitError(f"{where} holds an array of shape {dims}, whose rows are empty. Remove it.")
+
+
 def flat_rows(array: np.ndarray) -> pl.Series:
     """A column with each row's values end to end, in a type and byte order that Polars takes."""
     dtype = array.dtype.newbyteorder("=")
@@ -103,6 +108,7 @@ class ArrayTable(Table):
         self, path: Path, stored: StoredArray, kinds: dict[str, Kind], beside: dict[str, pl.Series]
     ) -> None:
         """The first of `kinds` is for `stored`, and the others are for the columns `beside` it."""
+        require_values(str(path), stored.dims)
         self.name, self.kinds = str(path), kinds
         self._stored, self._beside = stored, beside
         self.other_names: list[str] = []  # such as that of the array which became "label"

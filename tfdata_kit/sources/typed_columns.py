@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from ..errors import KitError
-from .arrays import array_kind, flat_rows, flat_values, pixels_kind
+from .arrays import array_kind, flat_rows, flat_values, pixels_kind, require_values
 from .options import Options
 from .tables import Cells, Kind
 
@@ -53,10 +53,9 @@ def _typed(column: pl.Series, options: Options) -> TypedColumn:
         while inner == pl.Array:
             inner = inner.inner
         if inner.is_numeric() and not inner.is_decimal():
-            flat = column.reshape((len(column), math.prod(dtype.shape)))
             number_type = pl.Series([], dtype=inner).to_numpy().dtype
-            dims = (len(column), *dtype.shape)
-            return flat, _kind_of_array(column.name, dims, number_type, options)
+            kind = _kind_of_array(column.name, (len(column), *dtype.shape), number_type, options)
+            return column.reshape((len(column), math.prod(dtype.shape))), kind
         column = column.arr.to_list()  # an array of anything but numbers is read as a list
         dtype = pl.List(dtype.inner)
     if dtype != pl.List:
@@ -82,6 +81,7 @@ def _stored_type(dtype: Any) -> tuple[Any, bool]:
 
 
 def _kind_of_array(name: str, dims: tuple[int, ...], dtype: np.dtype, options: Options) -> Kind:
+    require_values(repr(name), dims)
     if options.image_shape and math.prod(dims[1:]) == math.prod(options.image_shape):
         return pixels_kind(repr(name), dims, dtype, options)
     return array_kind(dims, dtype)
@@ -126,7 +126,8 @@ def array_column(name: str, values: Any, options: Options) -> TypedColumn:
         raise KitError(f"Expected {name!r} to be an array with a value for each row.")
     if array.dtype.kind in "biuf" and not np.ma.is_masked(values):
         if array.ndim > 1:
-            return flat_rows(array), _kind_of_array(name, array.shape, array.dtype, options)
+            kind = _kind_of_array(name, array.shape, array.dtype, options)
+            return flat_rows(array), kind
         return _typed(flat_values(array).alias(name), options)
     if array.dtype.kind in "mM":  # dates and durations
         values = array.astype(str)

@@ -10,7 +10,7 @@ from tfdata_kit import KitError
 
 @pytest.fixture(scope="module")
 def digits():
-    return pd.read_csv(kit.sample("val.csv"), nrows=120)
+    return pd.read_csv(kit.sample("val.csv"), nrows=120).copy()  # one block, not one a column
 
 
 def last(table):
