@@ -7,8 +7,10 @@ import pytest
 import tfdata_kit as kit
 from tfdata_kit.cli import main
 
+QUICK = {"help": ["--help"], "inspect": ["inspect", str(kit.sample("val.tfrecords"))]}
 
-@pytest.mark.parametrize("words", [["--help"], ["inspect", str(kit.sample("val.tfrecords"))]])
+
+@pytest.mark.parametrize("words", QUICK.values(), ids=QUICK)
 def test_quick_commands_load_no_tensorflow(words):
     script = "import sys; sys.modules['tensorflow'] = None; from tfdata_kit.cli import main; "
     run = subprocess.run(

@@ -35,7 +35,7 @@ _MODULES = {
     "course.checks": ["check"],
     "course.progress": ["progress"],
     "course.runs.recording": ["record"],
-    "widgets.browser": ["browse"],
+    "widgets.browse": ["browse"],
     "widgets.stepper": ["trace"],
     "widgets.slider": ["slider"],
 }

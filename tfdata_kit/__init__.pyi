@@ -26,6 +26,6 @@ from .records.explain import explain as explain
 from .records.survey import inspect as inspect
 from .samples import sample as sample
 from .scratch_folder import scratch as scratch
-from .widgets.browser import browse as browse
+from .widgets.browse import browse as browse
 from .widgets.slider import slider as slider
 from .widgets.stepper import trace as trace

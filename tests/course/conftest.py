@@ -1,6 +1,9 @@
 import nbformat
 import pytest
 
+from tfdata_kit import KitError
+from tfdata_kit.cli import main
+
 
 @pytest.fixture(scope="session")
 def write_notebook():
@@ -22,3 +25,31 @@ def write_notebook():
         return path
 
     return write
+
+
+@pytest.fixture
+def command(capsys):
+    """Run `tfdata-kit` and return the lines that it prints. Its refusal is raised."""
+
+    def run(*words):
+        code = main([str(word) for word in words])
+        printed = capsys.readouterr()
+        if code != 0:
+            raise KitError(printed.err)
+        return printed.out.splitlines()
+
+    return run
+
+
+@pytest.fixture
+def handout(command):
+    """Run `tfdata-kit handout` and return the files that it lists, which must be all it wrote."""
+
+    def run(folder, *words):
+        _summary, *lines = command("handout", folder, *words)
+        listed = {line.strip() for line in lines}
+        files = (path for path in folder.rglob("*") if path.is_file())
+        assert listed == {path.relative_to(folder).as_posix() for path in files}
+        return listed
+
+    return run

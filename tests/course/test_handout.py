@@ -3,7 +3,7 @@ import pytest
 
 from tfdata_kit import KitError
 from tfdata_kit.cli import main
-from tfdata_kit.course.handout import copy_course, handout
+from tfdata_kit.course.handout import copy_course
 from tfdata_kit.course.notebooks import bundled, read
 from tfdata_kit.course.student_version import student_version
 
@@ -37,10 +37,10 @@ def test_nothing_secret_survives(tmp_path, write_notebook):
         namespace["f"](1)
 
 
-def test_handing_out_over_the_original_is_refused(tmp_path, write_notebook):
+def test_handing_out_over_the_original_is_refused(handout, tmp_path, write_notebook):
     path = write_notebook(tmp_path / "lab.ipynb", SOLVED)
     with pytest.raises(KitError, match="holds solutions"):
-        handout(tmp_path, [path])
+        handout(tmp_path, path)
 
 
 @pytest.mark.parametrize(
@@ -53,12 +53,14 @@ def test_handing_out_over_the_original_is_refused(tmp_path, write_notebook):
         pytest.param("### BEGIN HIDDEN CHECKS", id="other words"),
     ],
 )
-def test_a_folder_with_any_kind_of_solution_is_no_handout(tmp_path, write_notebook, secret):
+def test_a_folder_with_any_kind_of_solution_is_no_handout(
+    handout, tmp_path, write_notebook, secret
+):
     path = write_notebook(tmp_path / "lab.ipynb", SOLVED)
     (tmp_path / "out").mkdir()
     write_notebook(tmp_path / "out/lab.ipynb", secret)
     with pytest.raises(KitError, match="holds solutions"):
-        handout(tmp_path / "out", [path])
+        handout(tmp_path / "out", path)
 
 
 def test_the_course_is_completed_but_never_overwritten(tmp_path):
@@ -71,14 +73,14 @@ def test_the_course_is_completed_but_never_overwritten(tmp_path):
     assert (tmp_path / "01_first_pipeline.ipynb").read_text() == "my work"
 
 
-def test_a_class_handout_has_no_solutions_folder(tmp_path):
-    written = [path for path in handout(tmp_path).written if path.suffix == ".ipynb"]
+def test_a_class_handout_has_no_solutions_folder(handout, tmp_path):
+    written = [tmp_path / name for name in handout(tmp_path) if name.endswith(".ipynb")]
     assert len(written) == len(bundled())
     assert not any("SOLUTION" in path.read_text() for path in written)
 
 
-def test_a_lab_handed_out_alone_has_no_dead_link(tmp_path):
-    handout(tmp_path, ["lab1", "04"])
+def test_a_lab_handed_out_alone_has_no_dead_link(handout, tmp_path):
+    handout(tmp_path, "lab1", "04")
     prose = read(tmp_path / "lab1_migration.ipynb").cells[0].source
     assert "lessons [4](04_one_shot_and_initializable.ipynb) and 5." in prose
 

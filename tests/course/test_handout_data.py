@@ -3,7 +3,6 @@
 import pytest
 
 from tfdata_kit import KitError
-from tfdata_kit.course.handout import handout
 
 FILES = ["test.csv", "hidden_test.csv", "data/a.csv", "data/answer_key.txt", "data/hidden/c1.csv"]
 FILES += ["tools.py", "my_answer.py", "told.txt", "unused.txt", "old/test.csv", "data/.secret"]
@@ -11,16 +10,15 @@ HIDDEN = "### BEGIN HIDDEN TESTS\nopen('hidden_test.csv')\n### END HIDDEN TESTS"
 
 
 @pytest.fixture
-def hand_out(tmp_path, write_notebook):
+def hand_out(handout, tmp_path, write_notebook):
     for name in FILES:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(name)
     write_notebook(tmp_path / "data/old.ipynb", "answer = 1")
 
-    def copied(*cells, **options):
-        path = write_notebook(tmp_path / "lab.ipynb", *cells, HIDDEN)
-        written = handout(tmp_path / "out", [path], **options).written
-        return {one.relative_to(tmp_path / "out").as_posix() for one in written} - {"lab.ipynb"}
+    def copied(cell, *options):
+        path = write_notebook(tmp_path / "lab.ipynb", cell, HIDDEN)
+        return handout(tmp_path / "out", path, *options) - {"lab.ipynb"}
 
     return copied
 
@@ -60,7 +58,7 @@ def test_anything_else_needs_the_instructors_word(hand_out, tmp_path, cell):
     with pytest.raises(KitError, match="lab.ipynb, cell 1 uses .* --data PATH"):
         hand_out(cell)
     assert not (tmp_path / "out").exists()
-    assert hand_out(cell, no_other_data=True) == set()
+    assert hand_out(cell, "--no-other-data") == set()
 
 
 ASKED = {
@@ -72,13 +70,13 @@ ASKED = {
 
 @pytest.mark.parametrize(("path", "files"), ASKED.values(), ids=ASKED)
 def test_data_names_what_students_get(hand_out, path, files):
-    assert hand_out("DATA = 'data'", data=[path]) == files
+    assert hand_out("DATA = 'data'", "--data", path) == files
 
 
 @pytest.mark.parametrize("path", ["dta", "data/old.ipynb", ".."], ids=["typo", "notebook", "above"])
 def test_data_that_means_nothing_is_refused(hand_out, path):
     with pytest.raises(KitError, match="means no data file"):
-        hand_out("1", data=[path])
+        hand_out("1", "--data", path)
 
 
 def test_a_module_with_solutions_is_refused(hand_out, tmp_path):

@@ -4,13 +4,16 @@ import nbformat
 import pytest
 
 from tfdata_kit import KitError
-from tfdata_kit.course.handout import handout
 from tfdata_kit.course.notebooks import read
 
 
-def handed_out(path):
-    handout(path.parent / "out", [path])
-    return read(path.parent / "out" / path.name)
+@pytest.fixture
+def handed_out(handout):
+    def student_version(path):
+        handout(path.parent / "out", path)
+        return read(path.parent / "out" / path.name)
+
+    return student_version
 
 
 UNDERSTOOD = {
@@ -30,7 +33,7 @@ UNDERSTOOD = {
 
 
 @pytest.mark.parametrize("source", UNDERSTOOD.values(), ids=UNDERSTOOD)
-def test_every_form_of_marker_hides_what_it_marks(tmp_path, write_notebook, source):
+def test_every_form_of_marker_hides_what_it_marks(handed_out, tmp_path, write_notebook, source):
     student = handed_out(write_notebook(tmp_path / "lab.ipynb", source + "\npublic"))
     assert "SECRET" not in nbformat.writes(student)
     assert student.cells[0].source.endswith("public")
@@ -61,14 +64,16 @@ REFUSED = {
 
 
 @pytest.mark.parametrize(("source", "line"), REFUSED.values(), ids=REFUSED)
-def test_anything_else_like_a_marker_stops_the_handout(tmp_path, write_notebook, source, line):
+def test_anything_else_like_a_marker_stops_the_handout(
+    handed_out, tmp_path, write_notebook, source, line
+):
     path = write_notebook(tmp_path / "lab.ipynb", "1", source)
     with pytest.raises(KitError, match=f"lab.ipynb, cell 2, line {line}"):
         handed_out(path)
     assert not (tmp_path / "out").exists()
 
 
-def test_ordinary_words_are_no_markers(tmp_path, write_notebook):
+def test_ordinary_words_are_no_markers(handed_out, tmp_path, write_notebook):
     cells = [
         "md:## Solution\nAt the end, solutions will be posted. Begin with the hidden layer.",
         "end = solution = 0  # Start your answer here\n# at the end of a hidden layer",
@@ -77,7 +82,7 @@ def test_ordinary_words_are_no_markers(tmp_path, write_notebook):
     assert [cell.source for cell in student.cells] == [text.removeprefix("md:") for text in cells]
 
 
-def test_an_answer_cell_with_hidden_tests_is_blanked_whole(tmp_path, write_notebook):
+def test_an_answer_cell_with_hidden_tests_is_blanked_whole(handed_out, tmp_path, write_notebook):
     source = "x = SECRET\n### BEGIN HIDDEN TESTS\nSECRET\n### END HIDDEN TESTS\ny = SECRET"
     notebook = read(write_notebook(tmp_path / "lab.ipynb", source))
     notebook.cells[0].metadata.nbgrader = {"solution": True}

@@ -9,9 +9,7 @@ import nbformat
 import pytest
 
 from tfdata_kit import KitError
-from tfdata_kit.course import handout as handout_module
-from tfdata_kit.course import notebooks
-from tfdata_kit.course.handout import copy_course, handout
+from tfdata_kit.course.handout import copy_course
 from tfdata_kit.course.notebooks import read
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
@@ -28,25 +26,27 @@ def course(tmp_path, write_notebook, monkeypatch):
     (home / "figures").mkdir()
     for name in "a", "b", "answer":
         (home / f"figures/{name}.svg").write_text(SVG)
-    for module in notebooks, handout_module:
-        monkeypatch.setattr(module, "NOTEBOOKS", home)
+    for module in "notebooks", "handout":
+        monkeypatch.setattr(f"tfdata_kit.course.{module}.NOTEBOOKS", home)
 
 
-def pictures(done):
-    return {p.relative_to(done.folder).as_posix() for p in done.written if p.suffix == ".svg"}
+def pictures(names):
+    return {name for name in names if name.endswith(".svg")}
 
 
-def test_the_course_takes_its_pictures_along(course, tmp_path):
+def test_the_course_takes_its_pictures_along(handout, course, tmp_path):
     shown = {"figures/a.svg", "figures/b.svg"}
     assert pictures(handout(tmp_path / "all")) == shown
     worked = {f"solutions/figures/{name}.svg" for name in ("a", "b", "answer")}
-    assert pictures(copy_course(tmp_path / "mine")) == shown | worked
-    assert pictures(handout(tmp_path / "one", ["lab1"])) == {"figures/b.svg"}
+    mine = tmp_path / "mine"
+    copied = [path.relative_to(mine).as_posix() for path in copy_course(mine).written]
+    assert pictures(copied) == shown | worked
+    assert pictures(handout(tmp_path / "one", "lab1")) == {"figures/b.svg"}
     assert "src='figures/b.svg'" in read(tmp_path / "one/lab1_b.ipynb").cells[0].source
 
 
-def test_diagrams_become_outputs_since_colab_shows_no_svg_in_prose(course, tmp_path):
-    assert pictures(handout(tmp_path / "out", install="tfdata-kit")) == set()
+def test_diagrams_become_outputs_since_colab_shows_no_svg_in_prose(handout, course, tmp_path):
+    assert pictures(handout(tmp_path / "out", "--install", "tfdata-kit")) == set()
     lesson = read(tmp_path / "out/01_a.ipynb")
     nbformat.validate(lesson)
     _, before, diagram, after, _ = lesson.cells
@@ -58,14 +58,14 @@ def test_diagrams_become_outputs_since_colab_shows_no_svg_in_prose(course, tmp_p
     assert diagram.outputs[0].data["text/plain"] == 'x > "y"'
 
 
-def test_a_private_lab_runs_with_no_file_beside_it(tmp_path, write_notebook, monkeypatch):
+def test_a_private_lab_runs_with_no_file_beside_it(handout, tmp_path, write_notebook, monkeypatch):
     (tmp_path / "data").mkdir()
     (tmp_path / "data/zoë.txt").write_text("7")
     (tmp_path / "photo.png").write_bytes(b"PNG")
     prose = "md:![A photo](photo.png) and [the notes](notes.ipynb)"
     lab = write_notebook(tmp_path / "lab.ipynb", prose, "number = open('data/zoë.txt').read()")
     requirement = "tfdata-kit>=0.2; python_version > '3' \"\nraise SystemExit"
-    assert len(handout(tmp_path / "out", [lab], install=requirement).written) == 1
+    assert len(handout(tmp_path / "out", lab, "--install", requirement)) == 1
 
     cells = read(tmp_path / "out/lab.ipynb").cells
     assert cells[2].source == "![A photo](data:image/png;base64,UE5H) and the notes"
@@ -80,8 +80,29 @@ def test_a_private_lab_runs_with_no_file_beside_it(tmp_path, write_notebook, mon
     assert commands[0][1:] == ["-m", "pip", "install", "--quiet", requirement]
 
 
-def test_too_much_data_is_refused(tmp_path, write_notebook):
+def test_too_much_data_is_refused(handout, tmp_path, write_notebook):
     (tmp_path / "big.bin").write_bytes(os.urandom(11 * 2**20))
     lab = write_notebook(tmp_path / "lab.ipynb", "open('big.bin')")
     with pytest.raises(KitError, match="big.bin.* over 10 MB"):
-        handout(tmp_path / "out", [lab], install="tfdata-kit")
+        handout(tmp_path / "out", lab, "--install", "tfdata-kit")
+
+
+ATTACHMENTS = {
+    "plain": ("plot.png", "plot.png"),
+    "escaped in the link": ("my plot.png", "my%20plot.png"),
+    "escaped in both": ("my%20plot.png", "my%20plot.png"),
+}
+
+
+@pytest.mark.parametrize(("name", "link"), ATTACHMENTS.values(), ids=ATTACHMENTS)
+def test_a_pasted_picture_goes_along(handout, tmp_path, write_notebook, name, link):
+    lab = write_notebook(tmp_path / "lab.ipynb", f"md:![A plot](attachment:{link})")
+    notebook = read(lab)
+    notebook.cells[0].attachments = {name: {"image/png": "UE5H"}}
+    nbformat.write(notebook, lab)
+
+    handout(tmp_path / "plain", lab)
+    assert list(read(tmp_path / "plain/lab.ipynb").cells[0].attachments) == [name]
+    handout(tmp_path / "alone", lab, "--install", "tfdata-kit")
+    _install, prose = read(tmp_path / "alone/lab.ipynb").cells
+    assert prose.source == "![A plot](data:image/png;base64,UE5H)"

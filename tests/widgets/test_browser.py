@@ -11,7 +11,6 @@ from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
 import tfdata_kit as kit
-from tfdata_kit.widgets import pager, reader
 
 TABLE = np.loadtxt(kit.sample("val.csv"), delimiter=",", skiprows=1, max_rows=130, dtype=np.uint8)
 LABELS, IMAGES = TABLE[:, 0].astype(np.int64), TABLE[:, 1:].reshape(-1, 28, 28, 1)
@@ -28,6 +27,10 @@ def cells_of(browser):
     """The text of each row's cells, header first."""
     rows = re.findall(r"<tr>(.*?)</tr>", browser.sheet.value, re.DOTALL)
     return [[unescape(x) for x in re.findall(r">([^<]*)</t[dh]>", row)] for row in rows]
+
+
+def batching(size):
+    return f"batches of {size}" if size else "unbatched"
 
 
 def raw(image):
@@ -56,7 +59,7 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("batch_size", [None, 1, 10, 28, 784])
+@pytest.mark.parametrize("batch_size", [None, 1, 10, 28, 784], ids=batching)
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_a_digit_is_drawn_alike(form, batch_size, drawn):
     dataset = DIGITS.take(50).map(FORMS[form])
@@ -106,7 +109,7 @@ def test_paging_filtering_jumping_and_counting(drawn):
 
 
 def test_only_what_is_shown_is_read_and_a_vain_search_ends(monkeypatch):
-    monkeypatch.setattr(reader, "MOST_ITEMS", 200)
+    monkeypatch.setattr("tfdata_kit.widgets.item_reader.MOST_ITEMS", 200)
     counter = itertools.count()
     browser = kit.browse(((IMAGES[0], 0) for _ in counter), class_names=["<b>zero", "one"])
     assert next(counter) == 49  # a page, and one to tell that there is another
@@ -127,8 +130,8 @@ def test_an_error_appears_in_the_widget_after_the_good_examples():
 
 
 def test_a_dataset_that_never_yields_is_given_up(monkeypatch):
-    monkeypatch.setattr(reader, "PATIENCE_SECONDS", 0.05)
-    monkeypatch.setattr(pager, "PAGE_SECONDS", 0)
+    monkeypatch.setattr("tfdata_kit.widgets.item_reader.MOST_IDLE_SECONDS", 0.05)
+    monkeypatch.setattr("tfdata_kit.widgets.browser.PAGE_SECONDS", 0)
     assert "gave nothing" in repr(kit.browse(time.sleep(1) for _ in range(1)))
 
 
@@ -157,7 +160,7 @@ def test_a_negative_index_is_refused_in_words():
 
 
 def test_next_goes_on_from_a_page_that_time_cut_short(monkeypatch):
-    monkeypatch.setattr(pager, "PAGE_SECONDS", -1)
+    monkeypatch.setattr("tfdata_kit.widgets.browser.PAGE_SECONDS", -1)
     browser = kit.browse(DIGITS.batch(20))
     assert browser.shown == list(range(20))
     browser.next.click()
@@ -181,7 +184,7 @@ TEXTS = {
 }
 
 
-@pytest.mark.parametrize("batch_size", [None, 32], ids=["unbatched", "batched"])
+@pytest.mark.parametrize("batch_size", [None, 32], ids=batching)
 @pytest.mark.parametrize("form", TEXTS)
 def test_256_numbers_that_are_no_picture_are_listed(form, batch_size):
     dataset = tf.data.Dataset.from_tensor_slices(TEXTS[form])
@@ -192,7 +195,7 @@ def test_256_numbers_that_are_no_picture_are_listed(form, batch_size):
     assert "<img" not in browser.sheet.value + browser.detail.value
 
 
-@pytest.mark.parametrize("batch_size", [None, 13, 64, 100])
+@pytest.mark.parametrize("batch_size", [None, 13, 64, 100], ids=batching)
 def test_a_table_is_shown_as_rows(batch_size):
     columns = {"city": ["Zürich", "<b>北京"] * 60, "price": np.float32([1.1, np.nan] * 60)}
     dataset = tf.data.Dataset.from_tensor_slices(columns | {"label": [1, 0] * 60})
@@ -244,7 +247,7 @@ def test_detection_records_are_filtered_by_any_of_their_boxes(images_in):
 
 
 def test_large_arrays_are_kept_small_and_described_in_full(monkeypatch):
-    monkeypatch.setattr(reader, "MOST_BYTES", 20 * 2**20)
+    monkeypatch.setattr("tfdata_kit.widgets.item_reader.MOST_BYTES", 20 * 2**20)
     photo = np.zeros((3000, 2000, 3), np.uint8)
     photo[1, 1] = 77  # a pixel that the kept copy leaves out
     browser = kit.browse([(photo, n) for n in range(10)])

@@ -72,6 +72,7 @@ class JupyterLab:
     is_idle = f"{panel}?.sessionContext?.session?.kernel?.status == 'idle'"
     run_all = "void jupyterapp.commands.execute('notebook:run-all-cells')"
     save = "async () => { await jupyterapp.commands.execute('docmanager:save') }"
+    go_dark = "jupyterapp.commands.execute('apputils:change-theme', {theme: 'JupyterLab Dark'})"
     shut_down = f"{panel}.sessionContext.shutdown()"
 
 
@@ -215,6 +216,17 @@ def test_a_slider_redraws_pyplot_in_place(page):
 def test_a_trace_steps(page):
     live(page, 6).get_by_role("button", name="Step").click()
     expect(live(page, 6)).to_contain_text("range(4) yields #0")
+
+
+@pytest.mark.skipif(HAS_WIDGETS_7, reason="Notebook 6 has no dark theme")
+def test_captions_rows_and_details_are_light_in_the_dark_theme(page):
+    page.evaluate(JupyterLab.go_dark)
+    expect(page.locator("body")).to_have_attribute("data-jp-theme-light", "false")
+    caption = live(page, 2).locator(".kit-gallery img + div").first
+    detail = live(page, 1).locator(".kit-panel td").first
+    cell = live(page, 4).locator("td").first
+    for text in caption, detail, cell:
+        expect(text).to_have_css("color", re.compile(r"rgba?\(2\d\d, 2\d\d, 2\d\d"))
 
 
 @pytest.mark.skipif(HAS_WIDGETS_7, reason="only JupyterLab serves the course")

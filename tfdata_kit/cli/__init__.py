@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from itertools import takewhile
 
 from ..errors import KitError
 from . import course, data
@@ -30,21 +31,28 @@ def _write_utf8() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
+def _parse(words: list[str]) -> argparse.Namespace:
+    """All that follows the first flag of `lab` is JupyterLab's, and argparse would refuse it."""
+    asks_for_help = "-h" in words or "--help" in words
+    if words[:1] != ["lab"] or asks_for_help:
+        return _parser().parse_args(words)
+    ours = list(takewhile(lambda word: not word.startswith("-"), words))
+    arguments = _parser().parse_args(ours)
+    arguments.flags += words[len(ours) :]
+    return arguments
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit code."""
     _write_utf8()
-    words = list(sys.argv[1:] if argv is None else argv)
-    flags: list[str] = []
-    if words[:1] == ["lab"] and not {"-h", "--help"} & set(words):
-        first = next((i for i, word in enumerate(words) if word.startswith("-")), len(words))
-        words, flags = words[:first], words[first:]
-    arguments = _parser().parse_args(words)
-    if flags:
-        arguments.flags += flags
+    arguments = _parse(list(sys.argv[1:] if argv is None else argv))
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl+C
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
-        return int(bool(arguments.command(arguments)))
+        has_failed = arguments.command(arguments)
+        return 1 if has_failed else 0
     except BrokenPipeError:  # the reader of a pipe has had enough
+        # Otherwise Python would complain again as it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (KitError, OSError) as error:

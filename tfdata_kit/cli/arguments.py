@@ -9,10 +9,10 @@ Commands = argparse._SubParsersAction
 
 
 def add_command(
-    commands: Commands, function: Callable[[Arguments], Any], help: str
+    commands: Commands, name: str, function: Callable[[Arguments], bool | None], summary: str
 ) -> argparse.ArgumentParser:
-    """Add the command that `function` is named after. A true result exits with 1."""
-    parser = commands.add_parser(function.__name__.lstrip("_"), help=help, description=help)
+    """Add a command that calls `function`, which returns True to exit with 1."""
+    parser = commands.add_parser(name, help=summary, description=summary)
     parser.set_defaults(command=function)
     return parser
 

@@ -1,5 +1,6 @@
 """The commands for learners and instructors: lab, handout, grade and run."""
 
+from argparse import ArgumentParser
 from pathlib import Path
 
 from .arguments import Arguments, Commands, add_command, given, positive
@@ -32,13 +33,27 @@ def _run(arguments: Arguments) -> bool:
 
 
 def add_commands(commands: Commands) -> None:
-    option = add_command(
-        commands, _lab, "copy the course to a folder and open it in JupyterLab"
-    ).add_argument
+    summary = "copy the course to a folder and open it in JupyterLab"
+    _add_lab_options(add_command(commands, "lab", _lab, summary))
+
+    summary = "write student versions of notebooks"
+    _add_handout_options(add_command(commands, "handout", _handout, summary))
+
+    summary = "grade a class's submissions"
+    _add_grade_options(add_command(commands, "grade", _grade, summary))
+
+    summary = "run a notebook with parameters, once or as a sweep"
+    _add_run_options(add_command(commands, "run", _run, summary))
+
+
+def _add_lab_options(parser: ArgumentParser) -> None:
+    option = parser.add_argument
     option("folder", nargs="?", type=Path, default="tfdata-course", help="default: %(default)s")
     option("flags", nargs="*", help="passed on to JupyterLab, such as --port=9000")
 
-    option = add_command(commands, _handout, "write student versions of notebooks").add_argument
+
+def _add_handout_options(parser: ArgumentParser) -> None:
+    option = parser.add_argument
     option("folder", type=Path)
     option("notebooks", nargs="*", help="paths, or names such as 02 or lab1; default: the course")
     option(
@@ -59,7 +74,9 @@ def add_commands(commands: Commands) -> None:
         help="write notebooks that stand alone, and pip install this if the kit is missing",
     )
 
-    option = add_command(commands, _grade, "grade a class's submissions").add_argument
+
+def _add_grade_options(parser: ArgumentParser) -> None:
+    option = parser.add_argument
     option("notebook", help="the instructor's notebook: a path, or a name such as lab1")
     option("submissions", type=Path, help="a learning platform's zip, or a folder")
     option("-o", dest="out", type=Path, required=True, metavar="GRADES.CSV")
@@ -73,14 +90,15 @@ def add_commands(commands: Commands) -> None:
     option("--jobs", type=positive, help="submissions at a time; default: one a core, up to 4")
     option("--overwrite", action="store_true", help="replace an earlier sheet and its feedback")
 
-    run = add_command(commands, _run, "run a notebook with parameters, once or as a sweep")
-    option = run.add_argument
+
+def _add_run_options(parser: ArgumentParser) -> None:
+    option = parser.add_argument
     option("name", help="explore, benchmark, train, shard, a lesson such as 02, or a path")
     option("-o", dest="out", type=Path, required=True, metavar="FOLDER")
     option("-p", dest="parameters", nargs=2, action="append", metavar=("KEY", "VALUE"))
     option("--sweep", dest="sweeps", nargs=2, action="append", metavar=("KEY", "V1,V2"))
     option("--timeout", type=positive, metavar="SECONDS", help="for each run; default: 1800")
     option("--overwrite", action="store_true", help="replace earlier results in FOLDER")
-    goal = run.add_mutually_exclusive_group().add_argument
+    goal = parser.add_mutually_exclusive_group().add_argument
     goal("--highest", metavar="FIGURE", help="mark as best the run that records most of this")
     goal("--lowest", metavar="FIGURE", help="or least; default: guessed from names such as loss")

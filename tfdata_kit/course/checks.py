@@ -57,7 +57,10 @@ def full_name(task: str, part: str | None) -> str:
 def _is_cell(file: str) -> bool:
     """IPython keeps each cell's text in `linecache`, with no time of last change."""
     entry = linecache.cache.get(file, ())
-    return len(entry) == 4 and entry[1] is None and not file.startswith("<frozen")
+    if len(entry) != 4 or file.startswith("<frozen"):
+        return False
+    _size, changed_at, _lines, _path = entry
+    return changed_at is None
 
 
 def _lines_at_fault(error: BaseException, check: CodeType, cells: Mapping[str, str] | None) -> str:
@@ -88,6 +91,14 @@ def _belongs_to_check(frame: FrameType, function: Callable[[Expect], object]) ->
     return frame.f_code is own or is_inside
 
 
+def _own_message(error: BaseException) -> str:
+    """An error's message without its class's name, and without what TensorFlow wraps round it."""
+    text = without_noise(str(error))
+    if text.startswith("in user code"):  # from AutoGraph, whose last line is the original message
+        text = text.splitlines()[-1].strip()
+    return text.removeprefix(f"{type(error).__name__}:").strip()
+
+
 def judge(
     name: str, function: Callable[[Expect], object], cells: Mapping[str, str] | None = None
 ) -> Outcome:
@@ -100,10 +111,7 @@ def judge(
     except WrongAnswer as wrong:
         return Outcome(name, "wrong", str(wrong), wrong.picture)
     except (Exception, SystemExit) as error:
-        # AutoGraph wraps an error in a mapped function; the last line is the original message.
-        text = without_noise(str(error))
-        text = text.splitlines()[-1].strip() if text.startswith("in user code") else text
-        text = text.removeprefix(f"{type(error).__name__}:").strip()
+        text = _own_message(error)
         if type(error).__name__ == "NotImplementedError" and text in ("", "your code here"):
             return Outcome(name, "not attempted")
         innermost, _ = list(traceback.walk_tb(error.__traceback__))[-1]
@@ -135,6 +143,8 @@ def check(
 
     def run(function: Callable[[Expect], object]) -> None:
         outcome = judge(full_name(name, part), function)
-        display(outcome, *filter(None, [outcome.picture]))
+        display(outcome)
+        if outcome.picture:
+            display(outcome.picture)
 
     return run

@@ -1,17 +1,18 @@
 """What a check may ask of an answer. Each failure says what was expected and what came."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..elements import items, plain
+from ..elements import items_of, plain
 from ..errors import counted
 from ..pictures import Picture, show
 from ..time_limit import within
 
-PATIENCE_SECONDS = 30
+MOST_READING_SECONDS = 30
+_MOST_LISTED = 24  # values of an array that a message writes out
 
 
 class WrongAnswer(AssertionError):
@@ -23,6 +24,7 @@ class WrongAnswer(AssertionError):
 
 
 def _brief(value: Any) -> str:
+    """A value in a few words, for a message."""
     if value is None:
         return "None (is a `return` missing?)"
     if hasattr(value, "element_spec"):
@@ -33,7 +35,7 @@ def _brief(value: Any) -> str:
         return f"a tuple of {len(value)}"
     if hasattr(value, "numpy"):
         value = plain(value)
-    if isinstance(value, np.ndarray) and value.size > 24:
+    if isinstance(value, np.ndarray) and value.size > _MOST_LISTED:
         return f"an array of shape {value.shape}"
     if getattr(value, "dtype", None) == np.float32:
         value = np.asarray(value).astype(str).astype(float)  # the shortest digits that mean it
@@ -44,22 +46,37 @@ def _brief(value: Any) -> str:
 def _single(value: Any) -> str:
     """As `_brief`, for what stands where several values should."""
     text = _brief(value)
-    return f"the single value {text}" if text[-1:].isdigit() and " " not in text else text
+    is_number = text[-1:].isdigit() and " " not in text
+    return f"the single value {text}" if is_number else text
 
 
 def _kind(value: Any) -> str:
+    """Sparse, ragged or dense, as a message says it."""
     if hasattr(value, "dense_shape"):
         return "a SparseTensor"
     return "a RaggedTensor" if hasattr(value, "row_splits") else "dense"
 
 
 def _side_by_side(got: np.ndarray, want: np.ndarray) -> Picture | None:
+    """The two arrays drawn, if what is wanted is pictures and no small table of numbers."""
     rows = {}
     for title, array in ("expected", want), ("yours", got):
-        found = [item.pixels for item in items(array)[:8] if item.pixels is not None]
+        found = [item.pixels for item in items_of(array)[:8] if item.pixels is not None]
         if found and min(found[0].shape[:2]) >= 12:
             rows[title] = found
     return show(rows) if "expected" in rows else None
+
+
+def _as_array(answer: Any) -> np.ndarray | None:
+    """An answer as an array to compare. None if it is nothing of the kind."""
+    is_dataset = hasattr(answer, "take_while")
+    if answer is None or is_dataset or isinstance(answer, Mapping):
+        return None
+    try:
+        values = plain(answer)
+    except ValueError:  # parts of unequal shapes
+        return None
+    return np.array(values, dtype=object) if isinstance(values, list) else values
 
 
 def _compare_arrays(got: np.ndarray, want: np.ndarray, what: str, typed: bool) -> None:
@@ -67,7 +84,7 @@ def _compare_arrays(got: np.ndarray, want: np.ndarray, what: str, typed: bool) -
         return WrongAnswer(f"{what} {expected}", came, _side_by_side(got, want))
 
     if got.shape != want.shape:
-        if max(got.size, want.size) <= 24 and got.ndim == want.ndim:
+        if max(got.size, want.size) <= _MOST_LISTED and got.ndim == want.ndim:
             raise wrong(f"to be {_brief(want)}", _brief(got))
         raise wrong(f"to have shape {want.shape}", f"shape {got.shape}")
     if typed and got.dtype != want.dtype:
@@ -80,7 +97,7 @@ def _compare_arrays(got: np.ndarray, want: np.ndarray, what: str, typed: bool) -
         return
     if want.ndim == 0:
         raise wrong(f"to be {_brief(want)}", f"{_brief(got)} as {what.rstrip(',')}")
-    if want.size <= 24:
+    if want.size <= _MOST_LISTED:
         raise wrong(f"to be {_brief(want)}", _brief(got))
     place = tuple(np.argwhere(~same)[0].tolist())
     differing = f"{(~same).sum():,} of {same.size:,} values differ"
@@ -105,7 +122,7 @@ class Expect:
 
         The dtype counts where `want` is a tensor or an array. Floats may differ by rounding.
         """
-        if got is Ellipsis:
+        if got is Ellipsis:  # a blank, as in `answer = ...`
             raise NotImplementedError
         if isinstance(want, Mapping):
             fits = isinstance(got, Mapping) and set(got) == set(want)
@@ -113,32 +130,27 @@ class Expect:
             for key in want:
                 self.equal(got[key], want[key], f"{what}[{key!r}]")
         elif isinstance(want, tuple | list) and not all(map(np.isscalar, want)):
-            got = list(plain(got)) if hasattr(got, "numpy") and got.shape.rank else got
-            is_sequence = isinstance(got, tuple | list | np.ndarray)
-            came = counted(len(got), "part") if is_sequence else _single(got)
-            fits = is_sequence and len(got) == len(want)
-            self.that(fits, f"{what} to have {counted(len(want), 'part')}", came)
-            for place, (mine, theirs) in enumerate(zip(got, want, strict=True)):
-                self.equal(mine, theirs, f"{what}[{place}]")
+            self._equal_parts(got, want, what)
         elif _kind(got) != _kind(want) and hasattr(want, "dtype"):
             raise WrongAnswer(f"{what} to be {_kind(want)}", f"one that is {_kind(got)}")
         elif _kind(want) == "a RaggedTensor":
             self.that(got.dtype == want.dtype, f"{what} to be {want.dtype.name}", got.dtype.name)
             self.equal(got.to_list(), want.to_list(), what)
         else:
-            try:
-                mine = plain(got)
-            except ValueError:  # parts of unequal shapes
-                mine = None
-            if (
-                got is None
-                or mine is None
-                or isinstance(got, Mapping)
-                or hasattr(got, "take_while")
-            ):
+            mine = _as_array(got)
+            if mine is None:
                 raise WrongAnswer(f"{what} to be {_brief(want)}", _brief(got))
-            mine = np.array(mine, dtype=object) if isinstance(mine, list) else mine
             _compare_arrays(mine, plain(want), what, typed=hasattr(want, "dtype"))
+
+    def _equal_parts(self, got: Any, want: Sequence[Any], what: str) -> None:
+        if hasattr(got, "numpy") and got.shape.rank:  # a tensor's parts are its rows
+            got = list(plain(got))
+        is_sequence = isinstance(got, tuple | list | np.ndarray)
+        came = counted(len(got), "part") if is_sequence else _single(got)
+        fits = is_sequence and len(got) == len(want)
+        self.that(fits, f"{what} to have {counted(len(want), 'part')}", came)
+        for place, (mine, theirs) in enumerate(zip(got, want, strict=True)):
+            self.equal(mine, theirs, f"{what}[{place}]")
 
     def take(self, dataset: Any, count: int) -> list[Any]:
         """The first `count` elements of a dataset, which must have that many."""
@@ -160,7 +172,7 @@ class Expect:
         readable = hasattr(dataset, "element_spec") or hasattr(dataset, "__next__")
         self.that(readable, "a tf.data.Dataset", _single(dataset))
         try:
-            return within(PATIENCE_SECONDS, lambda: list(itertools.islice(dataset, count)))
+            return within(MOST_READING_SECONDS, lambda: list(itertools.islice(dataset, count)))
         except TimeoutError:
             got = "a dataset that is still working on them; restart the kernel to stop it"
-            raise WrongAnswer(f"elements within {PATIENCE_SECONDS} seconds", got) from None
+            raise WrongAnswer(f"elements within {MOST_READING_SECONDS} seconds", got) from None

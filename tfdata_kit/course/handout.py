@@ -1,10 +1,9 @@
 """Write student versions of notebooks, with the files that they need."""
 
 import os
-import re
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import nbformat
@@ -15,8 +14,10 @@ from ..samples import NOTEBOOKS
 from . import data_files, handout_data
 from .markers import has_secrets
 from .notebooks import bundled, find, read
-from .standalone import picture_targets, standalone
+from .prose import markdown_cells, picture_targets, relink
+from .standalone import standalone
 from .student_version import student_version
+from .verify import verify_solutions
 
 Contents = dict[Path, NotebookNode | Path]  # what goes under each name: a notebook, or a copy
 
@@ -62,8 +63,8 @@ def _write(folder: Path, contents: Contents) -> Handout:
 
 def _pictures(notebook: NotebookNode, path: Path) -> set[Path]:
     """The picture files that a version of the notebook at `path` shows, relative to its folder."""
-    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    return data_files.named(picture_targets(prose), path.parent)
+    prose = "\n".join(cell.source for cell in markdown_cells(notebook))
+    return data_files.named_outright(picture_targets(prose), path.parent)
 
 
 def _course_pictures(notebook: NotebookNode, path: Path) -> dict[Path, Path]:
@@ -72,26 +73,17 @@ def _course_pictures(notebook: NotebookNode, path: Path) -> dict[Path, Path]:
     return {file.relative_to(NOTEBOOKS): file for file in sorted(files)}
 
 
-def _relink(notebook: NotebookNode, beside: set[str]) -> None:
-    """Point links at the notebooks handed out beside this one, and make the others plain text."""
-    link = re.compile(r"\[([^]]+)\]\([\w./]*?(\w+\.ipynb)(#[^)]*)?\)")
-    for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            cell.source = link.sub(
-                lambda m: f"[{m[1]}]({m[2]}{m[3] or ''})" if m[2] in beside else m[1], cell.source
-            )
-
-
 def _move_pictures(notebook: NotebookNode, path: Path) -> None:
     """Have a bundled notebook find its pictures from the top of the handout."""
-    for cell in notebook.cells:
-        for target in set(picture_targets(cell.source)) if cell.cell_type == "markdown" else []:
-            if data_files.named([target], path.parent):
+    for cell in markdown_cells(notebook):
+        for target in set(picture_targets(cell.source)):
+            if data_files.named_outright([target], path.parent):
                 place = Path(os.path.relpath(path.parent / target, NOTEBOOKS))
                 cell.source = cell.source.replace(target, place.as_posix())
 
 
-def _add(contents: Contents, more: Contents) -> None:
+def _add(contents: Contents, more: Mapping[Path, NotebookNode | Path]) -> None:
+    """Notebooks may share a file, but two different things may not share a name."""
     for name, content in more.items():
         there = contents.setdefault(name, content)
         is_same_file = isinstance(there, Path) and isinstance(content, Path)
@@ -114,7 +106,7 @@ def handout(
     """
     course = bundled()
     paths = list(dict.fromkeys(map(find, notebooks))) or course
-    asked = handout_data.chosen(data, [path.parent for path in paths if path not in course])
+    asked = handout_data.asked_files(data, [path.parent for path in paths if path not in course])
     contents: Contents = {}
     given: dict[Path, dict[Path, Path]] = {}  # the data that students get with each notebook
     for path in paths:
@@ -129,29 +121,27 @@ def handout(
         given[path] = {file: path.parent / file for file in sorted(files)}
 
         if install is not None:
-            _relink(student, beside=set())
+            relink(student, beside=set())
             packed = files - _pictures(student, path)
             _add(contents, {name: standalone(student, path, packed, install)})
             continue
         _add(contents, {name: student, **given[path]})
         if path in course:
-            _add(contents, {**_course_pictures(student, path)})
-        if path in course and notebooks:
-            _relink(student, beside={other.name for other in paths})
-            _move_pictures(student, path)
+            _add(contents, _course_pictures(student, path))
+            if notebooks:  # named ones all go to the top of the folder
+                relink(student, beside={other.name for other in paths})
+                _move_pictures(student, path)
 
     verified = _verify(given, folder) if verify else {}
-    done = _write(folder, contents)
-    return Handout(folder, done.written, done.kept, verified)
+    return replace(_write(folder, contents), verified=verified)
 
 
 def _verify(given: dict[Path, dict[Path, Path]], folder: Path) -> dict[str, int]:
-    from .verify import verify
-
     verified = {}
     for path, files in given.items():
+        # A file that is there already is not overwritten, so that is what students would get.
         kept = {name: folder / name for name in files if (folder / name).exists()}
-        verified[path.name] = verify(path, files | kept)
+        verified[path.name] = verify_solutions(path, files | kept)
     return verified
 
 
@@ -159,7 +149,8 @@ def copy_course(folder: Path) -> Handout:
     """The student version of everything, with the worked notebooks under solutions/."""
     contents: Contents = {}
     for path in bundled():
-        name, student = path.relative_to(NOTEBOOKS), student_version(path)
+        name = path.relative_to(NOTEBOOKS)
+        student = student_version(path)
         contents |= {name: student, **_course_pictures(student, path)}
         worked = {name: path, **_course_pictures(read(path), path)}
         contents |= {"solutions" / place: file for place, file in worked.items()}

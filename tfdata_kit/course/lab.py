@@ -10,6 +10,12 @@ from .handout import copy_course
 START_PAGE = "00_start_here.ipynb"
 
 
+def _option_name(flag: str) -> str:
+    """The same for --ServerApp.allow_root=True as for its alias --allow-root."""
+    key = flag.partition("=")[0].lstrip("-")
+    return key.rpartition(".")[2].replace("-", "_")
+
+
 def lab(folder: Path, flags: Sequence[str]) -> None:
     """Copy what is missing of the course to `folder`, then serve it until interrupted."""
     print(copy_course(folder).summary, flush=True)
@@ -27,6 +33,6 @@ def lab(folder: Path, flags: Sequence[str]) -> None:
         "LabApp.default_url": f"/lab/tree/{START_PAGE}",
     }
     # Jupyter refuses an option given twice, so the user's own replaces the default.
-    given = {flag.split("=")[0].lstrip("-").split(".")[-1].replace("-", "_") for flag in flags}
-    ours = [f"--{key}={value}" for key, value in defaults.items() if key.split(".")[1] not in given]
+    given = set(map(_option_name, flags))
+    ours = [f"--{key}={value}" for key, value in defaults.items() if _option_name(key) not in given]
     LabApp.launch_instance([*ours, *flags])

@@ -20,8 +20,9 @@ _NBGRADER = re.compile(r"(BEGIN|END) (SOLUTION|HIDDEN TESTS|MARK SCHEME)")
 _RELAXED = re.compile(
     r"\s*(?:#+|<!--|=+)\s*(BEGIN|END)[\s_]+(SOLUTION|HIDDEN[\s_]+TESTS?|MARK SCHEME)\b", re.I
 )
-_SUBJECTS = {"S": "SOLUTION", "H": "HIDDEN TESTS", "M": "MARK SCHEME"}
+_SUBJECT_BY_INITIAL = {"S": "SOLUTION", "H": "HIDDEN TESTS", "M": "MARK SCHEME"}
 
+# A line looks like a marker if it has one of these edges next to one of these secrets.
 _EDGES = {"begin", "begins", "start", "starts", "end", "ends", "edn", "stop"}
 _SECRETS = ["solution", "soln", "hidden", "answer", "marking", "markscheme"]
 _ALONE = re.compile(r"SOLUTIONS?( NO PROMPT)?|HIDDEN( TESTS?)?|MARK SCHEME")  # otter's, mostly
@@ -47,13 +48,22 @@ def _marker(text: str, place: str) -> tuple[bool, str] | None:
     found = _RELAXED.match(text) or _NBGRADER.search(text)
     if not found:
         return None
-    return found[1].upper() == "BEGIN", _SUBJECTS[found[2][0].upper()]
+    edge, subject = found[1].upper(), found[2].upper()
+    return edge == "BEGIN", _SUBJECT_BY_INITIAL[subject[0]]
+
+
+def _kind(subjects: set[str]) -> Kind:
+    """The kind of a line that lies in regions of these subjects."""
+    if not subjects:
+        return "public"
+    return "solution" if subjects == {"SOLUTION"} else "hidden"
 
 
 def read_lines(cell: NotebookNode, where: str) -> list[Line]:
     """Every line of a cell with its kind. A marker without its partner is refused."""
     lines: list[Line] = []
-    opened: dict[str, str] = {}  # regions of different subjects may nest, as in nbgrader
+    # Where each open region began. Those of different subjects may nest, as in nbgrader.
+    opened: dict[str, str] = {}
     has_solution = False
     for number, text in enumerate(re.split(r"\r\n|\r|\n", cell.source), 1):
         place = f"{where}, line {number}"
@@ -72,9 +82,9 @@ def read_lines(cell: NotebookNode, where: str) -> list[Line]:
                 del opened[subject]
             inside.add(subject)
         has_solution |= "SOLUTION" in inside
-        kind: Kind = "hidden" if inside - {"SOLUTION"} else "solution" if inside else "public"
-        lines.append(Line(number, text, kind, marker is not None))
-    for subject, place in opened.items():
+        lines.append(Line(number, text, _kind(inside), is_marker=marker is not None))
+    if opened:
+        subject, place = next(iter(opened.items()))
         raise KitError(f"{place}: BEGIN {subject} has no END {subject}. Close it in the same cell.")
     if has_solution or not _is_answer_cell(cell):
         return lines
@@ -87,6 +97,7 @@ def _is_answer_cell(cell: NotebookNode) -> bool:
 
 
 def _words(text: str) -> list[str]:
+    """The words that count, with BEGINSOLUTION as two and MARK SCHEME as one."""
     text = unicodedata.normalize("NFKC", text)
     text = re.sub(r"(?i)\b(begin|end)(?=sol|hid|mark)", r"\1 ", text)
     text = re.sub(r"(?i)\b(mark)[\W_]+(?=sch)", r"\1", text)
@@ -95,7 +106,8 @@ def _words(text: str) -> list[str]:
 
 def _resembles(word: str, known: list[str]) -> bool:
     word = word.lower()
-    return bool(get_close_matches(word, [one for one in known if one[0] == word[0]], cutoff=0.8))
+    same_initial = [one for one in known if one[0] == word[0]]
+    return bool(get_close_matches(word, same_initial, cutoff=0.8))
 
 
 def _is_edge(word: str) -> bool:

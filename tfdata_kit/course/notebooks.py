@@ -1,6 +1,7 @@
 """Find and read notebooks, and the code in their cells."""
 
 import ast
+import codecs
 import re
 from pathlib import Path
 
@@ -57,13 +58,19 @@ def parse(content: bytes, name: str) -> NotebookNode:
         if not all(cell.cell_type and isinstance(cell.source, str) for cell in notebook.cells):
             raise ValueError("a cell has no text")
     except (ValueError, AttributeError, TypeError, RecursionError, nbformat.ValidationError):
-        head = content[:2000].removeprefix(b"\xef\xbb\xbf")
-        reason = next((f": {says}" for sign, says in _MISTAKEN.items() if re.match(sign, head)), "")
-        raise KitError(f"{name} is not a Jupyter notebook{reason}.") from None
+        raise KitError(f"{name} is not a Jupyter notebook{_what_it_is(content)}.") from None
     return notebook
 
 
-def python(source: str) -> str:
+def _what_it_is(content: bytes) -> str:
+    head = content[:2000].removeprefix(codecs.BOM_UTF8)
+    for signature, description in _MISTAKEN.items():
+        if re.match(signature, head):
+            return f": {description}"
+    return ""
+
+
+def as_python(source: str) -> str:
     """A cell as plain Python, with IPython's magics turned into calls. Lines keep their numbers."""
     source = re.sub(r"\A(\s*)%%(time|capture)\b.*", r"\1", source)  # ordinary code follows these
     # IPython drops the blank lines that a cell starts with.
@@ -73,7 +80,7 @@ def python(source: str) -> str:
 
 def syntax(source: str) -> ast.Module:
     """A cell's syntax tree."""
-    return ast.parse(python(source))
+    return ast.parse(as_python(source))
 
 
 def is_parameters(cell: NotebookNode) -> bool:
@@ -83,12 +90,12 @@ def is_parameters(cell: NotebookNode) -> bool:
 def check_call(statement: ast.stmt) -> ast.Call | None:
     """The `kit.check(...)` that decorates this statement, if any."""
     for decorator in getattr(statement, "decorator_list", []):
-        if isinstance(decorator, ast.Call) and called(decorator) == "check":
+        if isinstance(decorator, ast.Call) and called_name(decorator) == "check":
             return decorator
     return None
 
 
-def called(call: ast.Call) -> str:
+def called_name(call: ast.Call) -> str:
     """The last name of what is called: "join" for `os.path.join(...)`."""
     return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
 
@@ -102,7 +109,9 @@ def task_name(call: ast.Call) -> str | None:
 def check_names(source: str) -> list[str]:
     """The tasks that a cell checks, each once."""
     try:
-        calls = filter(None, map(check_call, syntax(source).body))
+        statements = syntax(source).body
     except SyntaxError:
         return []
-    return list(dict.fromkeys(filter(None, map(task_name, calls))))
+    calls = [check_call(statement) for statement in statements]
+    names = [task_name(call) for call in calls if call]
+    return list(dict.fromkeys(name for name in names if name))

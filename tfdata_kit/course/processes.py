@@ -8,14 +8,14 @@ import psutil
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager, KernelManager
 
-_MARK = "TFDATA_KIT_FAMILY"
+_FAMILY_VARIABLE = "TFDATA_KIT_FAMILY"
 
 
-class Family:
-    """The processes started with `environment`. Its mark finds even those that detach."""
+class ProcessFamily:
+    """The processes started with `environment`. A variable in it finds those that detach."""
 
     def __init__(self, environment: dict[str, str]) -> None:
-        self.environment = environment | {_MARK: secrets.token_hex(16)}
+        self.environment = environment | {_FAMILY_VARIABLE: secrets.token_hex(16)}
         self._seen: set[psutil.Process] = set()
 
     def watch(self, pid: int) -> int:
@@ -34,7 +34,7 @@ class Family:
         """End every member."""
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
-                if process.environ().get(_MARK) == self.environment[_MARK]:
+                if process.environ().get(_FAMILY_VARIABLE) == self.environment[_FAMILY_VARIABLE]:
                     self._seen |= {process, *process.children(recursive=True)}
         for process in self._seen:
             with suppress(psutil.Error):
@@ -42,7 +42,7 @@ class Family:
         self._seen.clear()
 
 
-def own_kernel(asynchronous: bool = False) -> KernelManager:
+def own_kernel_manager(asynchronous: bool = False) -> KernelManager:
     """The manager of a kernel of this Python, and not of whichever "python3" the user installed."""
     manager = AsyncKernelManager if asynchronous else KernelManager
     return manager(kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))

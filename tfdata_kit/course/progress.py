@@ -16,7 +16,7 @@ from .notebooks import bundled, check_names, read
 
 
 @dataclass(frozen=True)
-class Standing:
+class NotebookProgress:
     """How each exercise of one notebook stands. `problem` says why it could not be read."""
 
     path: Path
@@ -41,10 +41,10 @@ class Standing:
 class Progress:
     """The lessons and then the labs of a workspace."""
 
-    notebooks: list[Standing]
+    notebooks: list[NotebookProgress]
 
     @property
-    def next(self) -> Standing | None:
+    def next(self) -> NotebookProgress | None:
         """Where to go on: from the furthest lesson begun, since people skip what they know."""
         lessons = [one for one in self.notebooks if not one.path.name.startswith("lab")]
         start = max((n for n, one in enumerate(lessons) if one.is_started), default=0)
@@ -80,8 +80,8 @@ class Progress:
         )
 
 
-def _link(standing: Standing) -> str:
-    return f'<a href="{quote(standing.path.as_posix())}">{escape(standing.title)}</a>'
+def _link(notebook: NotebookProgress) -> str:
+    return f'<a href="{quote(notebook.path.as_posix())}">{escape(notebook.title)}</a>'
 
 
 def _tasks(notebook: NotebookNode) -> list[str]:
@@ -89,24 +89,25 @@ def _tasks(notebook: NotebookNode) -> list[str]:
     return [name for source in sources for name in check_names(source)]
 
 
-def _standing(path: Path, original: NotebookNode) -> Standing:
+def _notebook_progress(path: Path, original: NotebookNode) -> NotebookProgress:
     title = original.cells[0].source.partition("\n")[0].lstrip("# ")
     try:
         saved = read(path)
     except KitError as error:
-        return Standing(path, title, {}, str(error))
+        return NotebookProgress(path, title, {}, str(error))
     latest: dict[str, Status] = {}  # a check may have been copied, and run in both places
     for cell in sorted(saved.cells, key=lambda cell: cell.get("execution_count") or 0):
         latest |= {outcome.name: outcome.status for outcome in shown_outcomes(cell)}
     exercises: dict[str, Status] = {}
     # The learner's copy may be from another release, with other exercises.
     for task in _tasks(saved) or _tasks(original):
+        # The check of a part is named as in "Task 2 (dim scans)".
         parts = {status for name, status in latest.items() if task in (name, name.split(" (")[0])}
         if parts <= {"not attempted"}:
             exercises[task] = "not attempted"
         else:
             exercises[task] = "right" if parts == {"right"} else "wrong"
-    return Standing(path, title, exercises)
+    return NotebookProgress(path, title, exercises)
 
 
 def progress(folder: str | os.PathLike[str] = ".") -> Progress:
@@ -126,8 +127,11 @@ def progress(folder: str | os.PathLike[str] = ".") -> Progress:
         # A handout of a few notebooks has them all at its top.
         places = Path(folder, path.relative_to(NOTEBOOKS)), Path(folder, path.name)
         own = next((place for place in places if place.is_file()), None)
-        if own and _tasks(original := read(path)):
-            found.append(_standing(own, original))
+        if own is None:
+            continue
+        original = read(path)
+        if _tasks(original):
+            found.append(_notebook_progress(own, original))
     if not found:
         raise KitError(
             f"{Path(folder).resolve()} holds none of the course's lessons or labs. "

@@ -3,7 +3,6 @@
 import base64
 import html
 import io
-import mimetypes
 import re
 import textwrap
 import zipfile
@@ -15,14 +14,11 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from ..errors import KitError
+from .prose import PICTURE, description_of, picture_address, target_of
 from .student_version import fold
 
 MOST_DATA_BYTES = 10 * 2**20  # zipped; editors slow down on much larger cells
 
-_PICTURE = re.compile(
-    r"""!\[(?P<alt>(?:[^][]|\[[^][]*\])*)\]\(\s*<?(?P<target>[^)\s>]+)[^)]*\)"""
-    r"""|<img\b(?:"[^"]*"|'[^']*'|[^>"'])*>"""
-)
 _INSTALL = """\
 import importlib.util
 import subprocess
@@ -48,30 +44,13 @@ import IPython.display
 IPython.display.HTML({picture!r})"""
 
 
-def _attribute(tag: str, name: str) -> str:
-    found = re.search(rf"""\s{name}\s*=\s*(["'])(.*?)\1""", tag, re.DOTALL)
-    return html.unescape(found[2]) if found else ""
-
-
-def picture_targets(prose: str) -> list[str]:
-    """Where the pictures in Markdown come from, as it is written there."""
-    return [found["target"] or _attribute(found[0], "src") for found in _PICTURE.finditer(prose)]
-
-
 def _attachment_address(target: str, cell: NotebookNode) -> str | None:
-    stored = cell.get("attachments", {}).get(unquote(target).removeprefix("attachment:"), {})
-    return next((f"data:{kind};base64,{data}" for kind, data in stored.items()), None)
-
-
-def picture_address(target: str, home: Path) -> str | None:
-    """A picture as a `data:` address, or None if it is not a file with a path from `home`."""
-    if ":" in target or Path(target).anchor:
-        return None
-    path = home / unquote(target)
-    kind = mimetypes.guess_type(path)[0] or ""
-    if not kind.startswith("image/") or not path.is_file():
-        return None
-    return f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
+    for name, contents in cell.get("attachments", {}).items():
+        # Editors differ in whether a space is %20 in the name, in the link, or in both.
+        if unquote(target) == f"attachment:{unquote(name)}":
+            for kind, data in contents.items():
+                return f"data:{kind};base64,{data}"
+    return None
 
 
 def _diagram_cell(address: str, description: str) -> NotebookNode:
@@ -79,6 +58,10 @@ def _diagram_cell(address: str, description: str) -> NotebookNode:
     cell = fold(new_code_cell(_SHOW.format(picture=picture)), "Diagram")
     cell.outputs = [new_output("display_data", {"text/html": picture, "text/plain": description})]
     return cell
+
+
+def _ends_in_listing(text: str) -> bool:
+    return text.count("```") % 2 == 1
 
 
 def _with_pictures(cell: NotebookNode, home: Path) -> Iterator[NotebookNode]:
@@ -89,10 +72,10 @@ def _with_pictures(cell: NotebookNode, home: Path) -> Iterator[NotebookNode]:
     diagrams: list[NotebookNode] = []
 
     def embed(found: re.Match[str]) -> str:
-        target = found["target"] or _attribute(found[0], "src")
+        target = target_of(found)
         address = _attachment_address(target, cell) or picture_address(target, home)
         if address and address.startswith("data:image/svg"):
-            diagrams.append(_diagram_cell(address, found["alt"] or _attribute(found[0], "alt")))
+            diagrams.append(_diagram_cell(address, description_of(found)))
             return ""
         if address and found["target"]:
             return f"![{found['alt']}]({address})"
@@ -100,10 +83,11 @@ def _with_pictures(cell: NotebookNode, home: Path) -> Iterator[NotebookNode]:
 
     text = ""
     for paragraph in cell.source.split("\n\n"):
-        in_listing = text.count("```") % 2 or paragraph.startswith("```")
-        text += (paragraph if in_listing else _PICTURE.sub(embed, paragraph)) + "\n\n"
-        is_whole = text.count("<details") == text.count("</details>") and not text.count("```") % 2
-        if diagrams and is_whole:
+        in_listing = _ends_in_listing(text) or paragraph.startswith("```")
+        text += (paragraph if in_listing else PICTURE.sub(embed, paragraph)) + "\n\n"
+        # The cell is cut after a diagram's paragraph, but never within a fold or a listing.
+        in_fold = text.count("<details") != text.count("</details>")
+        if diagrams and not in_fold and not _ends_in_listing(text):
             yield from [new_markdown_cell(text.strip()), *diagrams]
             text = ""
             diagrams.clear()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from itertools import groupby
 from pathlib import Path
+from urllib.parse import unquote
 
 import nbformat
 from nbformat import NotebookNode
@@ -14,13 +15,20 @@ from .notebooks import check_names, is_parameters, read
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 
 
+def _indent_of(line: str) -> str:
+    return line.removesuffix(line.lstrip())
+
+
 def _in_function(above: list[str], indent: str) -> bool:
+    """Whether a `def` among the lines above encloses a line with this indent."""
     for line in reversed(above):
-        depth = len(line) - len(line.lstrip())
-        if line.strip() and line.strip()[0] not in "#)" and depth < len(indent):
-            if line.lstrip().startswith(("def ", "async def ")):
+        code = line.lstrip()
+        if not code or code.startswith(("#", ")")):  # ")" ends a signature of several lines
+            continue
+        if len(_indent_of(line)) < len(indent):
+            if code.startswith(("def ", "async def ")):
                 return True
-            indent = indent[:depth]
+            indent = _indent_of(line)
     return False
 
 
@@ -38,15 +46,14 @@ def blanked(lines: list[Line], is_code: bool, keep_solutions: bool = False) -> s
     kept: list[str] = []
     for kind, group in groupby(lines, lambda line: line.kind):
         region = list(group)
-        first = region[0].text
-        indent = first[: len(first) - len(first.lstrip())]
+        indent = _indent_of(region[0].text)
         if kind == "public" or (kind == "solution" and keep_solutions):
             kept += map(as_code, region)
         elif kind == "solution":
             stub = _stub(kept, indent, is_code)
             if kept[-1:] != [stub]:  # hidden lines may cut a solution in two
                 kept.append(stub)
-        elif is_code and "\n".join(kept).rstrip().endswith(":"):
+        elif is_code and "\n".join(kept).rstrip().endswith(":"):  # a block may not be empty
             kept.append(f"{indent}pass  # checked when graded")
     return "\n".join(kept).strip("\n")
 
@@ -56,11 +63,15 @@ def as_code(line: Line) -> str:
     return "" if line.is_marker and "#" not in line.text else line.text
 
 
+def _hide_source(cell: NotebookNode) -> None:
+    cell.metadata.update(jupyter={"source_hidden": True}, cellView="form")
+
+
 def fold(cell: NotebookNode, title: str) -> NotebookNode:
     """Show only `title` of a code cell until it is clicked, in JupyterLab and in Colab."""
     if not re.match(r"# ?@title|%%", cell.source):  # a cell magic must stay on the first line
         cell.source = f"# @title {' '.join(title.split())}\n{cell.source}"
-    cell.metadata.update(jupyter={"source_hidden": True}, cellView="form")
+    _hide_source(cell)
     return cell
 
 
@@ -73,10 +84,11 @@ def _student_cell(cell: NotebookNode, number: int, where: str) -> NotebookNode:
     new = make(source, id=f"cell-{number}")
     if is_parameters(cell):
         new.metadata.tags = ["parameters"]
+    # An attachment that only a solution shows must stay behind.
     attachments = {
         name: data
         for name, data in cell.get("attachments", {}).items()
-        if re.search(rf"attachment:{re.escape(name)}(?![\w.-])", source)
+        if re.search(rf"attachment:{re.escape(unquote(name))}(?![\w.-])", unquote(source))
     }
     if attachments:
         new.attachments = attachments
@@ -85,7 +97,7 @@ def _student_cell(cell: NotebookNode, number: int, where: str) -> NotebookNode:
     if tasks := check_names(source):
         fold(new, f"Run this cell to check {', '.join(tasks)}")
     elif cell.get("metadata", {}).get("jupyter", {}).get("source_hidden"):
-        new.metadata.update(jupyter={"source_hidden": True}, cellView="form")
+        _hide_source(new)
     return new
 
 

@@ -1,17 +1,16 @@
 """Find the image, label, boxes, mask or sound in a dataset element, whatever its structure."""
 
-from .examples import Item, Roles, items, label_names, roles
 from .hints import Hints
-from .values import label_of, leaves, named, plain
+from .items import Item, Roles, items_of, roles
+from .values import features_of, label_of, named, plain
 
 __all__ = [
     "Hints",
     "Item",
     "Roles",
-    "items",
-    "label_names",
+    "items_of",
     "label_of",
-    "leaves",
+    "features_of",
     "named",
     "plain",
     "roles",

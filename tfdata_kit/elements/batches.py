@@ -14,11 +14,17 @@ from .values import MOST_LISTED, Features, is_numeric, is_one_hot, plain
 
 def can_be_batch(features: Features) -> bool:
     """Whether every feature has the same number of rows."""
-    lengths = {len(v) if isinstance(v, list) or v.ndim else 0 for v in features.values()}
+    lengths = {_row_count(value) for value in features.values()}
     return len(lengths) == 1 and 0 not in lengths
 
 
+def _row_count(value: Any) -> int:
+    is_scalar = not isinstance(value, list) and value.ndim == 0
+    return 0 if is_scalar else len(value)
+
+
 def is_batch(features: Features, hints: Hints) -> bool:
+    """Whether the first axis counts examples. It does unless it is one example's own axis."""
     if not can_be_batch(features):
         return False
     if any(isinstance(value, list) for value in features.values()):  # a ragged batch
@@ -33,11 +39,11 @@ def is_batch(features: Features, hints: Hints) -> bool:
         return True
     deepest = {name: value for name, value in features.items() if value.ndim == rank}
     if rank == 2 and len({value.shape for value in deepest.values()}) > 1:
-        return True
+        return True  # an image and its mask would have one shape
     return not any(_is_one_array(name, value, hints) for name, value in deepest.items())
 
 
-def rows(batch: Features) -> Iterator[Features]:
+def unbatched(batch: Features) -> Iterator[Features]:
     for row in zip(*batch.values(), strict=True):
         yield dict(zip(batch, map(plain, row), strict=True))
 
@@ -71,7 +77,8 @@ def _is_one_array(name: str, value: Any, hints: Hints) -> bool:
     if likely_image(name, value, hints.shape) is None:
         return False
     height, width = value.shape[:2]
-    if value.ndim == 3 or height == width or (is_round_length(width) and height > width / 2):
+    is_grey_photo = is_round_length(width) and height > width / 2  # such as 192 x 256
+    if value.ndim == 3 or height == width or is_grey_photo:
         return True
     is_token_row = value.dtype.kind == "i" and width >= 64 and is_round_length(width)
     return not is_token_row and likely_image(name, value[0], hints.shape) is None

@@ -31,16 +31,19 @@ class Box:
         """The edges as fractions of an image of this width and height."""
         if self.is_relative:
             return self.edges
-        return tuple(edge / side for edge, side in zip(self.edges, size * 2, strict=True))
+        width, height = size
+        left, top, right, bottom = self.edges
+        return left / width, top / height, right / width, bottom / height
 
     def fault(self, size: tuple[int, int]) -> str | None:
         """What is wrong with this box on an image of this width and height."""
         if not all(map(math.isfinite, self.edges)):
             return "has an edge that is not a number"
-        left, top, right, bottom = np.multiply(self.fractions(size), size * 2)
+        width, height = size
+        left, top, right, bottom = np.multiply(self.fractions(size), [width, height, width, height])
         if left > right or top > bottom:
             return "is inverted"
-        if min(left, top) < -_SLACK or right > size[0] + _SLACK or bottom > size[1] + _SLACK:
+        if min(left, top) < -_SLACK or right > width + _SLACK or bottom > height + _SLACK:
             is_in_pixels = self.is_relative and max(self.edges) > 2
             return "is outside the image" + (": are these pixels?" if is_in_pixels else "")
         if left == right or top == bottom:
@@ -82,7 +85,8 @@ def _from_sides(names: list[str], prefix: str, features: Features, hints: Hints)
         lengths = ", ".join(f"{len(side)} {name}" for name, side in zip(_SIDES, sides, strict=True))
         faults.append(f"the boxes' lists differ in length: {lengths}")
     rows = np.array(list(zip(*sides, strict=False)), float).reshape(-1, 4)
-    is_relative = (hints.box_format or "rel_").startswith("rel_")
+    # The lists' names settle the order of the sides, so a format can only say their unit.
+    is_relative = hints.box_format is None or hints.box_format.startswith("rel_")
     box_format = "rel_xyxy" if is_relative else "xyxy"
     return _labelled(rows, box_format, names, prefix, faults, features, hints)
 
@@ -99,7 +103,7 @@ def _from_rows(name: str, features: Features, hints: Hints) -> Boxes:
         raise KitError(
             f"The boxes in {name!r} are in pixels. Set box_format to one of {in_pixels}."
         )
-    prefix = re.sub(r"[^/.]*$", "", name)
+    prefix = re.sub(r"[^/.]*$", "", name)  # "objects/" of "objects/bbox"
     return _labelled(rows, hints.box_format or "rel_yxyx", [name], prefix, [], features, hints)
 
 
@@ -112,6 +116,7 @@ def _labelled(
     features: Features,
     hints: Hints,
 ) -> Boxes:
+    """The `rows` read from the features in `names`, with the classes found under `prefix`."""
     class_features = _class_features(prefix, len(rows), features, hints)
     labels: list[Label] = []
     for name in class_features:  # a list of texts may be left empty
@@ -143,6 +148,7 @@ def _labels(value: Any, count: int) -> list[Label]:
 
 
 def _edges(row: np.ndarray, box_format: str) -> tuple[float, ...]:
+    """Four numbers of any format as left, top, right and bottom."""
     order = box_format.removeprefix("rel_")
     first, second = row[:2], row[2:]
     if order == "yxyx":

@@ -14,7 +14,7 @@ from ..errors import KitError
 from ..file_types import file_type
 from ..names import is_image_name
 from .hints import Shape
-from .values import decoded, is_numeric, only_object
+from .values import as_text, is_numeric, only_object
 
 # What comes of opening bytes that begin like an image and are not one.
 UNREADABLE = (KitError, OSError, ValueError, SyntaxError, Image.DecompressionBombError)
@@ -24,13 +24,13 @@ _SEQUENCE_NAME = re.compile(
     r"|embeddings?|logits)",
     re.IGNORECASE,
 )
-_DIGIT_PIXELS = 28 * 28
+_DIGIT_PIXELS = 28 * 28  # a vector of this length is taken for a picture, however noisy
 _LEAST_LIKENESS = 0.25  # the correlation of a picture's neighbouring rows
 _SMALLEST_SIDE = 8  # a shorter flat vector is more likely a row of measurements
 
 
-class ImageFile(Protocol):
-    """An image of a source that has not been opened yet."""
+class UnopenedImage(Protocol):
+    """An image file of a source. `sources` has the class, and may not be imported from here."""
 
     @property
     def name(self) -> str: ...
@@ -45,8 +45,8 @@ class ImageFile(Protocol):
 
 
 @dataclass(frozen=True)
-class Measures:
-    """What an image's numbers are like."""
+class PixelSummary:
+    """The shape, type and range of an image's numbers."""
 
     shape: tuple[int, ...]
     dtype: str
@@ -54,7 +54,7 @@ class Measures:
     high: float
 
     @classmethod
-    def of(cls, pixels: np.ndarray) -> "Measures":
+    def of(cls, pixels: np.ndarray) -> "PixelSummary":
         return cls(pixels.shape, str(pixels.dtype), float(pixels.min()), float(pixels.max()))
 
 
@@ -66,8 +66,8 @@ class LazyImage:
     boxes are measured on what those give.
     """
 
-    content: np.ndarray | bytes | ImageFile
-    original: Measures | None = None  # set when `content` is a reduced copy
+    content: np.ndarray | bytes | UnopenedImage
+    original: PixelSummary | None = None  # set when `content` is a reduced copy
 
     @cached_property
     def size(self) -> tuple[int, int]:
@@ -78,6 +78,12 @@ class LazyImage:
         if isinstance(self.content, bytes):
             return Image.open(io.BytesIO(self.content)).size
         return self.content.size
+
+    @property
+    def height_and_width(self) -> tuple[int, int]:
+        """The size in NumPy's order."""
+        width, height = self.size
+        return height, width
 
     def is_readable(self) -> bool:
         """Whether its header can be read."""
@@ -106,7 +112,7 @@ class LazyImage:
         if not isinstance(self.content, np.ndarray) or max(self.size) < 2 * side:
             return self
         step = max(self.size) // side
-        return LazyImage(self.content[::step, ::step].copy(), Measures.of(self.content))
+        return LazyImage(self.content[::step, ::step].copy(), PixelSummary.of(self.content))
 
 
 def _in_usual_mode(image: Image.Image, keep_ids: bool) -> Image.Image:
@@ -134,7 +140,7 @@ def image_of(value: Any, shape: Shape = None) -> LazyImage | None:
     content = only_object(value)
     if encoded := encoded_image(content):
         return encoded
-    if isinstance(content, bytes) and (shape is not None or decoded(content) is None):
+    if isinstance(content, bytes) and (shape is not None or as_text(content) is None):
         value = np.frombuffer(content, np.uint8)
     if not is_numeric(value) or not value.size:
         return None
@@ -149,6 +155,7 @@ def image_of(value: Any, shape: Shape = None) -> LazyImage | None:
 def _folded_shape(length: int, shape: Shape) -> tuple[int, ...] | None:
     """The shape of a flat image: the given one, or else a grey or colour square."""
     if shape:
+        # The cut drops the guessed channels from a shape that has its own.
         candidates = [(*shape, channels)[:3] for channels in (1, 3, 4)]
     else:
         sides = {channels: math.isqrt(length // channels) for channels in (1, 3)}
@@ -165,7 +172,7 @@ def is_sequence_name(name: str) -> bool:
     return bool(_SEQUENCE_NAME.fullmatch(name))
 
 
-def is_sequence(name: str, value: Any) -> bool:
+def _is_sequence(name: str, value: Any) -> bool:
     """Whether numbers that could be laid out as an image are more likely tokens or an embedding."""
     if not is_numeric(value) or value.ndim not in (1, 2) or not value.size:
         return False
@@ -195,5 +202,7 @@ def _is_noise(vector: np.ndarray) -> bool:
 
 def likely_image(name: str, value: Any, shape: Shape = None) -> LazyImage | None:
     """Like `image_of`, for a feature that nobody has said is an image."""
-    is_told = shape is not None and not is_sequence_name(name)
-    return image_of(value, shape) if is_told or not is_sequence(name, value) else None
+    is_shape_known = shape is not None and not is_sequence_name(name)
+    if not is_shape_known and _is_sequence(name, value):
+        return None
+    return image_of(value, shape)

@@ -45,12 +45,14 @@ def mask_of(name: str, value: Any, image: LazyImage) -> Mask | None:
         if files:
             return Mask(tuple(files), is_per_object or len(files) > 1)
     if not is_numeric(value) or value.ndim < 2:  # flat, or raw bytes
-        layer = image_of(value, image.size[::-1])
+        layer = image_of(value, image.height_and_width)
         return Mask((layer,), is_per_object) if layer else None
     if not value.size or value.ndim > 4:
         return None
-    if value.ndim == 4 or (value.shape[1:] == image.size[::-1] != value.shape[:2]):
-        return Mask(tuple(LazyImage(np.atleast_3d(layer)) for layer in value), True)
+    extent = image.height_and_width
+    has_layers_first = value.shape[1:] == extent and value.shape[:2] != extent
+    if value.ndim == 4 or has_layers_first:
+        return Mask(tuple(LazyImage(np.atleast_3d(layer)) for layer in value), is_per_object=True)
     array = np.atleast_3d(value)
     is_painted = array.shape[2] in (3, 4) and array.dtype == np.uint8 and array.max() > 1
     if array.shape[2] > 1 and not is_painted:  # one-hot, or a model's scores
@@ -58,7 +60,7 @@ def mask_of(name: str, value: Any, image: LazyImage) -> Mask | None:
     return Mask((LazyImage(array),), is_per_object)
 
 
-def named_mask(name: str, value: Any, image: LazyImage) -> Mask | None:
+def required_mask(name: str, value: Any, image: LazyImage) -> Mask | None:
     """The mask in a feature that the user says is one. None if it is empty."""
     mask = mask_of(name, value, image)
     if mask is None and np.array(value, dtype=object).size:
@@ -68,7 +70,7 @@ def named_mask(name: str, value: Any, image: LazyImage) -> Mask | None:
 
 def paired_mask(name: str, target: Any, image: LazyImage) -> Mask | None:
     """The target of an (image, target) pair as a mask. None for a label, or another picture."""
-    if is_numeric(target) and target.ndim == 3 and target.shape[:2] == image.size[::-1]:
+    if is_numeric(target) and target.ndim == 3 and target.shape[:2] == image.height_and_width:
         is_one_hot = target.shape[2] > 1 and np.allclose(target.sum(axis=2), 1, atol=1e-3)
         if is_one_hot:
             return mask_of(name, target, image)
@@ -84,7 +86,8 @@ def paired_mask(name: str, target: Any, image: LazyImage) -> Mask | None:
 
 def _could_cover(layer: LazyImage, image: LazyImage) -> bool:
     """Whether a layer has the image's proportions, perhaps turned, and is not the image itself."""
-    (short, long), (image_short, image_long) = sorted(layer.size), sorted(image.size)
+    short, long = sorted(layer.size)
+    image_short, image_long = sorted(image.size)
     if short * image_long != long * image_short or short < min(image_short, _SMALLEST_SIDE):
         return False
     mine, theirs = layer.content, image.content

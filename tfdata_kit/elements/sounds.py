@@ -14,7 +14,7 @@ from ..names import is_image_name
 from .images import image_of
 from .values import Features, is_numeric, only_object
 
-USUAL_RATE = 16_000
+_USUAL_RATE = 16_000
 _SOUND_NAME = re.compile(r"(.*[/_.])?(audio|wav|waveform|sound|speech)([/_.]array)?", re.IGNORECASE)
 _RATE_NAME = re.compile(r"(.*[/_.])?(sample_rate|sampling_rate|sr)", re.IGNORECASE)
 _FEWEST_NAMED = 100  # samples of a feature that is named like a sound
@@ -52,26 +52,32 @@ class Sound:
         elif width == 1:
             values = data / 128 - 1  # the one width that is unsigned
         else:
-            values = data.reshape(-1, width)[:, -2:].copy().view("<i2") / 2**15
+            top_bytes = data.reshape(-1, width)[:, -2:].copy()  # 16 bits are enough to draw
+            values = top_bytes.view("<i2") / 2**15
         return values.reshape(frames, channels), rate
 
 
 def _chunks(wav: bytes) -> dict[bytes, bytes]:
     chunks: dict[bytes, bytes] = {}
-    start = 12
+    start = 12  # past "RIFF", the length and "WAVE"
     while start + 8 <= len(wav) and b"data" not in chunks:
         name, length = struct.unpack_from("<4sI", wav, start)
         chunks[name] = wav[start + 8 : start + 8 + length]
-        start += 8 + length + length % 2
+        start += 8 + length + length % 2  # chunks are padded to an even length
     return chunks
 
 
+def _is_mono_or_stereo(value: np.ndarray) -> bool:
+    return value.ndim == 1 or (value.ndim == 2 and value.shape[1] in (1, 2))
+
+
 def is_sound(name: str, value: Any, rate_is_given: bool = False) -> bool:
+    """Whether a feature is a WAV file, or numbers that are named like a sound or swing like one."""
     content = only_object(value)
     if isinstance(content, bytes):
         kind = file_type(content)
         return kind is not None and kind.name == "WAV"
-    if not is_numeric(value) or value.ndim not in (1, 2) or value.shape[1:] not in [(), (1,), (2,)]:
+    if not is_numeric(value) or not _is_mono_or_stereo(value):
         return False
     if rate_is_given or _SOUND_NAME.fullmatch(name):
         return len(value) >= _FEWEST_NAMED
@@ -91,7 +97,7 @@ def sound_of(name: str, features: Features, sample_rate: int | None) -> Sound:
     stored = [v for n, v in features.items() if _RATE_NAME.fullmatch(n) and is_numeric(v)]
     rates = [int(rate.item()) for rate in stored if rate.size == 1 and rate.item() >= 1]
     rate = sample_rate or next(iter(rates), None)
-    return Sound(_as_wav(value, rate or USUAL_RATE), rate_is_assumed=rate is None)
+    return Sound(_as_wav(value, rate or _USUAL_RATE), rate_is_assumed=rate is None)
 
 
 def _as_wav(samples: np.ndarray, rate: int) -> bytes:

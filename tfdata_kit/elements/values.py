@@ -19,6 +19,7 @@ _CONTROL = re.compile(rb"[\0-\x08]")
 
 def plain(value: Any) -> Any:
     """A tensor as a NumPy array; a ragged one as nested lists, a sparse one made dense."""
+    # Tensors are told by their attributes, so that drawing never has to load TensorFlow.
     if hasattr(value, "dense_shape"):
         values = plain(value.values)
         blank = b"" if values.dtype == object else 0
@@ -46,7 +47,8 @@ def named(element: Any, name: str = "") -> dict[str, Any]:
     if isinstance(element, Mapping):
         parts = list(element.items())
     elif isinstance(element, tuple):
-        parts = list(zip(getattr(element, "_fields", range(len(element))), element, strict=True))
+        keys = getattr(element, "_fields", range(len(element)))  # a named tuple has fields
+        parts = list(zip(keys, element, strict=True))
     else:
         return {name or "0": element}
     found: dict[str, Any] = {}
@@ -55,7 +57,8 @@ def named(element: Any, name: str = "") -> dict[str, Any]:
     return found
 
 
-def leaves(element: Any) -> Features:
+def features_of(element: Any) -> Features:
+    """An element of any nesting as one flat dict of arrays."""
     return {name: plain(part) for name, part in named(element).items()}
 
 
@@ -70,7 +73,7 @@ def only_object(value: Any) -> Any:
     return None
 
 
-def decoded(data: bytes) -> str | None:
+def as_text(data: bytes) -> str | None:
     """The text that bytes spell. None if they are binary."""
     if _CONTROL.search(data):
         return None
@@ -121,7 +124,7 @@ def text_of(value: Any, most: int) -> str:
     if isinstance(value, np.ndarray | list):
         return _text_of_list(value, most)
     if isinstance(value, bytes):
-        text = decoded(value)
+        text = as_text(value)
         value = counted(len(value), "byte") if text is None else text
     text = str(value)
     return text if len(text) <= most else f"{text[:most]}…"

@@ -54,6 +54,7 @@ def _head(text: str, room: float) -> str:
 
 
 def _cut(text: str, room: int, ending: str = "") -> str:
+    """Text and then `ending` on one line, with an ellipsis between them if it is too long."""
     if _head(text, room - text_width(ending)) == text:
         return text + ending
     return f"{_head(text, room - text_width('…' + ending))}…{ending}"
@@ -64,9 +65,11 @@ def _shortenings(text: str, others: list[str], room: int) -> Iterator[Lines]:
     first = _head(text, room)
     rest = text[len(first) :]
     shared = max((len(os.path.commonprefix([text, other])) for other in others), default=0)
-    if shared >= len(first) + len(_cut(rest, room).removesuffix("…")):
+    shown = len(first) + len(_cut(rest, room).removesuffix("…"))
+    if shared >= shown:  # the difference would be cut off, so the second line skips ahead to it
         word_starts = [word.start() for word in _WORD.finditer(text) if word.start() <= shared]
-        first, rest = _cut(text, room), "…" + text[max(word_starts[-1], shared - 8) :]
+        resume = max(word_starts[-1], shared - 8)
+        first, rest = _cut(text, room), f"…{text[resume:]}"
     yield first, _cut(rest, room)
     for number in itertools.count(2):
         yield first, _cut(rest, room, f" ({number})")

@@ -28,14 +28,14 @@ _OPACITY = 0.5
 _MOST_MASK_CLASSES = 256
 
 
-class Classes:
+class ClassStyles:
     """The name and the colour of each class."""
 
     def __init__(self, class_names: ClassNames) -> None:
         listed = () if class_names is None else class_names
         pairs = listed.items() if isinstance(listed, Mapping) else enumerate(listed)
         self.names: dict[Any, str] = dict(pairs)
-        self._numbers: dict[Label | None, int] = {}
+        self._numbers: dict[Label | None, int] = {}  # of the labels that are not ids
 
     def name(self, label: Label | None) -> str:
         return "" if label is None else str(self.names.get(label, label))
@@ -48,12 +48,12 @@ class Classes:
             number = self._numbers.setdefault(label, len(self._numbers) + 1)
         if 0 <= number < len(_COLOURS):
             return _COLOURS[number]
-        hue = 0.08 + 0.82 * (number * _GOLDEN_RATIO % 1)
+        hue = 0.08 + 0.82 * (number * _GOLDEN_RATIO % 1)  # any but the reds at either end
         channels = colorsys.hls_to_rgb(hue, 0.35 + 0.15 * (number % 3), 0.85)
         return "#" + bytes(round(255 * channel) for channel in channels).hex()
 
 
-def faults_of(item: Item, size: tuple[int, int], classes: Classes) -> list[str]:
+def faults_of(item: Item, size: tuple[int, int], classes: ClassStyles) -> list[str]:
     """What is wrong with an example's boxes and mask, on an image of this width and height."""
     faults = list(item.boxes.faults)
     for place, box in enumerate(item.boxes.each):
@@ -69,7 +69,7 @@ def faults_of(item: Item, size: tuple[int, int], classes: Classes) -> list[str]:
 
 
 def overlaid(
-    thumb: Image.Image, item: Item, size: tuple[int, int], classes: Classes
+    thumb: Image.Image, item: Item, size: tuple[int, int], classes: ClassStyles
 ) -> tuple[Image.Image, Legend]:
     """A copy of the thumbnail under the example's mask and boxes."""
     canvas = np.array(thumb.convert("RGB"))
@@ -86,7 +86,7 @@ def overlaid(
 
 
 def _regions(
-    item: Item, size: tuple[int, int], classes: Classes
+    item: Item, size: tuple[int, int], classes: ClassStyles
 ) -> list[tuple[np.ndarray, str, str]]:
     """Where each class of the mask lies, with its name and colour. Class 0 is the background."""
     if item.mask is None:
@@ -122,12 +122,14 @@ def _paint(canvas: np.ndarray, region: np.ndarray, colour: str) -> None:
     """Tint a region, and outline it in the full colour."""
     tint = np.array(ImageColor.getrgb(colour))
     padded = np.pad(region, 1, "edge")
-    inside = padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:]
+    above, below = padded[:-2, 1:-1], padded[2:, 1:-1]
+    left, right = padded[1:-1, :-2], padded[1:-1, 2:]
+    inside = above & below & left & right
     canvas[region] = canvas[region] * (1 - _OPACITY) + tint * _OPACITY
     canvas[region & ~inside] = tint
 
 
-def _draw_box(image: Image.Image, box: Box, size: tuple[int, int], classes: Classes) -> None:
+def _draw_box(image: Image.Image, box: Box, size: tuple[int, int], classes: ClassStyles) -> None:
     """A faulty box is red and crossed out, and is kept at the border if it lies beyond it."""
     fractions = np.nan_to_num(box.fractions(size)).clip(0, 1)
     left, right = sorted(round(x * (image.width - 1)) for x in fractions[::2])

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ..elements import Hints, Item, items, label_of, plain
+from ..elements import Hints, Item, items_of, label_of, plain
 from ..elements.boxes import find_boxes
 from ..elements.hints import BoxFormat
-from ..elements.masks import named_mask, paired_mask
+from ..elements.masks import paired_mask, required_mask
 from ..errors import KitError, counted
 from ..markup import output, tag
 from .fonts import is_drawn_well
+from .html_layout import gallery_html, notes_html, rows_html, rows_of
 from .overlays import ClassNames
 from .picture import Picture, png_of
-from .sheets import sheet
+from .png_layout import page_image
 from .tiles import Gallery, Painter, has_tiles, tile_side
-from .web import gallery_html, notes_html, rows_html, rows_of
 
 MOST_SHOWN = 240
 _LINE_LETTERS = 100
@@ -56,13 +56,13 @@ def show(
     arrays = {role: x for role, x in given.items() if role not in names and x is not None}
     hints = Hints(**names, box_format=box_format, sample_rate=sample_rate)
 
+    groups: dict[str, list[Item]] = {}
     if labels is None and not names and _is_titled(images):
-        rows = {
-            str(title): row if isinstance(row, tuple) else (row,) for title, row in images.items()
-        }
+        for title, row in images.items():
+            images_and_labels = row[:2] if isinstance(row, tuple) else [row]
+            groups[str(title)] = _gather(hints, arrays, *images_and_labels)
     else:
-        rows = {"": (images, labels)}
-    groups = {title: _gather(hints, arrays, *row[:2]) for title, row in rows.items()}
+        groups[""] = _gather(hints, arrays, images, labels)
     return _draw(groups, Painter(class_names, overlays))
 
 
@@ -70,8 +70,7 @@ def _is_titled(images: Any) -> bool:
     """Whether this is a mapping from titles to images, and not a record or a batch of them."""
     if not isinstance(images, Mapping) or "label" in images or not images:
         return False
-    parts = {str(name): part for name, part in images.items()}
-    if any(name.endswith("bbox") or name in ("objects", "faces") for name in parts):
+    if any(name.endswith("bbox") or name in ("objects", "faces") for name in map(str, images)):
         return False
     rows = [row[0] if isinstance(row, tuple) else row for row in images.values()]
     found = [_examples(row, Hints()) for row in rows]
@@ -82,12 +81,13 @@ def _examples(images: Any, hints: Hints) -> list[Item]:
     if hasattr(images, "element_spec"):
         raise KitError("kit.show draws arrays. For a dataset use kit.browse, or show one batch.")
     if isinstance(images, list):
-        return [item for part in images for item in items(part, hints)]
+        return [item for part in images for item in items_of(part, hints)]
     is_empty = tuple(getattr(images, "shape", ()))[:1] == (0,)
-    return [] if is_empty else items(images, hints)
+    return [] if is_empty else items_of(images, hints)
 
 
 def _gather(hints: Hints, arrays: dict[str, Any], images: Any, labels: Any = None) -> list[Item]:
+    """The examples of one row, with the labels, boxes and masks that were given beside them."""
     found = _examples(images, hints)
     if len(found) > MOST_SHOWN:
         raise KitError(f"kit.show draws up to {MOST_SHOWN} examples, not {len(found)}: slice them.")
@@ -117,6 +117,7 @@ def _one_each(values: Any, count: int, what: str) -> list[Any]:
     values = values if isinstance(values, list) else plain(values)
     is_sized = isinstance(values, list) or values.ndim > 0
     if count == 1:
+        # A list of one box is one image's boxes, and not a batch of them.
         is_batch_of_one = what != "boxes" and is_sized and len(values) == 1
         return [plain(values[0] if is_batch_of_one else values)]
     if not is_sized or len(values) != count:
@@ -136,39 +137,56 @@ def _annotated(item: Item, arrays: dict[str, Any], hints: Hints) -> Item:
     """The example with the boxes or the mask that were given beside it."""
     if item.image is None:
         raise KitError(f"Found no image to draw the {' and '.join(arrays)} on.")
+    # They join the example as features named after their roles.
     own_names: dict[str, Any] = {role: role for role in arrays}
     hints = replace(hints, **own_names)
     features = item.features | arrays
     boxes = find_boxes(features, hints)
-    mask = named_mask("mask", arrays["mask"], item.image) if "mask" in arrays else item.mask
+    mask = required_mask("mask", arrays["mask"], item.image) if "mask" in arrays else item.mask
     return replace(item, boxes=boxes, mask=mask)
 
 
 def _draw(groups: dict[str, list[Item]], painter: Painter) -> Picture:
     everything = [item for found in groups.values() for item in found]
     if everything and not has_tiles(everything):
-        rows = rows_of(dict(enumerate(everything)), painter.classes)
-        lines = [" ".join(" | ".join(row[1:]).split())[:_LINE_LETTERS] for row in rows]
-        text = "\n".join([counted(len(everything), "row"), *lines])
-        return Picture(None, text, output([rows_html(rows)]))
+        return _draw_rows(everything, painter)
 
-    side = tile_side(everything, max(1, *map(len, groups.values())))
-    galleries, lines, start = {}, [], 0
+    side = tile_side(everything, in_row=max(1, *map(len, groups.values())))
+    galleries = {}
+    lines = []
+    start = 0  # examples are numbered on from row to row
     for title, found in groups.items():
         galleries[title] = painter.gallery(dict(enumerate(found, start)), side)
         start += len(found)
-        is_sound = any(item.sound and not item.image for item in found)
-        count = counted(len(found), "sound" if is_sound else "image")
-        captions = " ".join(map(painter.caption, found)).strip()
-        lines += [": ".join(filter(None, [title, count, captions])), *galleries[title].faults]
+        lines += [_row_text(title, found, painter), *galleries[title].faults]
     return picture_of(galleries, "\n".join(lines))
+
+
+def _row_text(title: str, found: list[Item], painter: Painter) -> str:
+    """Such as "light: 2 images: a b"."""
+    is_sound = any(item.sound and not item.image for item in found)
+    count = counted(len(found), "sound" if is_sound else "image")
+    captions = " ".join(map(painter.caption, found)).strip()
+    return ": ".join(part for part in (title, count, captions) if part)
+
+
+def _draw_rows(found: list[Item], painter: Painter) -> Picture:
+    rows = rows_of(dict(enumerate(found)), painter.classes)
+    lines = [counted(len(found), "row")]
+    for _index, *cells in rows:
+        words = " | ".join(cells).split()  # a cell may hold line breaks
+        lines.append(" ".join(words)[:_LINE_LETTERS])
+    return Picture(None, "\n".join(lines), output([rows_html(rows)]))
 
 
 def picture_of(galleries: Mapping[str, Gallery], text: str) -> Picture:
     """Titled galleries as a PNG, and as HTML too if a PNG cannot do them justice."""
-    png = png_of(sheet(galleries))
-    words = [*galleries, *(word for g in galleries.values() for word in [*g.lines, *g.legend])]
-    if all(map(is_drawn_well, words)) and not any(g.has_sound for g in galleries.values()):
+    png = png_of(page_image(galleries))
+    words = list(galleries)
+    for gallery in galleries.values():
+        words += [*gallery.lines, *gallery.legend]
+    has_sound = any(gallery.has_sound for gallery in galleries.values())
+    if all(map(is_drawn_well, words)) and not has_sound:
         return Picture(png, text)
     parts = [tag("b", title) + gallery_html(g) + notes_html(g) for title, g in galleries.items()]
     return Picture(png, text, output(parts))

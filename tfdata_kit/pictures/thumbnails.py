@@ -5,19 +5,18 @@ from PIL import Image, ImageDraw
 
 from .fonts import font
 
-THUMB = 56
+SMALL_SIDE = 56
 _SQUARE = 6  # pixels, of the chequers behind a transparent image
 _CHEQUERS = np.array([205, 160], np.uint8)  # greys on which both black and white ink show
 _BLANK = "#eeeeee"
 _WAVE = "#1f66b3"
 
 
-def thumbnail(pixels: np.ndarray, size: int = THUMB) -> Image.Image:
+def thumbnail(pixels: np.ndarray, size: int = SMALL_SIDE) -> Image.Image:
     """Pixels fitted to a square. Ranges other than 0..1 and 0..255 are stretched."""
-    channels = [_as_bytes(pixels[..., :3])]
-    if pixels.shape[2] == 4:
-        channels.append(_as_bytes(pixels[..., 3:]))
-    array = np.dstack(channels) if len(channels) > 1 else channels[0]
+    array = _as_bytes(pixels[..., :3])
+    if pixels.shape[2] == 4:  # opacity may have another range than the colours
+        array = np.dstack([array, _as_bytes(pixels[..., 3:])])
     image = Image.fromarray(array[..., 0] if array.shape[2] == 1 else array)
     scale = size / max(image.size)
     fitted = max(1, round(image.width * scale)), max(1, round(image.height * scale))
@@ -45,7 +44,7 @@ def _on_chequers(image: Image.Image) -> Image.Image:
 
 def waveform(samples: np.ndarray, seconds: float, width: int) -> Image.Image:
     """The lowest and highest sample in each column, scaled to the loudest, and the duration."""
-    height = max(THUMB, width // 5)
+    height = max(SMALL_SIDE, width // 5)
     image = Image.new("RGB", (width, height), _BLANK)
     draw = ImageDraw.Draw(image)
     if len(samples):
@@ -62,9 +61,9 @@ def waveform(samples: np.ndarray, seconds: float, width: int) -> Image.Image:
 
 def placeholder(words: str) -> Image.Image:
     """A tile that says why it has no picture."""
-    image = Image.new("RGB", (THUMB, THUMB), _BLANK)
+    image = Image.new("RGB", (SMALL_SIDE, SMALL_SIDE), _BLANK)
     lines = words.replace(" ", "\n")
     ImageDraw.Draw(image).text(
-        (THUMB / 2, THUMB / 2), lines, "#555555", font(11), "mm", 2, "center"
+        (SMALL_SIDE / 2, SMALL_SIDE / 2), lines, "#555555", font(11), "mm", 2, "center"
     )
     return image

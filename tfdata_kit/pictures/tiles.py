@@ -12,21 +12,26 @@ from ..elements.images import UNREADABLE
 from ..elements.sounds import Sound
 from ..errors import KitError
 from .captions import Lines, fit_captions
-from .overlays import Classes, ClassNames, Legend, faults_of, overlaid
-from .previews import embedded_preview
-from .thumbnails import THUMB, placeholder, thumbnail, waveform
+from .exif_previews import embedded_preview
+from .overlays import ClassNames, ClassStyles, Legend, faults_of, overlaid
+from .thumbnails import SMALL_SIDE, placeholder, thumbnail, waveform
 
 PAGE_WIDTH = 768
 MARGIN = 4  # around a tile's picture
 LINE_HEIGHT = 14
 
 _TINY = 64  # the longest side of an image that is shown at about its own size
-_PHOTO, _ANNOTATED, _SOUND, _LARGEST = 96, 144, 216, 376  # sides of tiles
+_PHOTO_SIDE = 96
+_ANNOTATED_SIDE = 144  # of an image with boxes or a mask
+_SOUND_SIDE = 216
+_LARGEST_SIDE = 376
 _MOST_KEPT = 2000  # thumbnails
 
 
 @dataclass(frozen=True)
 class Tile:
+    """One example's small picture, and what goes under it."""
+
     image: Image.Image
     caption: str = ""
     faults: tuple[str, ...] = ()
@@ -46,7 +51,7 @@ class Gallery:
     lines: dict[str, Lines]  # of each caption
     cell_width: int
     picture_height: int
-    is_rough: bool  # some tiles are previews, to be drawn again from their photos
+    has_previews: bool  # some tiles are previews, to be drawn again from their photos
 
     @property
     def cell_height(self) -> int:
@@ -73,18 +78,17 @@ def has_tiles(items: Iterable[Item]) -> bool:
 
 def tile_side(items: Iterable[Item], in_row: int = PAGE_WIDTH) -> int:
     """How large to draw these examples. Photos grow to fill a row that has only `in_row`."""
-    sides = [THUMB]
+    sides = [SMALL_SIDE]
     for item in items:
         if item.image is None:
-            sides.append(_SOUND if item.sound else THUMB)
+            sides.append(_SOUND_SIDE if item.sound else SMALL_SIDE)
             continue
-        longest = max(item.image.size) if item.image.is_readable() else THUMB
-        is_annotated = bool(item.boxes.features or item.mask)
-        if longest <= _TINY and not is_annotated:
-            sides.append(max(longest, THUMB))
+        longest = max(item.image.size) if item.image.is_readable() else SMALL_SIDE
+        if longest <= _TINY and not item.is_annotated:
+            sides.append(max(longest, SMALL_SIDE))
             continue
-        filling = min(PAGE_WIDTH // in_row - 2 * MARGIN, _LARGEST, 4 * longest)
-        sides.append(max(filling, _ANNOTATED if is_annotated else _PHOTO))
+        filling = min(PAGE_WIDTH // in_row - 2 * MARGIN, _LARGEST_SIDE, 4 * longest)
+        sides.append(max(filling, _ANNOTATED_SIDE if item.is_annotated else _PHOTO_SIDE))
     return max(sides)
 
 
@@ -92,29 +96,31 @@ class Painter:
     """Draws tiles. It keeps thumbnails by their examples' indices, so none is decoded twice."""
 
     def __init__(self, class_names: ClassNames, overlays: bool) -> None:
-        self.classes = Classes(class_names)
+        self.classes = ClassStyles(class_names)
         self.overlays = overlays
-        self._kept: dict[tuple[int, int], Tile] = {}
+        self._bare_tiles: dict[tuple[int, int], Tile] = {}  # by index and side
 
     def caption(self, item: Item) -> str:
         return ", ".join(map(self.classes.name, item.classes))
 
-    def gallery(self, items: Mapping[int, Item], side: int, *, hurry: bool = False) -> Gallery:
-        """With `hurry`, a photo is drawn from its preview if it has one, which is rough."""
-        if len(self._kept) > _MOST_KEPT:
-            self._kept.clear()
-        missing = {index: item for index, item in items.items() if (index, side) not in self._kept}
-        rough = _rough_tiles(missing, side) if hurry else {}
-        self._decode({index: item for index, item in missing.items() if index not in rough}, side)
+    def gallery(
+        self, items: Mapping[int, Item], side: int, *, use_previews: bool = False
+    ) -> Gallery:
+        """With `use_previews`, a photo is not decoded yet if it has a preview to stand in."""
+        if len(self._bare_tiles) > _MOST_KEPT:
+            self._bare_tiles.clear()
+        missing = {n: item for n, item in items.items() if (n, side) not in self._bare_tiles}
+        previews = _preview_tiles(missing, side) if use_previews else {}
+        self._decode({n: item for n, item in missing.items() if n not in previews}, side)
 
         tiles = {
-            index: self._finished(rough.get(index) or self._kept[index, side], item)
+            index: self._finished(previews.get(index) or self._bare_tiles[index, side], item)
             for index, item in items.items()
         }
         captions = [tile.marked_caption for tile in tiles.values()]
         width, lines = fit_captions(captions, side + 2 * MARGIN)
-        height = max([THUMB, *(tile.image.height for tile in tiles.values())])
-        return Gallery(tiles, lines, width, height, is_rough=bool(rough))
+        height = max([SMALL_SIDE, *(tile.image.height for tile in tiles.values())])
+        return Gallery(tiles, lines, width, height, has_previews=bool(previews))
 
     def _decode(self, items: Mapping[int, Item], side: int) -> None:
         draw = partial(_bare_tile, side=side)
@@ -123,7 +129,7 @@ class Painter:
                 tiles = list(pool.map(draw, items.values()))
         else:
             tiles = list(map(draw, items.values()))
-        self._kept |= {(index, side): tile for index, tile in zip(items, tiles, strict=True)}
+        self._bare_tiles |= {(index, side): tile for index, tile in zip(items, tiles, strict=True)}
 
     def tile(self, item: Item, side: int) -> Tile:
         return self._finished(_bare_tile(item, side), item)
@@ -131,7 +137,7 @@ class Painter:
     def _finished(self, bare: Tile, item: Item) -> Tile:
         """The tile with its caption, its faults and, if they are switched on, its overlays."""
         tile = replace(bare, caption=self.caption(item), sound=item.sound)
-        if item.image is None or tile.faults or not (item.boxes.features or item.mask):
+        if item.image is None or tile.faults or not item.is_annotated:
             return tile
         try:
             tile = replace(tile, faults=tuple(faults_of(item, item.image.size, self.classes)))
@@ -143,7 +149,7 @@ class Painter:
         return tile
 
 
-def _rough_tiles(items: Mapping[int, Item], side: int) -> dict[int, Tile]:
+def _preview_tiles(items: Mapping[int, Item], side: int) -> dict[int, Tile]:
     previews = {index: embedded_preview(item.image) for index, item in items.items() if item.image}
     return {
         n: Tile(thumbnail(pixels, side)) for n, pixels in previews.items() if pixels is not None
@@ -151,6 +157,7 @@ def _rough_tiles(items: Mapping[int, Item], side: int) -> dict[int, Tile]:
 
 
 def _bare_tile(item: Item, side: int) -> Tile:
+    """The costly part of a tile: its picture, with no caption or overlay."""
     try:
         if item.image:
             return Tile(thumbnail(item.image.pixels(at_least=side), side))

@@ -1,114 +1,289 @@
-"""`browse`: open the browser on a dataset, a batch or files."""
+"""The browser: pages of examples, with a filter, a detail view and label counts."""
 
-import os
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
-from typing import Any
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
 
-from ..elements import Hints, Item, items, leaves, named
-from ..elements.batches import is_batch
-from ..elements.hints import BoxFormat, Shape
+import ipywidgets as w
+
+from ..elements import Item
+from ..elements.values import Label
 from ..errors import KitError
-from ..pictures.overlays import ClassNames
-from ..pictures.tiles import Painter
-from ..sources.frames import is_in_memory
-from .pager import Browser
-from .reader import Reader
+from ..markup import output, tag
+from ..pictures import Picture
+from ..pictures.html_layout import css_grid, gallery_html, notes_html, rows_html, rows_of
+from ..pictures.showing import picture_of
+from ..pictures.tiles import Gallery, Painter, has_tiles, tile_side
+from .item_reader import ItemReader
+from .panels import counts_html, detail_html
+from .view import View, error_text, style_sheet, with_notice
+
+PAGE_SIZE = 48
+PAGE_SECONDS = 30  # after which a page is shown as far as it has come
+SEARCH_SECONDS = 5  # for one click, when looking for a label or counting
+_ALL = object()  # the filter takes None for no choice at all
+_MOST_CHOICES = 2000  # in the filter; a regression's targets would make it endless
+
+# An HTML widget reports no clicks, so clear buttons lie over the tiles, in a grid like theirs.
+_RULES = """
+.kit-targets {pointer-events: none}
+.kit-targets .kit-target {pointer-events: auto; background: none; box-shadow: none}
+.kit-targets .kit-target:hover {box-shadow: inset 0 0 0 1px #888 !important}
+.kit-targets .kit-target.kit-chosen {box-shadow: inset 0 0 0 2px #2196f3 !important}
+.kit-panel td {overflow-wrap: anywhere}
+.kit-panel td:first-child {overflow-wrap: break-word; min-width: 3em; max-width: 16em}
+"""
 
 
-def browse(
-    source: Any,
-    *,
-    class_names: ClassNames = None,
-    image: str | int | None = None,
-    label: str | int | None = None,
-    shape: Shape = None,
-    boxes: str | int | None = None,
-    box_format: BoxFormat | None = None,
-    box_labels: str | int | None = None,
-    mask: str | int | None = None,
-    overlays: bool = True,
-    sample_rate: int | None = None,
-    title: str = "",
-    **options: Any,
-) -> Browser:
-    """Page through a dataset, or anything that `kit.load` takes: images, sounds, text or rows.
+class Browser(View):
+    """Controls over an `ItemReader`. `shown` holds the indices of the examples on the page."""
 
-    What each feature is for is found from names and shapes. Where that fails, `image`, `label`,
-    `boxes`, `box_labels` and `mask` name a feature or a position in a tuple. `shape` is that of a
-    flat image that is not square, and `sample_rate` that of a decoded sound. `overlays=False`
-    starts with boxes and masks off. A `title` heads the browser and replaces the list of labels in
-    its text form. Other options go to `kit.load`.
+    def __init__(self, reader: ItemReader, painter: Painter, title: str) -> None:
+        self.reader, self._painter, self._title = reader, painter, title
+        self.shown: list[int] = []
+        self._start = 0  # of the page, among the examples that pass the filter
+        self._label: Label | None = None
+        self._items: dict[int, Item] = {}
+        self._gallery: Gallery | None = None
+        self._problem = ""
+        self._is_setting_controls = False
+        self._is_open = False  # until then, previews stay, so that the widget comes sooner
 
-    >>> import numpy as np, tensorflow as tf
-    >>> pets = tf.data.Dataset.from_tensor_slices((np.zeros((3, 28, 28)), [1, 0, 1]))
-    >>> kit.browse(pets, class_names=["cat", "dog"])
-    Browser, page 1, indices 0 to 2. Labels: dog cat dog
-    """
-    asked = {"image": image, "label": label, "boxes": boxes, "box_labels": box_labels, "mask": mask}
-    names: dict[str, Any] = {role: str(name) for role, name in asked.items() if name is not None}
-    hints = Hints(**names, shape=shape, box_format=box_format, sample_rate=sample_rate)
+        self.status, self.notice, self.notes = w.HTML(), w.HTML(), w.HTML()
+        self.sheet = w.HTML(layout={"grid_area": "1 / 1", "margin": "0", "min_width": "0"})
+        self.detail = w.HTML(layout={"flex": "1 1 420px", "min_width": "0"})
+        self.counts = w.HTML(layout={"flex": "0 1 auto", "max_width": "320px"})
+        scrolling = {"grid_template_columns": "100%", "max_height": "620px", "overflow": "auto"}
+        parts = [
+            *([w.HTML(tag("b", title))] if title else []),
+            w.HBox(self._make_controls(), layout={"flex_flow": "wrap"}),
+            self.status,
+            self.notice,
+            w.GridBox([self.sheet, self._make_click_targets()], layout=scrolling),
+            self.notes,
+            w.HBox([self.detail, self.counts], layout={"flex_flow": "wrap"}),
+            style_sheet(_RULES),
+        ]
+        show_first_page = self._callback(lambda: self._turn_to(0))
+        show_first_page()
+        self.widget = w.VBox(parts)
+        self._is_open = True
 
-    elements: Iterable[list[Item]]
-    total = None
-    if _is_source(source, options):
-        source = _open(source, options, label=label, shape=shape)
-        elements, total = _record_items(source, hints), source.records
-    elif options:
-        raise KitError(f"{', '.join(options)}: these options apply to files, not to a dataset.")
-    elif hasattr(source, "element_spec"):
-        from ..pipelines.copies import without_cache_files
+    @property
+    def page(self) -> int:
+        """The page's number, from 0."""
+        return math.ceil(self._start / PAGE_SIZE)  # a page cut short by time counts as one
 
-        elements = _dataset_items(without_cache_files(source), source.element_spec, hints)
-    else:
-        is_one_batch = isinstance(source, tuple | Mapping) or hasattr(source, "shape")
-        elements = (items(element, hints) for element in ([source] if is_one_batch else source))
+    @cached_property
+    def picture(self) -> Picture:  # type: ignore[override]
+        self._replace_previews()  # the first page's previews, now that the widget is on show
+        captions = " ".join(map(self._painter.caption, self._items.values())).strip()
+        summary = f"Browser, page {self.page + 1}, {self._span()}."
+        summary += f" Labels: {captions}" if captions else ""
+        text = "\n".join(filter(None, [self._title or summary, self._problem]))
+        if self._gallery is None:
+            rows_and_notice = self.sheet.value + self.notice.value
+            return Picture(None, text, rows_and_notice or tag("div", text))
+        return picture_of({"": self._gallery}, text)
 
-    if class_names is None:
-        class_names = getattr(source, "class_names", None)
-    return Browser(Reader(elements, total), Painter(class_names, overlays), title)
+    def _make_controls(self) -> list[w.Widget]:
+        narrow, style = {"width": "84px"}, {"description_width": "initial"}
+        self.previous = w.Button(description="Previous", layout=narrow)
+        self.next = w.Button(description="Next", layout=narrow)
+        self.filter = w.Dropdown(description="Label", style=style, layout={"width": "180px"})
+        self.index = w.IntText(description="Go to index", style=style, layout={"width": "160px"})
+        self.more = w.Button(
+            description="Count more", tooltip="Read on and count labels", layout={"width": "104px"}
+        )
+        self.overlays = w.Checkbox(
+            value=self._painter.overlays,
+            description="Boxes and masks",
+            indent=False,
+            layout={"width": "auto", "display": "none"},
+        )
+        self.previous.on_click(self._callback(lambda: self._turn_to(self._start - PAGE_SIZE)))
+        self.next.on_click(self._callback(lambda: self._turn_to(self._start + len(self.shown))))
+        self.more.on_click(self._callback(self._count_more))
+        self.filter.observe(self._callback(self._apply_filter), "value")
+        self.index.observe(self._callback(self._jump), "value")
+        self.overlays.observe(self._callback(self._switch_overlays), "value")
+        return [self.previous, self.next, self.filter, self.index, self.more, self.overlays]
 
+    def _make_click_targets(self) -> w.GridBox:
+        self._cell_layout = w.Layout(width="100%", margin="0", padding="0")
+        style = w.ButtonStyle()
+        self.cells = [w.Button(layout=self._cell_layout, style=style) for _ in range(PAGE_SIZE)]
+        for place, cell in enumerate(self.cells):
+            cell.add_class("kit-target")
+            cell.on_click(self._callback(partial(self._click, place)))
+        self._targets = w.GridBox(layout={"grid_area": "1 / 1", "overflow": "visible"})
+        self._targets.add_class("kit-targets")
+        return self._targets
 
-def _is_source(source: Any, options: Mapping[str, Any]) -> bool:
-    """Whether this is for `kit.load` to read. A mapping with no options is one batch or record."""
-    if isinstance(source, Mapping):
-        return bool(options)
-    paths = source if isinstance(source, list) else [source]
-    is_files = bool(paths) and all(isinstance(path, str | os.PathLike) for path in paths)
-    return is_files or is_in_memory(source)
+    def _callback(self, action: Callable[[], None]) -> Callable[..., None]:
+        """A control's callback. It does nothing when the browser itself has set the control."""
+        act = with_notice(action, self.notice)
 
+        def callback(*_: object) -> None:
+            if not self._is_setting_controls:
+                act()
 
-def _open(source: Any, options: Mapping[str, Any], **ours: Any) -> Any:
-    """A source's records, with images undecoded unless an option needs all that `load` does."""
-    from ..datasets.load import load
-    from ..datasets.preview import preview
+        return callback
 
-    given = {name: value for name, value in {**options, **ours}.items() if value is not None}
-    given.pop("batch_size", None)  # pages are the same with or without it
-    needs_load = given.keys() & {"shuffle", "seed", "verify", "shape"}
-    return load(source, **given) if needs_load else preview(source, **given)
+    @contextmanager
+    def _setting_controls(self) -> Iterator[None]:
+        self._is_setting_controls = True
+        try:
+            yield
+        finally:
+            self._is_setting_controls = False
 
+    # What the controls do
 
-def _record_items(records: Iterable[Mapping[str, Any]], hints: Hints) -> Iterator[list[Item]]:
-    for record in records:
-        if hints.label and hints.label not in record:  # `load` has named that column `label`
-            hints = replace(hints, label=None)
-        yield items(record, hints, batched=False)
+    def _turn_to(self, start: int) -> None:
+        start = max(0, start)
+        goal = start + PAGE_SIZE + 1  # one more tells whether there is a next page
+        seconds = PAGE_SECONDS if self._label is None else SEARCH_SECONDS
+        try:
+            self.reader.read_until(lambda: self._match_count() >= goal, seconds)
+        except Exception as error:
+            self._problem = error_text(error)
+            raise
+        finally:  # what was read before an error is still worth seeing
+            if start < self._match_count() or start == 0:
+                self._start = start
+            self._draw()
 
+    def _apply_filter(self) -> None:
+        self._label = None if self.filter.value is _ALL else self.filter.value
+        self._turn_to(0)
 
-def _dataset_items(dataset: Iterable[Any], spec: Any, hints: Hints) -> Iterator[list[Item]]:
-    """The examples of each element. The first tells whether all are batches: the last is short."""
-    batched = None
-    for element in dataset:
-        features = leaves(element)
-        if batched is None:
-            batched = _is_batch_of_vectors(spec) or is_batch(features, hints)
-        yield items(features, hints, batched)
+    def _jump(self) -> None:
+        index = self.index.value
+        if index < 0:
+            raise KitError(f"There is no index {index:,}: the first is 0.")
+        try:
+            self.reader.read_until(lambda: len(self.reader.classes) > index, PAGE_SECONDS)
+        finally:
+            self._draw_status()
+        read = len(self.reader.classes)
+        if index >= read:
+            end = "the data ends" if self.reader.finished else "reading has paused"
+            raise KitError(f"Index {index:,} was not reached: {end} after {read:,} examples.")
+        self._label = None
+        try:
+            self._turn_to(index - index % PAGE_SIZE)
+        finally:
+            self._select(index)
 
+    def _count_more(self) -> None:
+        goal = len(self.reader.classes) + 10_000
+        try:
+            self.reader.read_until(lambda: len(self.reader.classes) >= goal, SEARCH_SECONDS)
+        finally:
+            self._draw()
 
-def _is_batch_of_vectors(spec: Any) -> bool:
-    """Whether the spec is like [None, 13], which an element alone cannot tell from an image."""
-    shapes = [getattr(part, "shape", None) for part in named(spec).values()]
-    if not all(shape is not None and shape.rank in (1, 2) and shape[0] is None for shape in shapes):
-        return False
-    return any(shape is not None and shape.rank == 2 and (shape[1] or 0) > 2 for shape in shapes)
+    def _switch_overlays(self) -> None:
+        self._painter.overlays = self.overlays.value
+        self._draw()
+
+    def _click(self, place: int) -> None:
+        if place < len(self.shown):
+            self._select(self.shown[place])
+
+    # What is drawn
+
+    def _match_count(self) -> int:
+        return len(self.reader.classes) if self._label is None else self.reader.counts[self._label]
+
+    def _span(self) -> str:
+        return f"indices {self.shown[0]} to {self.shown[-1]}" if self.shown else "no examples"
+
+    def _draw(self) -> None:
+        matches = [
+            index
+            for index, classes in enumerate(self.reader.classes)
+            if self._label is None or self._label in classes
+        ]
+        self.shown = matches[self._start : self._start + PAGE_SIZE]
+        self._items = {index: self.reader.items[index] for index in self.shown}
+        self.__dict__.pop("picture", None)  # the cached picture is of the last page
+        if has_tiles(self._items.values()):
+            self._draw_tiles(use_previews=True)
+        else:
+            self._draw_rows()
+        self._draw_status()
+        if self.shown:
+            self._select(self.index.value if self.index.value in self.shown else self.shown[0])
+        else:
+            self.detail.value = ""
+        if self._is_open:
+            self._replace_previews()
+
+    def _replace_previews(self) -> None:
+        if self._gallery and self._gallery.has_previews:
+            self._draw_tiles(use_previews=False)
+
+    def _draw_tiles(self, *, use_previews: bool) -> None:
+        items = self._items.values()
+        gallery = self._painter.gallery(self._items, tile_side(items), use_previews=use_previews)
+        self._gallery = gallery
+        self.sheet.value = output([gallery_html(gallery)])
+        self.notes.value = output([notes_html(gallery)])
+        for name, value in css_grid(gallery).items():
+            setattr(self._targets.layout, name.replace("-", "_"), value)
+        self._cell_layout.height = f"{gallery.cell_height}px"
+        self._targets.children = self.cells[: len(self.shown)]
+        if any(item.is_annotated for item in items):
+            self.overlays.layout.display = None
+
+    def _draw_rows(self) -> None:
+        self._gallery = None
+        rows = rows_of(self._items, self._painter.classes)
+        self.sheet.value = output([rows_html(rows)]) if self.shown else ""
+        self.notes.value = ""
+        self._targets.children = []
+
+    def _draw_status(self) -> None:
+        reader, classes = self.reader, self._painter.classes
+        read = len(reader.classes)
+        extent = f"all {read:,}" if reader.finished else f"the first {read:,}"
+        if reader.total and not reader.finished:
+            extent += f" of {reader.total:,}"
+        has_more = self._start + len(self.shown) < self._match_count()
+        if not has_more and not reader.finished:
+            advice = "Next reads on."
+        else:
+            advice = "Click a tile for detail." if self._gallery else "Go to an index for detail."
+        self.status.value = f"Page {self.page + 1}: {self._span()}. Read {extent}. {advice}"
+        self.previous.disabled = self._start == 0
+        self.next.disabled = reader.finished and not has_more
+        self.more.disabled = reader.finished
+
+        # Ids sort before texts, since Python cannot compare the two.
+        labels = sorted({*reader.counts, *classes.names}, key=lambda x: (isinstance(x, str), x))
+        self.counts.value = counts_html(reader.counts, labels, classes, extent)
+        self._offer_labels(labels)
+
+    def _offer_labels(self, labels: list[Label]) -> None:
+        """Fill the filter. Where there are no labels, hide it and the button that counts them."""
+        classes = self._painter.classes
+        offered = dict.fromkeys([*labels[:_MOST_CHOICES], self._label])
+        options = (("all", _ALL), *((classes.name(x), x) for x in offered if x is not None))
+        with self._setting_controls():
+            if self.filter.options != options:
+                self.filter.options = options
+            self.filter.value = _ALL if self._label is None else self._label
+        for control in self.filter, self.more:
+            control.layout.display = None if labels else "none"
+
+    def _select(self, index: int) -> None:
+        with self._setting_controls():
+            self.index.value = index
+        for cell, shown in zip(self.cells, self.shown, strict=False):
+            if shown == index:
+                cell.add_class("kit-chosen")
+            else:
+                cell.remove_class("kit-chosen")
+        self.detail.value = detail_html(index, self.reader.items[index], self._painter)

@@ -5,16 +5,17 @@ from collections import Counter
 import numpy as np
 
 from ..elements import Item
-from ..elements.images import UNREADABLE, LazyImage, Measures
+from ..elements.images import UNREADABLE, LazyImage, PixelSummary
 from ..elements.sounds import Sound
 from ..elements.values import Label
 from ..markup import output, table, tag
-from ..pictures.overlays import Classes
+from ..pictures.html_layout import FAULT_STYLE, OUTLINE, feature_text, player_html
+from ..pictures.overlays import ClassStyles
 from ..pictures.picture import image_tag, png_of
-from ..pictures.tiles import Painter
-from ..pictures.web import FAULT_STYLE, OUTLINE, cell_text, player_html
+from ..pictures.tiles import Painter, Tile
 
-_SMALLEST_SIDE, _LARGEST_SIDE = 224, 480
+_SMALLEST_SIDE = 224
+_LARGEST_SIDE = 480
 _SOUND_WIDTH = 420
 _MOST_FEATURES = 200
 _MOST_COUNTED = 40
@@ -22,7 +23,7 @@ _MOST_LETTERS = 5000  # of a text; a list of numbers gets fewer
 _MOST_SOUND_BYTES = 32 * 2**20
 _CELL = "padding: 0 10px 0 0; line-height: 1.5; vertical-align: top; white-space: pre-wrap"
 
-Row = tuple[str, str]
+Fact = tuple[str, str]  # a name and its value
 
 
 def _scrolling(html: str) -> str:
@@ -30,34 +31,44 @@ def _scrolling(html: str) -> str:
 
 
 def detail_html(index: int, item: Item, painter: Painter) -> str:
-    rows: list[Row] = []
-    if item.label is not None and item.roles.label and (item.image or item.sound):
-        rows.append(("label", painter.classes.name(item.label)))
-    listed = [name for name in item.features if not rows or name != item.roles.label]
+    """An example's picture, if it has one, beside its faults and a table of all that it holds."""
+    facts: list[Fact] = []
+    names = list(item.features)
     picture = faults = ""
     if item.image or item.sound:
-        facts, side = _image_facts(item.image) if item.image else ([], _SOUND_WIDTH)
-        rows += facts + (_sound_facts(item.sound) if item.sound else [])
+        if item.label is not None and item.roles.label:
+            facts.append(("label", painter.classes.name(item.label)))
+            names = [name for name in names if name != item.roles.label]
+        side = _SOUND_WIDTH
+        if item.image:
+            image_facts, side = _image_facts(item.image)
+            facts += image_facts
+        if item.sound:
+            facts += _sound_facts(item.sound)
         tile = painter.tile(item, side)
-        picture = image_tag(png_of(tile.image), tile.caption, f"max-width: 100%; {OUTLINE}")
-        if item.sound and len(item.sound.wav) <= _MOST_SOUND_BYTES:
-            picture += f"<div>{player_html(item.sound)}</div>"
+        picture = _picture_html(tile)
         faults = "".join(tag("div", fault, FAULT_STYLE) for fault in tile.faults)
 
-    for name in listed[:_MOST_FEATURES]:
+    for name in names[:_MOST_FEATURES]:
         is_single = getattr(item.features[name], "ndim", 1) == 0
         most = _MOST_LETTERS if is_single or not picture else 120
-        rows.append((name, cell_text(item, name, painter.classes, most)))
-    if len(listed) > _MOST_FEATURES:
-        rows.append(("…", f"{len(listed) - _MOST_FEATURES:,} more features"))
+        facts.append((name, feature_text(item, name, painter.classes, most)))
+    if len(names) > _MOST_FEATURES:
+        facts.append(("…", f"{len(names) - _MOST_FEATURES:,} more features"))
 
-    words = f"<b>Example {index}</b>{faults}{_scrolling(table(rows, _CELL, header=False))}"
-    halves = f"<div>{picture}</div>" if picture else ""
-    halves += f'<div style="flex: 1 1 180px; min-width: 0">{words}</div>'
+    words = f"<b>Example {index}</b>{faults}{_scrolling(table(facts, _CELL, header=False))}"
+    halves = f'{picture}<div style="flex: 1 1 180px; min-width: 0">{words}</div>'
     return output([f'<div style="display: flex; flex-wrap: wrap; gap: 0 12px">{halves}</div>'])
 
 
-def _image_facts(image: LazyImage) -> tuple[list[Row], int]:
+def _picture_html(tile: Tile) -> str:
+    html = image_tag(png_of(tile.image), tile.caption, f"max-width: 100%; {OUTLINE}")
+    if tile.sound and len(tile.sound.wav) <= _MOST_SOUND_BYTES:
+        html += f"<div>{player_html(tile.sound)}</div>"
+    return f"<div>{html}</div>"
+
+
+def _image_facts(image: LazyImage) -> tuple[list[Fact], int]:
     """What the whole image is like, and how large to draw it."""
     rows = []
     if not isinstance(image.content, np.ndarray | bytes):
@@ -67,14 +78,14 @@ def _image_facts(image: LazyImage) -> tuple[list[Row], int]:
     except UNREADABLE:  # its tile says why
         return rows, _SMALLEST_SIDE
     width, height = image.size
-    measures = image.original or Measures.of(pixels)
-    rows += [("shape", str((height, width, pixels.shape[2]))), ("dtype", measures.dtype)]
-    if measures.shape[:2] == (height, width):  # and not of a JPEG that was decoded smaller
-        rows.append(("range", f"{measures.low:g} to {measures.high:g}"))
+    summary = image.original or PixelSummary.of(pixels)
+    rows += [("shape", str((height, width, pixels.shape[2]))), ("dtype", summary.dtype)]
+    if summary.shape[:2] == (height, width):  # and not of a JPEG that was decoded smaller
+        rows.append(("range", f"{summary.low:g} to {summary.high:g}"))
     return rows, min(max(_SMALLEST_SIDE, 3 * width, 3 * height), _LARGEST_SIDE)
 
 
-def _sound_facts(sound: Sound) -> list[Row]:
+def _sound_facts(sound: Sound) -> list[Fact]:
     try:
         samples, rate = sound.samples()
     except ValueError:  # its tile says why
@@ -84,7 +95,9 @@ def _sound_facts(sound: Sound) -> list[Row]:
     return rows + ([("peak", f"{abs(samples).max():.3g}")] if len(samples) else [])
 
 
-def counts_html(counts: Counter[Label], labels: list[Label], classes: Classes, extent: str) -> str:
+def counts_html(
+    counts: Counter[Label], labels: list[Label], classes: ClassStyles, extent: str
+) -> str:
     if not labels:
         return ""
     most = max(counts.values(), default=1)

@@ -11,7 +11,7 @@ from PIL import Image
 
 from ..errors import KitError
 from ..pictures import Picture
-from .view import View, guarded
+from .view import View, with_notice
 
 
 class Slider(View):
@@ -24,7 +24,7 @@ class Slider(View):
         self.picture = self._drawing()
         self.image, self.notice = w.HTML(self.picture.as_html()), w.HTML()
         for control in self.controls.values():
-            control.observe(guarded(self._redraw, self.notice), "index")
+            control.observe(with_notice(self._redraw, self.notice), "index")
         self.widget = w.VBox([*self.controls.values(), self.notice, self.image])
 
     def _redraw(self) -> None:
@@ -64,10 +64,10 @@ def _capture(draw: Callable[[], Any]) -> Picture:
             if figure.axes:
                 shots.append(Picture.of_figure(figure, ""))
             plt.close(figure)
-        plt.figure()  # so that plt.plot() never lands on a figure from outside
+        plt.figure()  # for whatever is drawn next
 
     try:
-        take_figures()
+        plt.figure()  # so that plt.plot() never lands on a figure from outside
         with patch.object(plt, "show", take_figures):
             result = draw()
         if isinstance(result, Picture):
@@ -86,7 +86,8 @@ def _capture(draw: Callable[[], Any]) -> Picture:
 def _stacked(pictures: list[Picture]) -> Picture:
     images = [Image.open(io.BytesIO(picture.png or b"")) for picture in pictures]
     size = max(image.width for image in images), sum(image.height for image in images)
-    page, y = Image.new("RGB", size, "white"), 0
+    page = Image.new("RGB", size, "white")
+    y = 0
     for image in images:
         page.paste(image, (0, y))
         y += image.height

@@ -9,7 +9,7 @@ from ..pictures import Picture
 from ..pipelines.trace.drawing import Drawing
 from ..pipelines.trace.follow import follow
 from ..pipelines.trace.results import Element, StageRow, Trace
-from .view import View, guarded
+from .view import View, with_notice
 
 
 class Stepper(View):
@@ -35,13 +35,14 @@ class Stepper(View):
             self.caption.value = html.escape(_narrate(row, element))
 
         def button(title: str, by: int) -> w.Button:
+            def move(_: w.Button) -> None:
+                self.step.value = (self.step.value + by) % (whole + 1)  # round past either end
+
             control = w.Button(description=title, layout={"width": "70px"})
-            control.on_click(
-                lambda _: setattr(self.step, "value", (self.step.value + by) % (whole + 1))
-            )
+            control.on_click(move)
             return control
 
-        self.step.observe(guarded(redraw, notice), "value")
+        self.step.observe(with_notice(redraw, notice), "value")
         self.back, self.forward = button("Back", -1), button("Step", 1)
         controls = [self.back, self.forward, self.step, self.caption]
         self.widget = w.VBox([w.HBox(controls, layout={"flex_flow": "wrap"}), notice, self.image])

@@ -13,7 +13,7 @@ from IPython.display import display
 from ..errors import KitError
 from ..markup import tag
 from ..pictures import Picture
-from ..pictures.web import FAULT_STYLE
+from ..pictures.html_layout import FAULT_STYLE
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 STILL = "kit-still"
@@ -51,11 +51,12 @@ class View:
         return self.picture.text
 
     def _ipython_display_(self) -> None:
-        name = f"kit-{secrets.token_hex(8)}"
+        name = f"kit-{secrets.token_hex(8)}"  # a class of this widget's own picture
         rules = f"{_WHEN_LIVE} .{name}, {_OUTPUT}:has(.{name}) {{display: none}}"
         live = w.VBox([self.widget, style_sheet(rules)])
         live.add_class("kit-live")
         reference = {"model_id": live.model_id, "version_major": 2, "version_minor": 0}
+        # Not display(live), whose text form would be saved with the notebook.
         display({WIDGET_VIEW: reference}, raw=True)
 
         # The markup follows as an update. A tool that compares outputs and ignores updates, as
@@ -71,12 +72,12 @@ def style_sheet(rules: str) -> w.HTML:
     return w.HTML(f"<style>{rules}</style>", layout={"display": "none"})
 
 
-def describe(error: Exception) -> str:
+def error_text(error: Exception) -> str:
     """An error as a line of text."""
     return str(error) if isinstance(error, KitError) else f"{type(error).__name__}: {error}"
 
 
-def guarded(action: Callable[[], object], notice: w.HTML) -> Callable[..., None]:
+def with_notice(action: Callable[[], object], notice: w.HTML) -> Callable[..., None]:
     """A callback that shows in `notice` that it is busy, and then any error.
 
     JupyterLab would bury the error in its log.
@@ -87,7 +88,7 @@ def guarded(action: Callable[[], object], notice: w.HTML) -> Callable[..., None]
         try:
             action()
         except Exception as error:
-            notice.value = tag("div", describe(error), FAULT_STYLE)
+            notice.value = tag("div", error_text(error), FAULT_STYLE)
         finally:
             if notice.value == BUSY:
                 notice.value = ""

@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from tfdata_kit import KitError
-from tfdata_kit.course.grading.grade import grade
-from tfdata_kit.course.reports import write_page
+from tfdata_kit.cli import main
+from tfdata_kit.course.pages import write_page
 
 SETUP = "import os\nimport tfdata_kit as kit\nFACTOR = int(open('factor.txt').read())"
 LAB = [
@@ -78,7 +78,8 @@ def graded(tmp_path_factory, write_notebook):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("INSTRUCTOR_SECRET", "hunter2")
         lab = write_notebook(home / "lab.ipynb", *LAB)
-        grade(lab, folder, home / "grades.csv", timeout=12, memory=1200, jobs=2)
+        limits = ["--timeout", "12", "--memory", "1200", "--jobs", "2"]
+        assert main(["grade", str(lab), str(folder), "-o", str(home / "grades.csv"), *limits]) == 0
     assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
     return home
 
@@ -119,26 +120,39 @@ def test_students_get_no_variables_and_leave_no_process(graded):
     assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
 
 
-def test_an_earlier_sheet_is_kept(graded):
+def test_an_earlier_sheet_is_kept(command, graded):
     with pytest.raises(KitError, match="grades.csv exists"):
-        grade(graded / "lab.ipynb", graded / "sent", graded / "grades.csv")
+        command("grade", graded / "lab.ipynb", graded / "sent", "-o", graded / "grades.csv")
 
 
-def test_a_lab_whose_solution_fails_grades_nobody(tmp_path, write_notebook):
+def test_a_lab_whose_solution_fails_grades_nobody(command, tmp_path, write_notebook):
     lab = write_notebook(tmp_path / "lab.ipynb", *LAB)  # without its factor.txt
     (tmp_path / "essay.pdf").write_bytes(b"%PDF")
     with pytest.raises(KitError, match="(?s)does not pass its own 'scale'.*factor.txt"):
-        grade(lab, tmp_path, tmp_path / "grades.csv")
+        command("grade", lab, tmp_path, "-o", tmp_path / "grades.csv")
     assert not (tmp_path / "grades.csv").exists()
 
 
-def test_a_misspelt_solution_is_not_given_to_everyone(tmp_path, write_notebook):
+def test_a_kernel_that_cannot_start_costs_nobody_marks(command, graded, tmp_path):
+    lab, sheet = graded / "lab.ipynb", tmp_path / "grades.csv"
+    with pytest.raises(KitError, match="a kernel could not start. It used over 1 MB"):
+        command("grade", lab, graded / "sent", "-o", sheet, "--memory", 1)
+    assert not sheet.exists()
+
+
+def test_a_misspelt_solution_is_not_given_to_everyone(command, tmp_path, write_notebook):
     cells = [LAB[0], LAB[1].replace("SOLUTION", "SOLUTON"), *LAB[2:]]
     with pytest.raises(KitError, match="cell 2, line 2.*looks like a marker"):
-        grade(write_notebook(tmp_path / "lab.ipynb", *cells), tmp_path, tmp_path / "grades.csv")
+        command(
+            "grade",
+            write_notebook(tmp_path / "lab.ipynb", *cells),
+            tmp_path,
+            "-o",
+            tmp_path / "grades.csv",
+        )
 
 
-def test_a_platforms_zip_becomes_a_gradebook(tmp_path, write_notebook):
+def test_a_platforms_zip_becomes_a_gradebook(command, tmp_path, write_notebook):
     """The hidden check reads a file whose name no string gives away."""
     (tmp_path / "factor.txt").write_text("3")
     (tmp_path / "k7").write_text("15")
@@ -154,7 +168,7 @@ def test_a_platforms_zip_becomes_a_gradebook(tmp_path, write_notebook):
     write_page(pages / "left_the_class.html", "lab", ["100 of 100"])
     (pages / "mine.html").write_text("<p>My own notes</p>")
 
-    grade(lab, tmp_path / "gradebook.zip", tmp_path / "grades.csv", overwrite=True)
+    command("grade", lab, tmp_path / "gradebook.zip", "-o", tmp_path / "grades.csv", "--overwrite")
     assert (tmp_path / "grades.csv").read_bytes().decode().splitlines() == [
         "\ufeffstudent,student_id,submission,score,max_score,status,scale,feedback (task),feedback",
         f"Zoë Smith,z_smith,{stem}_lab.ipynb,2,5,ok,2,0,grades_feedback/Zoë_Smith_z_smith.html",

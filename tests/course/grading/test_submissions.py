@@ -7,8 +7,8 @@ import zipfile
 import pytest
 
 from tfdata_kit import KitError
-from tfdata_kit.course.grading import archives, submissions
-from tfdata_kit.course.grading.rubric import rubric
+from tfdata_kit.course.grading import sent_files, submissions
+from tfdata_kit.course.grading.rubric import read_rubric
 
 STUB = "def scale(x):\n    raise NotImplementedError('your code here')"
 PDF = b"%PDF-1.7"
@@ -35,7 +35,7 @@ def zipped(files, method=zipfile.ZIP_DEFLATED):
 def gather(tmp_path, write_notebook):
     solution = "def scale(x):\n    ### BEGIN SOLUTION\n    return x\n    ### END SOLUTION"
     check = "@kit.check('t')\ndef _(expect):\n    scale(1)"
-    lab = rubric(write_notebook(tmp_path / "lab.ipynb", solution, check))
+    lab = read_rubric(write_notebook(tmp_path / "lab.ipynb", solution, check))
 
     def found(files, form="zip"):
         """Each student's name and number, with the factors in their answers or else the reason."""
@@ -46,7 +46,8 @@ def gather(tmp_path, write_notebook):
             for name, content in files.items():
                 (source / name).parent.mkdir(parents=True, exist_ok=True)
                 (source / name).write_bytes(content)
-        return {(s.student, s.id): summary(s.works) for s in submissions.gather(source, lab, [])}
+        sent = submissions.gather_submissions(source, lab, skip=[])
+        return {(one.student, one.id): summary(one.works) for one in sent}
 
     def summary(works):
         if not works[0].statements:
@@ -169,7 +170,7 @@ UNUSABLE = {
 
 @pytest.mark.parametrize(("name", "content", "says"), UNUSABLE.values(), ids=UNUSABLE)
 def test_what_is_no_notebook_is_named_in_plain_words(gather, monkeypatch, name, content, says):
-    monkeypatch.setattr(archives, "MOST_ENTRIES", 5)
+    monkeypatch.setattr(sent_files, "MOST_ENTRIES", 5)
     found = gather({name: content, "b.ipynb": answer(1)})
     assert says in found["a", ""] and found["b", ""] == [1]
 

@@ -19,6 +19,8 @@ sizes = [1, 2]
 source: str | list[str] = ""
 limit: int | None = None
 layout: dict = {}
+files: list[str] | str | None = ""
+seed: Optional[int] = None
 other = ""  # type: str|list[str]  as papermill likes it"""
 
 
@@ -26,6 +28,7 @@ other = ""  # type: str|list[str]  as papermill likes it"""
 def notebook(tmp_path, write_notebook):
     return write_notebook(
         tmp_path / "elsewhere" / "job{1}.ipynb",
+        "from typing import Optional",
         PARAMETERS,
         "import os, time\nimport tfdata_kit as kit\ntext = open(name).read()\nprint(text)",
         "kit.record(double=2 * count, text=text, pid=os.getpid())",
@@ -33,42 +36,43 @@ def notebook(tmp_path, write_notebook):
     )
 
 
-@pytest.mark.parametrize(
-    ("key", "text", "value"),
-    [
-        ("name", "007", "007"),
-        ("name", "false", "false"),
-        ("count", "007", 7),
-        ("rate", "1e-5", 1e-5),
-        ("shuffle", "False", False),
-        ("sizes", "8,16", [8, 16]),
-        ("sizes", "[8]", [8]),
-        ("source", "a,b.csv", "a,b.csv"),
-        ("source", "[ab].csv", "[ab].csv"),
-        ("source", '["a", "b"]', ["a", "b"]),
-        ("limit", "5", 5),
-        ("limit", "none", None),
-        ("layout", '{"label": 3}', {"label": 3}),
-        ("other", '["a", "b"]', ["a", "b"]),
-    ],
-    ids=lambda value: value if isinstance(value, str) else type(value).__name__,
-)
+VALUES = {
+    "digits as text": ("name", "007", "007"),
+    "a truth word as text": ("name", "false", "false"),
+    "int": ("count", "007", 7),
+    "float": ("rate", "1e-5", 1e-5),
+    "bool": ("shuffle", "False", False),
+    "list by commas": ("sizes", "8,16", [8, 16]),
+    "list as JSON": ("sizes", "[8]", [8]),
+    "text with a comma": ("source", "a,b.csv", "a,b.csv"),
+    "text with brackets": ("source", "[ab].csv", "[ab].csv"),
+    "JSON in place of text": ("source", '["a", "b"]', ["a", "b"]),
+    "optional int": ("limit", "5", 5),
+    "none": ("limit", "none", None),
+    "dict": ("layout", '{"label": 3}', {"label": 3}),
+    "text, where a list is named first": ("files", "a,b.csv", "a,b.csv"),
+    "none, where text is named first": ("files", "none", None),
+    "Optional": ("seed", "none", None),
+    "type comment": ("other", '["a", "b"]', ["a", "b"]),
+}
+
+
+@pytest.mark.parametrize(("key", "text", "value"), VALUES.values(), ids=VALUES)
 def test_values_take_the_declared_type(notebook, key, text, value):
     (run,) = combinations(notebook, [(key, text)], [])
     assert run == {key: value} and type(run[key]) is type(value)
 
 
-@pytest.mark.parametrize(
-    ("fixed", "sweeps", "message"),
-    [
-        ([("cuont", "1")], [], "no parameter 'cuont'. Did you mean 'count'?"),
-        ([("shuffle", "maybe")], [], "shuffle takes bool, not 'maybe'"),
-        ([], [("count", "1,2.5")], "count takes int, not '2.5'"),
-        ([("count", "1")], [("count", "1,2")], "Give 'count' once"),
-        ([], [("count", "1," * 30 + "1"), ("rate", "1," * 30 + "1")], "over 500"),
-    ],
-    ids=["misspelt", "bool", "int", "twice", "too many"],
-)
+REFUSED = {
+    "misspelt": ([("cuont", "1")], [], "no parameter 'cuont'. Did you mean 'count'?"),
+    "bool": ([("shuffle", "maybe")], [], "shuffle takes bool, not 'maybe'"),
+    "int": ([], [("count", "1,2.5")], "count takes int, not '2.5'"),
+    "twice": ([("count", "1")], [("count", "1,2")], "Give 'count' once"),
+    "too many": ([], [("count", "1," * 30 + "1"), ("rate", "1," * 30 + "1")], "over 500"),
+}
+
+
+@pytest.mark.parametrize(("fixed", "sweeps", "message"), REFUSED.values(), ids=REFUSED)
 def test_bad_parameters_are_refused(notebook, fixed, sweeps, message):
     with pytest.raises(KitError, match=re.escape(message)):
         combinations(notebook, fixed, sweeps)

@@ -10,16 +10,18 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ...markup import tag
-from .. import reports
+from .. import pages
+from ..spreadsheets import write_sheet
 from .marking import Grade
 
 _FIRST_COLUMNS = ["student", "student_id", "submission", "score", "max_score", "status"]
-_COLOURS = {"right": "#2e7d32", "wrong": "#e69f00", "not attempted": "#bdbdbd", "failed": "#7b1fa2"}
+_NOT_RUN = "could not be run"
+_COLOURS = {"right": "#2e7d32", "wrong": "#e69f00", "not attempted": "#bdbdbd", _NOT_RUN: "#7b1fa2"}
 _MOST_NAME_BYTES = 150  # file systems stop at 255
 
 
 @dataclass(frozen=True)
-class Row:
+class StudentGrade:
     """A student and their grade."""
 
     student: str
@@ -49,19 +51,20 @@ class Gradebook:
     def paths(self) -> list[Path]:
         return [self.sheet, self.feedback, self.chart]
 
-    def write(self, title: str, rows: list[Row]) -> None:
+    def write(self, title: str, rows: list[StudentGrade]) -> None:
         """Replace what an earlier grading wrote, and leave any other file alone."""
         self.feedback.mkdir(parents=True, exist_ok=True)
-        for page in filter(reports.is_page, self.feedback.glob("*.html")):
+        for page in filter(pages.is_page, self.feedback.glob("*.html")):
             page.unlink()
-        pages = _page_names(rows, taken=[path.stem for path in self.feedback.glob("*.html")])
-        for row, name in zip(rows, pages, strict=True):
-            reports.write_page(self.feedback / name, f"{row.who}: {title}", _feedback(row.grade))
-        _write_sheet(self.sheet, rows, [f"{self.feedback.name}/{name}" for name in pages])
+        names = _page_names(rows, taken=[path.stem for path in self.feedback.glob("*.html")])
+        for row, name in zip(rows, names, strict=True):
+            pages.write_page(self.feedback / name, f"{row.who}: {title}", _feedback(row.grade))
+        _write_grades(self.sheet, rows, [f"{self.feedback.name}/{name}" for name in names])
         _write_chart(self.chart, title, [row.grade for row in rows])
 
 
-def _page_names(rows: list[Row], taken: list[str]) -> list[str]:
+def _page_names(rows: list[StudentGrade], taken: list[str]) -> list[str]:
+    """A file name for each student, which differs from the others by more than letter case."""
     used = {stem.casefold() for stem in taken}
     names = []
     for row in rows:
@@ -76,21 +79,20 @@ def _page_names(rows: list[Row], taken: list[str]) -> list[str]:
     return names
 
 
-def _write_sheet(path: Path, rows: list[Row], pages: list[str]) -> None:
+def _write_grades(path: Path, rows: list[StudentGrade], links: list[str]) -> None:
     tasks = list(dict.fromkeys(mark.check.task for mark in rows[0].grade.marks))
     headings = [f"{t} (task)" if t in [*_FIRST_COLUMNS, "feedback"] else t for t in tasks]
     table: list[list[object]] = [[*_FIRST_COLUMNS, *headings, "feedback"]]
-    for row, page in zip(rows, pages, strict=True):
+    for row, link in zip(rows, links, strict=True):
         grade = row.grade
         points = [sum(m.points for m in grade.marks if m.check.task == task) for task in tasks]
-        table.append(
-            [row.student, row.id, grade.file, grade.score, grade.most, grade.status, *points, page]
-        )
-    reports.write_sheet(path, table, "utf-8-sig")  # without the mark, Excel garbles accents
+        first = [row.student, row.id, grade.file, grade.score, grade.max_score, grade.status]
+        table.append([*first, *points, link])
+    write_sheet(path, table, "utf-8-sig")  # without a byte order mark, Excel garbles accents
 
 
 def _feedback(grade: Grade) -> list[str]:
-    parts = [tag("p", f"{grade.score:g} of {grade.most:g} points for {grade.file}")]
+    parts = [tag("p", f"{grade.score:g} of {grade.max_score:g} points for {grade.file}")]
     if grade.problems:
         parts.append(tag("h2", "About what you sent"))
         parts += [tag("pre", problem.message) for problem in grade.problems[:20]]
@@ -101,14 +103,14 @@ def _feedback(grade: Grade) -> list[str]:
         heading = f"{mark.check.name}: {mark.status} ({mark.points:g} of {mark.check.points:g})"
         parts += [tag("h3", heading), tag("pre", mark.message)]
         if mark.picture:
-            parts.append(reports.image(base64.b64decode(mark.picture), "Expected, and yours"))
+            parts.append(pages.image(base64.b64decode(mark.picture), "Expected, and yours"))
     return parts
 
 
 def _write_chart(path: Path, title: str, grades: list[Grade]) -> None:
     checks = [mark.check.name for mark in grades[0].marks]
     counts = [
-        Counter(mark.status if mark.status in _COLOURS else "failed" for mark in marks)
+        Counter(mark.status if mark.status in _COLOURS else _NOT_RUN for mark in marks)
         for marks in zip(*(grade.marks for grade in grades), strict=True)
     ]
     figure = Figure(figsize=(8, 1.6 + 0.4 * len(checks)), layout="constrained")
@@ -116,8 +118,7 @@ def _write_chart(path: Path, title: str, grades: list[Grade]) -> None:
     left = [0] * len(checks)
     for status, colour in _COLOURS.items():
         widths = [count[status] for count in counts]
-        label = "could not be run" if status == "failed" else status
-        axes.barh(range(len(checks)), widths, left=left, color=colour, label=label)
+        axes.barh(range(len(checks)), widths, left=left, color=colour, label=status)
         left = [a + b for a, b in zip(left, widths, strict=True)]
     axes.set_yticks(range(len(checks)), checks, parse_math=False)
     axes.set_title(title, parse_math=False)

@@ -22,6 +22,7 @@ _values: dict[tuple[str, int], Any] = {}  # what each statement, by its place, b
 
 
 def reply(channel: str, function: str, *arguments: Any) -> None:
+    """Call a function of this module, and display its result for `Kernel.call` to pick up."""
     display({channel: {"result": globals()[function](*arguments)}}, raw=True)
 
 
@@ -39,12 +40,15 @@ def _attempt(tree: ast.Module, file: str, namespace: dict[str, Any]) -> str:
     return ""
 
 
-def student(code: str, index: int, cell: int, place: int, watched: list[str]) -> list[Any]:
+def run_student_statement(
+    code: str, index: int, cell: int, place: int, watched: list[str]
+) -> list[Any]:
     """Run a statement of a cell. Return its error, and whether each name it bound is callable."""
     before = {name: _student[name] for name in watched if name in _student}
     file = _as_cell(code)
     _cells[file] = f"cell {cell}" if cell else "the lab's given code"
-    error = _attempt(ast.Module([ast.parse(code).body[index]], []), file, _student)
+    statement = ast.parse(code).body[index]  # parsed with its cell, so it keeps its line numbers
+    error = _attempt(ast.Module([statement], type_ignores=[]), file, _student)
     bound = {}
     for name in filter(_student.__contains__, watched):
         if name not in before or before[name] is not _student[name]:
@@ -53,7 +57,8 @@ def student(code: str, index: int, cell: int, place: int, watched: list[str]) ->
     return [error, bound]
 
 
-def instructor(source: str) -> str:
+def run_instructor_code(source: str) -> str:
+    """Return its error, if any."""
     return _attempt(ast.parse(source), _as_cell(source), _instructor)
 
 
@@ -66,7 +71,7 @@ def start_afresh() -> None:
             del sys.modules[name]
 
 
-def adopt(names: list[str], version: dict[str, int]) -> None:
+def hand_over_answers(names: list[str], version: dict[str, int]) -> None:
     """Put the student's names back as `version` says, and give the instructor those in `names`."""
     _student.update({name: _values[name, place] for name, place in version.items()})
     for name in names:
@@ -75,12 +80,14 @@ def adopt(names: list[str], version: dict[str, int]) -> None:
             _instructor[name] = _student[name]
 
 
-def check(name: str, source: str) -> list[str]:
+def run_check(name: str, source: str) -> list[str]:
     """Run a check, a function called `_`, and return its status, message and picture."""
+    # Imported here, since `start_afresh` has dropped the copies that the student could reach.
     checks = importlib.import_module("tfdata_kit.course.checks")
+    expect: Any = importlib.import_module("tfdata_kit.course.expect")
     # An abandoned reader would hinder the later tasks. The grader's own limit ends it properly.
-    vars(importlib.import_module("tfdata_kit.course.expect"))["PATIENCE_SECONDS"] = None
-    instructor(source)
+    expect.MOST_READING_SECONDS = None
+    run_instructor_code(source)
     outcome = checks.judge(name, _instructor.pop("_"), _cells)
     png = outcome.picture and outcome.picture.png
     return [outcome.status, outcome.message[:4000], base64.b64encode(png or b"").decode()]

@@ -12,11 +12,13 @@ from queue import Empty
 from threading import Event
 from typing import Any
 
-from ..processes import Family, own_kernel
+from ...errors import KitError
+from ..processes import ProcessFamily, own_kernel_manager
 
 MOST_OUTPUT = 5 * 2**20  # characters from one statement or check
 START_SECONDS = 120
-_START = "__import__('tensorflow').config.set_visible_devices([], 'GPU')"  # Apple's and AMD's too
+# Besides CUDA's, this hides Apple's and AMD's GPUs. It binds no name in the student's namespace.
+_LOAD_TENSORFLOW = "__import__('tensorflow').config.set_visible_devices([], 'GPU')"
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,8 @@ class Kernel:
 
     def __init__(self, folder: Path, home: Path, limits: Limits) -> None:
         self._folder, self._limits = folder, limits
-        self._family = Family(_environment(home))
-        self._manager = own_kernel()
+        self._family = ProcessFamily(_environment(home))
+        self._manager = own_kernel_manager()
 
     def __enter__(self) -> "Kernel":
         self._manager.start_kernel(
@@ -73,9 +75,11 @@ class Kernel:
             self._client.start_channels()
             self._client.wait_for_ready(START_SECONDS)
             # Loading TensorFlow is nobody's answer, so it does not count against a time limit.
-            self._execute(_START, "", START_SECONDS)
-        except BaseException:
+            self._execute(_LOAD_TENSORFLOW, "", START_SECONDS)
+        except BaseException as error:
             self.__exit__()
+            if isinstance(error, Runaway | RuntimeError):  # which must cost no student marks
+                raise KitError(f"Nothing was graded: a kernel could not start. {error}") from None
             raise
         return self
 
@@ -86,7 +90,7 @@ class Kernel:
 
     def call(self, function: str, *arguments: Any) -> Any:
         """The result of a function of `in_kernel`, run in the kernel. Printed text is ignored."""
-        channel = f"application/x-{secrets.token_hex(8)}+json"
+        channel = f"application/x-{secrets.token_hex(8)}+json"  # which no other output will use
         module = f"__import__('importlib').import_module('{__package__}.in_kernel')"
         code = f"{module}.reply({channel!r}, {function!r}, *{arguments!r})"
         replies = self._execute(code, channel, self._limits.seconds)
@@ -95,16 +99,19 @@ class Kernel:
         return replies[-1]["result"]
 
     def _execute(self, code: str, channel: str, seconds: float) -> list[Any]:
+        """Run code within the limits, and return what it displayed as the type `channel`."""
         request = self._client.execute(code, store_history=False, allow_stdin=False)
-        deadline, next_look = time.monotonic() + seconds, 0.0
+        deadline = time.monotonic() + seconds
+        next_check = 0.0
         replies: list[Any] = []
         printed = 0
         while True:
-            if (now := time.monotonic()) > deadline:
+            now = time.monotonic()
+            if now > deadline:
                 raise Runaway("timeout", f"It was still running after {seconds:g} seconds.")
-            if now > next_look:
-                next_look = now + 0.1
-                self._look()
+            if now > next_check:
+                next_check = now + 0.1
+                self._check_limits()
             try:
                 message = self._client.get_iopub_msg(timeout=0.1)
             except Empty:
@@ -116,10 +123,12 @@ class Kernel:
                 return replies
             if channel in content.get("data", {}):
                 replies.append(content["data"][channel])
-            elif (printed := printed + len(str(content))) > MOST_OUTPUT:
+                continue
+            printed += len(str(content))
+            if printed > MOST_OUTPUT:
                 raise Runaway("too much output", f"It printed over {MOST_OUTPUT >> 20} MB.")
 
-    def _look(self) -> None:
+    def _check_limits(self) -> None:
         if self._limits.stop.is_set():
             raise KeyboardInterrupt
         if not self._manager.is_alive():

@@ -2,19 +2,22 @@
 
 import ast
 import re
-import shutil
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..data_files import copy_files
+from .answer_versions import BindingHistory, Moment, Version
 from .kernel import Kernel, Limits, Runaway
-from .rubric import Answer, Check, Given, Rubric
-from .statements import Statement, needed
-from .submissions import Problem, Work
-from .versions import History, Moment, Version
+from .rubric import Answer, Check, GivenCode, Rubric
+from .statements import Statement, with_dependencies
+from .work import Problem, Work
 
-_WRECKS_BEFORE_CAUTION = 4
+# A notebook that wrecks kernel after kernel has less and less of it run.
+_WRECKS_TO_SKIP_CALLS = 4  # from here on only imports, definitions and assignments are run
+_WRECKS_TO_SKIP_ASSIGNMENTS = 8
+_WRECKS_TO_SKIP_ALL = 12
 _VERDICTS = ("right", "wrong", "not attempted")
 
 
@@ -45,7 +48,7 @@ class Grade:
         return sum(mark.points for mark in self.marks)
 
     @property
-    def most(self) -> float:
+    def max_score(self) -> float:
         return sum(mark.check.points for mark in self.marks)
 
     @property
@@ -56,12 +59,14 @@ class Grade:
 
 
 def _mended(work: Work, lab: Rubric) -> Work:
-    """A student's work with the given code in front, if they need some that they deleted."""
+    """A student's work without leftover stubs, and after the given code if they deleted some."""
     given = [one for one in lab.handed_out if not one.binds & lab.answers]
     own = {one.source for one in work.statements}
-    wanted = needed(lab.answers, work.statements)
+    wanted = with_dependencies(lab.answers, work.statements)
     deleted = {name for one in given if one.source not in own for name in one.binds} & wanted
-    lacking = sorted(deleted.difference(*(one.binds for one in work.statements)))
+    bound = {name for one in work.statements for name in one.binds}
+    lacking = sorted(deleted - bound)
+    # Cell 0 marks code that is not the student's.
     statements = [replace(one, cell=0) for one in given] if deleted else []
 
     defined: set[str] = set()
@@ -83,30 +88,29 @@ def _mended(work: Work, lab: Rubric) -> Work:
     return Work(work.file, statements, checked_at, problems)
 
 
-class _Marker:
+class _Marking:
+    """What is known of one notebook so far, which outlasts each kernel that it wrecks."""
+
     def __init__(self, work: Work, lab: Rubric, data: Mapping[Path, Path]) -> None:
-        self.work, self.lab, self.data = _mended(work, lab), lab, data
-        self.watched = sorted(needed(lab.answers, self.work.statements))
+        self.work = _mended(work, lab)
+        self.lab = lab
+        self.data = data
+        self.watched = sorted(with_dependencies(lab.answers, self.work.statements))
+        # These two are keyed by the place of a check in the rubric.
         self.marks: dict[int, Mark] = {}
         self.tried: dict[int, list[Version]] = {place: [] for place in lab.checks}
-        # Both are keyed by the place of a student's statement, or by the text of given code.
+        # These two by the place of a student's statement, or by the text of given code.
         self.problems: dict[int | str, Problem] = {}
         self.wrecking: set[int | str] = set()
 
-    def _lay_out(self, folder: Path) -> None:
-        for name, original in self.data.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).unlink(missing_ok=True)
-            shutil.copyfile(original, folder / name)
-
-    def _is_run(self, place: int, statement: Statement) -> bool:
-        """A notebook that wrecks kernel after kernel has less and less of it run."""
-        caution = len(self.wrecking) // _WRECKS_BEFORE_CAUTION
-        if place in self.wrecking or caution >= 3:
+    def _should_run(self, place: int, statement: Statement) -> bool:
+        if place in self.wrecking:
             return False
-        if statement.is_definition or isinstance(statement.node, ast.Import | ast.ImportFrom):
-            return True
-        return caution == 0 or (caution == 1 and isinstance(statement.node, ast.Assign))
+        if statement.is_definition or statement.is_import:
+            return len(self.wrecking) < _WRECKS_TO_SKIP_ALL
+        if isinstance(statement.node, ast.Assign):
+            return len(self.wrecking) < _WRECKS_TO_SKIP_ASSIGNMENTS
+        return len(self.wrecking) < _WRECKS_TO_SKIP_CALLS
 
     def _note(self, key: int | str, kind: str, what: str) -> None:
         if isinstance(key, str):
@@ -119,29 +123,29 @@ class _Marker:
             message = f"Cell {statement.cell}, line {number}: {what}\n    {line}"
             self.problems[key] = Problem(kind, message, statement.source)
 
-    def _wrecked(self, key: int | str, runaway: Runaway) -> Runaway:
+    def _note_wreck(self, key: int | str, runaway: Runaway) -> None:
         self._note(key, runaway.kind, str(runaway))
         self.wrecking.add(key)
-        return runaway
 
-    def _run_statement(self, kernel: Kernel, place: int, history: History) -> str:
+    def _run_statement(self, kernel: Kernel, place: int, history: BindingHistory) -> str:
         one = self.work.statements[place]
         self.problems.pop(place, None)
         try:
             error, bound = kernel.call(
-                "student", one.code, one.index, one.cell, place, self.watched
+                "run_student_statement", one.code, one.index, one.cell, place, self.watched
             )
         except Runaway as runaway:
-            raise self._wrecked(place, runaway) from None
+            self._note_wreck(place, runaway)
+            raise
         for name, is_callable in bound.items():
             history.note(name, place, is_callable)
         if error:
             self._note(place, "error", error)
         return error
 
-    def _run_student(self, kernel: Kernel) -> History:
-        history = History(self.lab, self.work.statements, self.work.checked_at)
-        waiting = [n for n, one in enumerate(self.work.statements) if self._is_run(n, one)]
+    def _run_student(self, kernel: Kernel) -> BindingHistory:
+        history = BindingHistory(self.lab, self.work.statements, self.work.checked_at)
+        waiting = [n for n, one in enumerate(self.work.statements) if self._should_run(n, one)]
         while waiting:  # a cell that was moved above one it needs gets another turn
             errors = {place: self._run_statement(kernel, place, history) for place in waiting}
             failed = [place for place, error in errors.items() if error.startswith("NameError")]
@@ -151,13 +155,14 @@ class _Marker:
     def _run_given(self, kernel: Kernel, source: str) -> None:
         self.problems.pop(source, None)
         try:
-            error = kernel.call("instructor", source)
+            error = kernel.call("run_instructor_code", source)
         except Runaway as runaway:
-            raise self._wrecked(source, runaway) from None
+            self._note_wreck(source, runaway)
+            raise
         if error:
             self._note(source, "error", error)
 
-    def _is_open(self, place: int, version: Version) -> bool:
+    def _is_worth_trying(self, place: int, version: Version) -> bool:
         is_right = place in self.marks and self.marks[place].status == "right"
         return not is_right and version not in self.tried[place]
 
@@ -168,10 +173,12 @@ class _Marker:
         if not earlier or earlier.status == "not attempted" or mark.status == "right":
             self.marks[place] = mark
 
-    def _explained(self, mark: Mark, history: History) -> Mark:
+    def _explained(self, mark: Mark, history: BindingHistory) -> Mark:
         """A missing answer whose cell was broken gets that as its reason."""
+        if mark.status not in ("wrong", "not attempted"):
+            return mark
         missing = [name for name in mark.check.uses if not history.attempts(name)]
-        for name in missing if mark.status in ("wrong", "not attempted") else []:
+        for name in missing:
             defines = re.compile(rf"^((def|class) +{name}\b|{name} *[=,:])", re.MULTILINE)
             for problem in [*self.work.problems, *self.problems.values()]:
                 if defines.search(problem.source):
@@ -181,23 +188,32 @@ class _Marker:
                 return Mark(mark.check, "not attempted", f"The notebook does not define {name}.")
         return mark
 
-    def _run_checks(self, kernel: Kernel, folder: Path, history: History, moment: Moment) -> None:
+    def _run_checks(
+        self, kernel: Kernel, folder: Path, history: BindingHistory, moment: Moment
+    ) -> None:
+        """Take the lab's steps in order, with the student's answers as they were at `moment`."""
         versions = {n: history.version(check, moment) for n, check in self.lab.checks.items()}
-        waiting = [place for place, version in versions.items() if self._is_open(place, version)]
+        waiting = [
+            place for place, version in versions.items() if self._is_worth_trying(place, version)
+        ]
         if not waiting:
             return
         kernel.call("start_afresh")
-        self._lay_out(folder)  # again, in case the student's code changed a file
+        try:
+            copy_files(self.data, folder)  # again, in case the student's code changed a file
+        except OSError as error:  # or put a folder in its place
+            raise Runaway("kernel died", f"The kernel could not be set up: {error}") from None
         for place, step in enumerate(self.lab.steps[: waiting[-1] + 1]):
-            version = versions[min(check for check in versions if check >= place)]
+            next_check = min(check for check in versions if check >= place)
+            version = versions[next_check]
             if isinstance(step, Answer):
-                kernel.call("adopt", step.names, version)
-            elif isinstance(step, Given) and step.source not in self.wrecking:
+                kernel.call("hand_over_answers", step.names, version)
+            elif isinstance(step, GivenCode) and step.source not in self.wrecking:
                 self._run_given(kernel, step.source)
             elif isinstance(step, Check) and place in waiting:
-                kernel.call("adopt", step.uses, version)
+                kernel.call("hand_over_answers", step.uses, version)
                 try:
-                    mark = Mark(step, *kernel.call("check", step.name, step.source))
+                    mark = Mark(step, *kernel.call("run_check", step.name, step.source))
                 except Runaway as runaway:
                     # Memory may have been used up by an earlier task: try once in a new kernel.
                     if place == waiting[0] or runaway.kind != "out of memory":
@@ -205,32 +221,40 @@ class _Marker:
                     raise
                 self._keep(place, version, self._explained(mark, history))
 
-    def grade(self, limits: Limits) -> Grade:
-        checks = self.lab.checks
-        most_kernels = 2 * len(Moment) * len(checks) + 3 * _WRECKS_BEFORE_CAUTION + 1
-        unreached = "not attempted", ""
-        for _ in range(most_kernels if self.work.statements else 0):
-            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
-                folder = Path(home, "work")
-                folder.mkdir()
-                self._lay_out(folder)
-                try:
-                    with Kernel(folder, Path(home), limits) as kernel:
-                        history = self._run_student(kernel)
-                        for moment in Moment:
-                            self._run_checks(kernel, folder, history, moment)
-                    break
-                except Runaway as runaway:
-                    unreached = runaway.kind, str(runaway)
-                except (RuntimeError, OSError) as error:
-                    unreached = "kernel died", f"The kernel could not be set up: {error}"
-        marks = [self.marks.get(n) or self._unreached(c, *unreached) for n, c in checks.items()]
-        return Grade(self.work.file, marks, [*self.work.problems, *self.problems.values()])
+    def _run_in_new_kernel(self, limits: Limits) -> None:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
+            folder = Path(home, "work")
+            folder.mkdir()
+            copy_files(self.data, folder)
+            with Kernel(folder, Path(home), limits) as kernel:
+                history = self._run_student(kernel)
+                for moment in Moment:
+                    self._run_checks(kernel, folder, history, moment)
 
-    def _unreached(self, check: Check, status: str, reason: str) -> Mark:
-        return self._explained(Mark(check, status, reason), History(self.lab, [], {}))
+    def _settled_count(self) -> int:
+        """How many statements and tries of a check the next kernel would pass over."""
+        return len(self.wrecking) + sum(map(len, self.tried.values()))
+
+    def grade(self, limits: Limits) -> Grade:
+        status, reason = "not attempted", ""  # of the checks that no kernel reaches
+        while self.work.statements:
+            settled_before = self._settled_count()
+            try:
+                self._run_in_new_kernel(limits)
+                break
+            except Runaway as runaway:
+                status, reason = runaway.kind, str(runaway)
+            if self._settled_count() == settled_before:
+                break  # another kernel would only end in the same way
+
+        nothing_bound = BindingHistory(self.lab, [], {})
+        marks = [
+            self.marks.get(place) or self._explained(Mark(check, status, reason), nothing_bound)
+            for place, check in self.lab.checks.items()
+        ]
+        return Grade(self.work.file, marks, [*self.work.problems, *self.problems.values()])
 
 
 def mark(work: Work, lab: Rubric, data: Mapping[Path, Path], limits: Limits) -> Grade:
     """Run the student's code, then the instructor's checks, in a folder that holds `data`."""
-    return _Marker(work, lab, data).grade(limits)
+    return _Marking(work, lab, data).grade(limits)

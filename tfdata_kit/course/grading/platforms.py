@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...errors import KitError
-from .archives import SentFile
+from .sent_files import SentFile
 
 # smithzoe_LATE_1234_56789_lab3.ipynb: the user's number, then the file's.
 _CANVAS = re.compile(
@@ -66,7 +66,7 @@ def _blackboard_owners(tops: dict[str, list[SentFile]]) -> dict[str, _Owner]:
     found = {name: match for name in tops if (match := _BLACKBOARD.fullmatch(name))}
     # Both the title and a user name may hold "_". The title is what all of them begin with.
     title = os.path.commonprefix([match["owner"] for match in found.values()]).rpartition("_")[0]
-    people: dict[str, tuple[str, str]] = {}
+    people: dict[str, tuple[str, str]] = {}  # the name and the id in each owner's receipt
     for name, match in list(found.items()):
         receipt = ""
         if match["receipt"]:
@@ -81,7 +81,8 @@ def _blackboard_owners(tops: dict[str, list[SentFile]]) -> dict[str, _Owner]:
     owners = {}
     for name, match in found.items():
         user = match["owner"].removeprefix(f"{title}_")
-        owners[name] = _Owner(*people.get(match["owner"], (user, user)), match["time"])
+        full_name, user_id = people.get(match["owner"], (user, user))
+        owners[name] = _Owner(full_name, user_id, match["time"])
     return owners
 
 

@@ -10,13 +10,13 @@ from nbformat import NotebookNode
 from ...errors import KitError
 from ..checks import full_name
 from ..markers import Line, looks_like_marker, read_lines, refuse_lookalikes
-from ..notebooks import check_call, python, read, task_name
+from ..notebooks import as_python, check_call, read, task_name
 from ..student_version import as_code, blanked
-from .statements import Statement, needed, statements
+from .statements import Statement, statements, with_dependencies
 
 
 @dataclass(frozen=True)
-class Given:
+class GivenCode:
     """A statement of the instructor's that is neither a solution nor a check."""
 
     source: str
@@ -46,11 +46,11 @@ class Check:
 
 @dataclass(frozen=True)
 class Rubric:
-    """A lab. `functions` are the answers that must be callable. Students got `handed_out`."""
+    """A lab. A step's position in `steps` is called its place."""
 
-    steps: list[Given | Answer | Check]
-    functions: set[str]
-    handed_out: list[Statement]
+    steps: list[GivenCode | Answer | Check]
+    functions: set[str]  # the answers that must be callable
+    handed_out: list[Statement]  # the code of the student version, less its checks
 
     @property
     def checks(self) -> dict[int, Check]:
@@ -69,8 +69,8 @@ class Rubric:
                 return True
         elif isinstance(statement.node, ast.Assign) and ast.unparse(statement.node.value) == "...":
             return True
-        is_import = isinstance(statement.node, ast.Import | ast.ImportFrom)
-        return not is_import and any(statement.source == one.source for one in self.handed_out)
+        is_untouched = any(statement.source == one.source for one in self.handed_out)
+        return is_untouched and not statement.is_import
 
 
 def _does_nothing(node: ast.stmt) -> bool:
@@ -90,18 +90,20 @@ def _check(function: ast.FunctionDef, call: ast.Call, uses: list[str], where: st
     task = task_name(call)
     if task is None:
         raise refusal
-    function.name, function.decorator_list = "_", []
+    function.name = "_"
+    function.decorator_list = []  # the grader judges it, so it must not run at once
     return Check(task, given.get("part"), points, ast.unparse(function), uses)
 
 
 def _refuse_misspelt_solution(lines: list[Line], where: str) -> None:
     """Such a solution would count as given code, and earn every student its marks."""
     suspects = [x for x in lines if "sol" in x.text.lower() and looks_like_marker(x.text, True)]
+    # One such line may be a remark. Two, in a cell with no solution, are a beginning and an end.
     if len(suspects) > 1 and not any(line.kind == "solution" for line in lines):
         refuse_lookalikes(suspects, True, where)
 
 
-def rubric(path: Path) -> Rubric:
+def read_rubric(path: Path) -> Rubric:
     """Every top-level statement of the notebook as a step, in order."""
     lab = Rubric([], set(), [])
     answers: set[str] = set()  # those that no given code has replaced so far
@@ -110,7 +112,7 @@ def rubric(path: Path) -> Rubric:
         if cell.cell_type != "code":
             continue
         where = f"{path.name}, cell {number}"
-        lines = read_lines(NotebookNode(cell, source=python(cell.source)), where)
+        lines = read_lines(NotebookNode(cell, source=as_python(cell.source)), where)
         _refuse_misspelt_solution(lines, where)
         try:
             written = statements("\n".join(map(as_code, lines)), number)
@@ -123,15 +125,17 @@ def rubric(path: Path) -> Rubric:
         for statement in written:
             node = statement.node
             if isinstance(node, ast.FunctionDef) and (call := check_call(node)):
-                uses = sorted(answers & needed(statement.reads, given))
+                uses = sorted(answers & with_dependencies(statement.reads, given))
                 lab.steps.append(_check(node, call, uses, where))
             elif any(line.kind == "solution" for line in lines[node.lineno - 1 : node.end_lineno]):
                 lab.steps.append(Answer(sorted(statement.binds)))
-                lab.functions.difference_update(statement.binds)
-                lab.functions.update(statement.binds if statement.is_definition else ())
+                if statement.is_definition:
+                    lab.functions.update(statement.binds)
+                else:
+                    lab.functions.difference_update(statement.binds)
                 answers |= statement.binds
             else:
-                lab.steps.append(Given(statement.source))
+                lab.steps.append(GivenCode(statement.source))
                 given.append(statement)
                 answers -= statement.binds
     if not lab.checks:

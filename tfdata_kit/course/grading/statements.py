@@ -25,13 +25,18 @@ class Statement:
     def is_definition(self) -> bool:
         return isinstance(self.node, ast.FunctionDef | ast.ClassDef)
 
+    @property
+    def is_import(self) -> bool:
+        return isinstance(self.node, ast.Import | ast.ImportFrom)
+
 
 def _global_reads(scope: symtable.SymbolTable) -> set[str]:
     is_top = scope.get_type() == "module"
     symbols = (s for s in scope.get_symbols() if s.is_referenced() and (is_top or s.is_global()))
-    return {symbol.get_name() for symbol in symbols}.union(
-        *map(_global_reads, scope.get_children())
-    )
+    names = {symbol.get_name() for symbol in symbols}
+    for inner in scope.get_children():
+        names |= _global_reads(inner)
+    return names
 
 
 def statements(code: str, cell: int) -> list[Statement]:
@@ -46,7 +51,7 @@ def statements(code: str, cell: int) -> list[Statement]:
     return found
 
 
-def needed(names: Iterable[str], among: list[Statement]) -> set[str]:
+def with_dependencies(names: Iterable[str], among: list[Statement]) -> set[str]:
     """These names, the names that the statements which bind them read, and so on."""
     found: set[str] = set()
     new = set(names)

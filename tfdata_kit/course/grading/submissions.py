@@ -1,40 +1,20 @@
-"""Find the notebook that each student sent, and take its code apart."""
+"""Find the notebook that each student sent, among all the files of a class."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...errors import KitError
-from ..notebooks import MOST_BYTES, check_call, parse, python, task_name
-from . import archives, platforms
-from .archives import SentFile
+from . import platforms, sent_files
 from .rubric import Rubric
-from .statements import Statement, statements
+from .sent_files import SentFile
+from .work import Problem, Work, is_unusable, read_work, unusable
 
 MOST_STUDENTS = 2_000
 MOST_FILES_READ = 100  # notebooks and zips of one student
 MOST_BYTES_READ = 500 * 2**20  # likewise
 MOST_DEPTH = 2  # a student's zip, and a zip inside that
-MOST_EQUALS = 3  # notebooks of one student that are all graded
-
-
-@dataclass(frozen=True)
-class Problem:
-    """Something that went wrong outside a check. `source` is the code that it happened in."""
-
-    kind: str
-    message: str
-    source: str = ""
-
-
-@dataclass(frozen=True)
-class Work:
-    """A notebook's code, without its checks. `checked_at` counts the statements before each."""
-
-    file: str
-    statements: list[Statement] = field(default_factory=list)
-    checked_at: dict[str, int] = field(default_factory=dict)
-    problems: list[Problem] = field(default_factory=list)
+MOST_TIED = 3  # notebooks of one student that answer equally much, and are all graded
 
 
 @dataclass(frozen=True)
@@ -44,37 +24,6 @@ class Submission:
     student: str
     id: str
     works: list[Work]
-
-
-def _unusable(file: str, reason: str) -> Work:
-    return Work(file, problems=[Problem("not a notebook", reason)])
-
-
-def _is_unusable(work: Work) -> bool:
-    return any(problem.kind == "not a notebook" for problem in work.problems)
-
-
-def read_work(file: SentFile) -> Work:
-    """Read one file. What is wrong with it becomes a problem, never an exception."""
-    try:
-        cells = parse(file.read(MOST_BYTES + 1), file.name).cells
-    except KitError as error:
-        return _unusable(file.name, str(error))
-    work = Work(file.name)
-    for number, cell in enumerate(cells, 1):
-        try:
-            found = statements(python(cell.source), number) if cell.cell_type == "code" else []
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            message = f"Cell {number} is not valid Python: {error}".replace("<unknown>, ", "")
-            line = (getattr(error, "text", None) or "").strip()[:200]
-            work.problems.append(Problem("syntax error", f"{message}\n    {line}", cell.source))
-            continue
-        for statement in found:
-            if call := check_call(statement.node):
-                work.checked_at.setdefault(task_name(call) or "", len(work.statements))
-            else:
-                work.statements.append(statement)
-    return work
 
 
 class _Search:
@@ -92,27 +41,28 @@ class _Search:
         candidates = sorted({*notebooks, *zips}, key=lambda file: (file.is_zip, file.parts))
         for file in candidates or files[:5]:
             self._files += 1
-            self._bytes += min(file.size, archives.MOST_INNER_BYTES)
+            self._bytes += min(file.size, sent_files.MOST_INNER_BYTES)
             if self._files > MOST_FILES_READ or self._bytes > MOST_BYTES_READ:
                 limits = f"{MOST_FILES_READ} notebooks and zips, or {MOST_BYTES_READ >> 20} MB"
-                yield _unusable(file.name, f"The search stopped at {file.name}, after {limits}.")
+                yield unusable(file.name, f"The search stopped at {file.name}, after {limits}.")
                 return
             if file.path and file.path.is_dir():
-                yield _unusable(file.name, f"The folder {file.name} is empty.")
+                yield unusable(file.name, f"The folder {file.name} is empty.")
             elif not file.is_zip:
                 yield read_work(file)
             elif depth == MOST_DEPTH:
-                yield _unusable(file.name, f"{file.name} is too many zips deep to be opened.")
+                yield unusable(file.name, f"{file.name} is too many zips deep to be opened.")
             else:
                 try:
-                    yield from self.works(archives.in_zip(file), depth + 1)
+                    yield from self.works(sent_files.in_zip(file), depth + 1)
                 except KitError as error:
-                    yield _unusable(file.name, str(error))
+                    yield unusable(file.name, str(error))
 
 
 def _answered(work: Work, lab: Rubric) -> tuple[int, int]:
     """How many of the answers a notebook attempts, and how many it names at all."""
     own = {name for one in work.statements if not lab.is_stub(one) for name in one.binds}
+    # An answer in a cell that is not valid Python is an attempt too.
     broken = "\n".join(problem.source for problem in work.problems)
     own |= {name for name in lab.answers if f"def {name}(" in broken or f"{name} =" in broken}
     named = own.union(*(one.binds for one in work.statements))
@@ -135,8 +85,8 @@ def _submission(student: platforms.Student, lab: Rubric) -> Submission:
     failures: list[Work] = []
     for time, files in sorted(student.attempts.items(), reverse=True):
         works = list(search.works([file for file in files if not platforms.is_receipt(file)]))
-        failures += filter(_is_unusable, works)
-        readable = [work for work in works if not _is_unusable(work)]
+        failures += filter(is_unusable, works)
+        readable = [work for work in works if not is_unusable(work)]
         if not readable:
             continue
         best = _best(readable, lab)
@@ -144,24 +94,24 @@ def _submission(student: platforms.Student, lab: Rubric) -> Submission:
         if len(student.attempts) > 1:
             notes.append(f"Of {len(student.attempts)} attempts, that of {time} was graded.")
         if len(best) > 1:
-            tried = ", ".join(work.file for work in best[:MOST_EQUALS])
+            tried = ", ".join(work.file for work in best[:MOST_TIED])
             notes.append(f"{len(best)} notebooks answer equally much. The best of {tried} counts.")
         remarks = [Problem("note", note) for note in notes]
-        chosen = [replace(work, problems=work.problems + remarks) for work in best[:MOST_EQUALS]]
+        chosen = [replace(work, problems=work.problems + remarks) for work in best[:MOST_TIED]]
         return Submission(student.name, student.id, chosen)
 
-    first = next(iter(student.attempts.values()))[0]
-    nothing = _unusable(first.parts[0], "No notebook was handed in.")
-    problems = [problem for work in failures[:5] or [nothing] for problem in work.problems]
-    file = failures[0].file if failures else nothing.file
-    return Submission(student.name, student.id, [Work(file, problems=problems)])
+    if not failures:
+        first_attempt = next(iter(student.attempts.values()))
+        failures = [unusable(first_attempt[0].parts[0], "No notebook was handed in.")]
+    problems = [problem for work in failures[:5] for problem in work.problems]
+    return Submission(student.name, student.id, [Work(failures[0].file, problems=problems)])
 
 
 def _contents(files: list[SentFile]) -> list[SentFile]:
     """What is inside the one folder or zip that `files` are; nothing if they are a plain file."""
     if len(files[0].parts) == 1 and files[0].is_zip:
         try:
-            files = archives.in_zip(files[0])
+            files = sent_files.in_zip(files[0])
         except KitError:
             return []
     return [file.without_top() for file in files if len(file.parts) > 1]
@@ -176,25 +126,26 @@ def _unwrapped(files: list[SentFile], was_zipped: bool) -> list[SentFile]:
         with_work = {f.parts[0] for f in contents if f.is_zip or ".ipynb" in f.parts[-1].lower()}
         named = sum(map(platforms.has_platform_name, with_work))
         is_alone = len(tops) == 1
-        is_download = 2 * named > len(with_work) and (named > 1 or is_alone)
+        is_mostly_named = named > len(with_work) / 2
+        is_download = is_mostly_named and (named > 1 or is_alone)
         # Zipping a folder of submissions puts that folder at the top of the zip.
         is_wrapper = is_alone and (was_zipped or inside[0].is_zip) and len(with_work) > 1
         found += contents if is_download or is_wrapper else inside
     return found
 
 
-def gather(source: Path, lab: Rubric, skip: Collection[Path]) -> list[Submission]:
+def gather_submissions(source: Path, lab: Rubric, skip: Collection[Path]) -> list[Submission]:
     """One submission for each student in a folder or a zip, leaving out the paths in `skip`."""
     if not source.exists():
         raise KitError(f"{source} does not exist. Name the folder or zip of the submissions.")
-    whole = archives.on_disk(source, (source.name,))
+    whole = sent_files.on_disk(source, (source.name,))
     if source.is_dir():
         skipped = {path.resolve() for path in skip}
-        files = archives.in_folder(source)
+        files = sent_files.in_folder(source)
         files = [f for f in files if f.path and skipped.isdisjoint(_ancestry(f.path, source))]
         files = _unwrapped(files, was_zipped=False)
     elif whole.is_zip:
-        files = _unwrapped([f.without_top() for f in archives.in_zip(whole)], was_zipped=True)
+        files = _unwrapped([f.without_top() for f in sent_files.in_zip(whole)], was_zipped=True)
     else:
         files = [whole]
     students = platforms.students(files)

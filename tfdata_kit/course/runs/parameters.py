@@ -4,6 +4,7 @@ import ast
 import csv
 import itertools
 import json
+import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -34,23 +35,21 @@ def _type_of(value: Any) -> str:
 
 def declared(path: Path) -> dict[str, Parameter]:
     """The parameters of a notebook."""
-    found = {}
-    tagged = list(filter(is_parameters, read(path).cells))
+    cell = next(filter(is_parameters, read(path).cells), None)
+    if cell is None:
+        return {}
     try:
-        nodes = syntax(tagged[0].source).body if tagged else []
+        nodes = syntax(cell.source).body
     except SyntaxError as error:
         raise KitError(f"{path.name}: the parameters cell is not valid Python: {error}") from None
-    lines = tagged[0].source.split("\n") if tagged else []
+    lines = cell.source.split("\n")
+    found = {}
     for node in nodes:
-        if not isinstance(node, ast.Assign | ast.AnnAssign) or node.value is None:
-            continue
-        try:
-            default = ast.literal_eval(node.value)
-        except ValueError:
-            default = ast.unparse(node.value)
-        if isinstance(node, ast.AnnAssign):
-            found[ast.unparse(node.target)] = Parameter(default, ast.unparse(node.annotation))
-        else:
+        if isinstance(node, ast.AnnAssign) and node.value:
+            kind = ast.unparse(node.annotation)
+            found[ast.unparse(node.target)] = Parameter(_default(node.value), kind)
+        elif isinstance(node, ast.Assign):
+            default = _default(node.value)
             # papermill passes over an annotation with a `|`, but takes one in a type comment.
             comment = re.search(r"#\s*type:\s*(?!ignore)([\w|,\[\]]+)", lines[node.lineno - 1])
             kind = comment[1] if comment else _type_of(default)
@@ -58,38 +57,68 @@ def declared(path: Path) -> dict[str, Parameter]:
     return found
 
 
+def _default(value: ast.expr) -> Any:
+    """A literal's value, or else the text of the expression."""
+    try:
+        return ast.literal_eval(value)
+    except ValueError:
+        return ast.unparse(value)
+
+
 def _split(text: str) -> list[str]:
     return next(csv.reader([text], skipinitialspace=True), [])
 
 
+def _alternatives(kind: str) -> list[str]:
+    """The types in a union, or the one type that is none."""
+    match ast.parse(kind, mode="eval").body:
+        case ast.BinOp(left=left, right=right):
+            return _alternatives(ast.unparse(left)) + _alternatives(ast.unparse(right))
+        case ast.Subscript(value=ast.Name(id="Optional"), slice=inner):
+            return [*_alternatives(ast.unparse(inner)), "None"]
+    return [kind]
+
+
 def _convert(text: str, kind: str) -> Any:
     """`text` as a value of the type written `kind`, or `ValueError`."""
-    if kind.startswith("Optional["):
-        kind = f"{kind[9:-1]} | None"
-    if isinstance(union := ast.parse(kind, mode="eval").body, ast.BinOp):
+    kinds = _alternatives(kind)
+    if "str" in kinds:
         # Any text is a str, so str has the last turn, and a list must be written as JSON.
-        for part in sorted(
-            map(ast.unparse, [union.left, union.right]), key=lambda k: "str" in k[:3]
-        ):
-            with suppress(ValueError):
-                if not part.startswith("list") or text.startswith("[") or "str" not in kind[:3]:
-                    return _convert(text, part)
-        raise ValueError(text)
-    name, _, inner = kind.lower().removesuffix("]").partition("[")
-    if name in ("list", "tuple") and not text.startswith("["):
-        return [_convert(item, inner.split(",")[0] or "str") for item in _split(text)]
-    if name in ("list", "tuple", "dict"):
-        if isinstance(value := json.loads(text), dict if name == "dict" else list):
-            return value
-    elif name == "bool":
-        if text.lower() in _TRUTH:
-            return _TRUTH[text.lower()]
-    elif name == "none":
-        if text.lower() == "none":
-            return None
-    else:
-        return {"int": int, "float": float}.get(name, str)(text)
+        kinds.sort(key=lambda one: one == "str")
+        if not text.startswith("["):
+            kinds = [one for one in kinds if not one.startswith("list")]
+    for one in kinds:
+        with suppress(ValueError):
+            return _convert_to_one_type(text, one)
     raise ValueError(text)
+
+
+def _convert_to_one_type(text: str, kind: str) -> Any:
+    name, _, inner = kind.lower().removesuffix("]").partition("[")
+    match name:
+        case "list" | "tuple" if not text.startswith("["):
+            item_kind = inner.split(",")[0] or "str"
+            return [_convert(item, item_kind) for item in _split(text)]
+        case "list" | "tuple":
+            return json.loads(text)
+        case "dict":
+            value = json.loads(text)
+            if not isinstance(value, dict):
+                raise ValueError(text)
+            return value
+        case "bool":
+            if text.lower() not in _TRUTH:
+                raise ValueError(text)
+            return _TRUTH[text.lower()]
+        case "none":
+            if text.lower() != "none":
+                raise ValueError(text)
+            return None
+        case "int":
+            return int(text)
+        case "float":
+            return float(text)
+    return text
 
 
 def combinations(
@@ -98,7 +127,9 @@ def combinations(
     """The parameters of each run. Anything that the notebook would not understand is refused."""
     known = declared(path)
     choices: dict[str, list[Any]] = {}
-    for name, texts in [(k, [v]) for k, v in fixed] + [(k, _split(v)) for k, v in sweeps]:
+    given = [(name, [text]) for name, text in fixed]
+    given += [(name, _split(text)) for name, text in sweeps]
+    for name, texts in given:
         if name not in known:
             raise KitError(f"{path.name} has no parameter {name!r}. {suggest(name, known)}")
         if name in choices or not texts:
@@ -111,7 +142,7 @@ def combinations(
                 example = f"its default is {json.dumps(known[name].default, default=str)}"
                 kind = known[name].type
                 raise KitError(f"{name} takes {kind}, not {text!r} ({example}).") from None
-    runs = list(itertools.islice(itertools.product(*choices.values()), MOST_RUNS + 1))
-    if len(runs) > MOST_RUNS:
+    if math.prod(map(len, choices.values())) > MOST_RUNS:
         raise KitError(f"The sweep has over {MOST_RUNS} combinations. Split it up.")
+    runs = itertools.product(*choices.values())
     return [dict(zip(choices, values, strict=True)) for values in runs]

@@ -1,4 +1,4 @@
-"""Figures that a notebook hands to `tfdata-kit run`."""
+"""The figures, such as an accuracy, that a notebook hands to `tfdata-kit run`."""
 
 import math
 from typing import Any
@@ -11,7 +11,7 @@ from nbformat import NotebookNode
 _KEY = "tfdata_kit_figures"
 
 
-def _plain(value: Any) -> Any:
+def _for_json(value: Any) -> Any:
     """A value that JSON can hold. A tensor or an array of one value is that value."""
     if hasattr(value, "__array__"):
         array = np.asarray(value)
@@ -19,7 +19,7 @@ def _plain(value: Any) -> Any:
             array = array.astype(str).astype(float)  # 0.97 as a float32 is not 0.9700000286
         value = array.item() if array.size == 1 else array.tolist()
     if isinstance(value, list | tuple):
-        return [_plain(part) for part in value]
+        return [_for_json(part) for part in value]
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     if isinstance(value, float) and not math.isfinite(value):
@@ -35,7 +35,7 @@ def record(**figures: Any) -> None:
     >>> kit.record(accuracy=0.97, records=4000)
     """
     # As pairs, because a notebook is saved with its keys sorted, and the first figure matters most.
-    values = [[name, _plain(value)] for name, value in figures.items()]
+    values = [[name, _for_json(value)] for name, value in figures.items()]
     if get_ipython() is not None:
         display({"text/plain": ""}, metadata={_KEY: values}, raw=True)
 

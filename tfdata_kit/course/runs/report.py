@@ -1,5 +1,6 @@
 """The page and the chart of a command's runs."""
 
+import math
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,12 @@ from bs4 import BeautifulSoup
 from matplotlib.figure import Figure
 from nbconvert import HTMLExporter
 
-from ...markup import tag
+from ...markup import table, tag
 from ...samples import NOTEBOOKS
-from .. import reports
+from .. import pages
 from ..notebooks import read
-from ..standalone import picture_address
+from ..prose import picture_address
+from ..spreadsheets import cell_text
 from .results import Results, Run
 
 _MOST_PANELS = 12
@@ -24,18 +26,21 @@ def _tail(value: Any) -> str:
     return text if len(text) <= 30 else f"…{text[-29:]}"
 
 
-def _plot(path: Path, results: Results) -> None:
+def _bar_label(run: Run, varied: list[str]) -> str:
+    settings = {name: _tail(run.parameters[name]) for name in varied}
+    label = _settings(settings) or run.notebook.stem
+    return label if run.status == "ok" else f"{label} ({run.status})"
+
+
+def _write_chart(path: Path, results: Results) -> None:
+    """A panel for each recorded number, with a bar for each run."""
     runs = results.runs
     numbers = [run.numbers | {"seconds for the run": run.seconds} for run in runs]
     panels = list(dict.fromkeys(name for figures in numbers for name in figures))[:_MOST_PANELS]
-    labels = []
-    for run in runs:
-        label = ", ".join(f"{name}={_tail(run.parameters[name])}" for name in results.varied)
-        label = label or run.notebook.stem
-        labels.append(label if run.status == "ok" else f"{label} ({run.status})")
+    labels = [_bar_label(run, results.varied) for run in runs]
     best = results.best
     columns = min(2, len(panels))
-    rows = -(-len(panels) // columns)
+    rows = math.ceil(len(panels) / columns)
     size = 2 + 2.8 * columns, rows * min(0.9 + 0.28 * len(runs), 40)
     figure = Figure(figsize=size, layout="constrained")
     for place, name in enumerate(panels):
@@ -44,7 +49,8 @@ def _plot(path: Path, results: Results) -> None:
         colours = ["C2" if runs[n] in best else "C0" for n in values]
         bars = axes.barh(list(values), list(values.values()), color=colours)
         axes.bar_label(bars, fmt=lambda x: f"{x:,.0f}" if abs(x) >= 1000 else f"{x:.4g}", padding=3)
-        ticks = [""] * len(runs) if place % columns else labels
+        is_leftmost = place % columns == 0
+        ticks = labels if is_leftmost else [""] * len(runs)
         axes.set_yticks(range(len(runs)), ticks, parse_math=False)
         axes.set_title(name, parse_math=False, fontsize=10)
         axes.set(ylim=(len(runs) - 0.5, -0.5), xticks=[])
@@ -71,13 +77,13 @@ def _portable(body: str, home: Path, prefix: str) -> str:
     return str(page)
 
 
-def _notebook(run: Run, source: Path) -> str:
+def _notebook_html(run: Run, source: Path) -> str:
     notebook = read(run.notebook)
     notebook.metadata.pop("widgets", None)  # the pictures sent with widgets stand in for them
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
             output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
-    is_report = source.parent == NOTEBOOKS / "runs"
+    is_report = source.parent == NOTEBOOKS / "runs"  # whose readers want results, and no code
     exporter = HTMLExporter(template_name="basic", exclude_input=is_report)
     exporter.log.setLevel("ERROR")
     body, _ = exporter.from_notebook_node(notebook)
@@ -98,41 +104,45 @@ def _sweep_table(results: Results) -> str:
         is_best = run in results.best
         style = "font-weight: bold; background: #e8f5e9" if is_best else ""
         link = f'<a href="#{row[0]}">{row[0]}</a>{" ★ best" if is_best else ""}'
-        cells = [tag("td", reports.cell_text(row[n]), style) for n in shown]
+        cells = [tag("td", cell_text(row[n]), style) for n in shown]
         lines.append(f'<td style="white-space: nowrap; {style}">{link}</td>{"".join(cells)}')
-    return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+    body = "".join(f"<tr>{line}</tr>" for line in lines)
+    return f"<table>{body}</table>"
 
 
-def _sweep(results: Results, source: Path, chart: Path) -> list[str]:
+def _sweep_page(results: Results, source: Path, chart: Path) -> list[str]:
     fixed = {k: v for k, v in results.runs[0].parameters.items() if k not in results.varied}
     parts = [tag("p", results.verdict), _sweep_table(results)]
     parts += [tag("p", f"In every run: {_settings(fixed)}")] if fixed else []
-    parts.append(reports.image(chart.read_bytes(), "The runs' figures compared"))
+    parts.append(pages.image(chart.read_bytes(), "The runs' figures compared"))
     for run in results.runs:
         name = run.notebook.stem
         settings = _settings({key: run.parameters[key] for key in results.varied})
         summary = f'<summary id="{name}">{name} ({run.status}) {escape(settings)}</summary>'
         opening = "<details open>" if run in results.best[:1] else "<details>"
-        parts.append(f"{opening}{summary}{_notebook(run, source)}</details>")
+        parts.append(f"{opening}{summary}{_notebook_html(run, source)}</details>")
     return parts
 
 
-def _single(results: Results, source: Path) -> list[str]:
+def _single_run_page(results: Results, source: Path) -> list[str]:
     (run,) = results.runs
-    pairs = zip(*results.table(list(results.defaults)), strict=True)
-    table = reports.table([pair for pair in pairs if pair[1] != ""])
+    header, row = results.table(list(results.defaults))
+    pairs = [[name, cell_text(x)] for name, x in zip(header, row, strict=True) if x != ""]
     about = _settings(run.parameters)
     return [
         tag("p", f"With {about}") if about else "",
         tag("pre", f"{run.status}: {run.reason}") if run.status != "ok" else "",
-        _notebook(run, source),
-        f"<h2>Figures and parameters</h2>{table}",
+        _notebook_html(run, source),
+        f"<h2>Figures and parameters</h2>{table(pairs)}",
     ]
 
 
 def write_report(results: Results, source: Path) -> None:
     """Write comparison.png and report.html for the runs of the notebook at `source`."""
     chart = results.folder / "comparison.png"
-    _plot(chart, results)
-    parts = _sweep(results, source, chart) if len(results.runs) > 1 else _single(results, source)
-    reports.write_page(results.folder / "report.html", f"tfdata-kit run {source.stem}", parts)
+    _write_chart(chart, results)
+    if len(results.runs) > 1:
+        parts = _sweep_page(results, source, chart)
+    else:
+        parts = _single_run_page(results, source)
+    pages.write_page(results.folder / "report.html", f"tfdata-kit run {source.stem}", parts)

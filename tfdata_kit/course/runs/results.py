@@ -20,11 +20,11 @@ class Run:
     status: str
     reason: str
     seconds: float
-    figures: dict[str, Any]
+    recorded: dict[str, Any]  # by kit.record
 
     @property
     def numbers(self) -> dict[str, float]:
-        return {k: v for k, v in self.figures.items() if isinstance(v, int | float)}
+        return {k: v for k, v in self.recorded.items() if isinstance(v, int | float)}
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ class Results:
         return any(run.status != "ok" for run in self.runs)
 
     @property
-    def figures(self) -> list[str]:
-        return list(dict.fromkeys(name for run in self.runs for name in run.figures))
+    def recorded_names(self) -> list[str]:
+        return list(dict.fromkeys(name for run in self.runs for name in run.recorded))
 
     @property
     def varied(self) -> list[str]:
@@ -93,16 +93,18 @@ class Results:
 
     def table(self, parameters: list[str]) -> list[list[Any]]:
         """A header, and a row for each run: its results first, then these parameters."""
+        # No two columns may share a name.
         given = [f"{name} (parameter)" if name in _OWN_COLUMNS else name for name in parameters]
         taken = [*_OWN_COLUMNS, *given]
-        recorded = [f"{name} (recorded)" if name in taken else name for name in self.figures]
-        rows: list[list[Any]] = [["run", *recorded, "best", *given, *_OWN_COLUMNS[2:]]]
+        recorded = [f"{name} (recorded)" if name in taken else name for name in self.recorded_names]
+        header = ["run", *recorded, "best", *given, "status", "reason", "run_seconds"]
+        rows: list[list[Any]] = [header]
         best = self.best
         for run in self.runs:
             values = self.defaults | run.parameters
             rows.append(
                 [run.notebook.stem]
-                + [run.figures.get(name) for name in self.figures]
+                + [run.recorded.get(name) for name in self.recorded_names]
                 + ["best" if run in best else ""]
                 + [values[name] for name in parameters]
                 + [run.status, run.reason, run.seconds]

@@ -12,47 +12,62 @@ from typing import Any
 
 import nbformat
 import yaml
+from nbformat import NotebookNode
 
 from ...errors import KitError
 from ...progress_bars import progress_bar
-from .. import reports
 from ..notebooks import find, read
-from ..processes import Family
+from ..processes import ProcessFamily
+from ..spreadsheets import write_sheet
 from .parameters import combinations, declared
 from .recording import recorded
 from .report import write_report
 from .results import Goal, Results, Run
 
-_OURS = re.compile(r"results\.csv|report\.html|comparison\.png|run-\d{3}\.ipynb")
+_RESULT_FILE = re.compile(r"results\.csv|report\.html|comparison\.png|run-\d{3}\.ipynb")
 
 
-def _execute(source: Path, target: Path, parameters: dict[str, Any], timeout: float) -> Run:
+def _papermill(
+    source: Path, target: Path, parameters: dict[str, Any], timeout: float
+) -> tuple[str, str]:
+    """Run papermill, and return the run's status and the reason for it."""
     # papermill treats both paths as format strings.
     paths = [str(p.resolve()).replace("{", "{{").replace("}", "}}") for p in (source, target)]
     command = [sys.executable, "-m", "papermill", *paths, "--no-progress-bar"]
     command += ["--kernel", "python3", "--language", "python"]  # a notebook need not name either
     command += ["-y", yaml.safe_dump(parameters)] if parameters else []
-    family = Family(os.environ | {"TQDM_DISABLE": "1"})
-    status, reason, start = "ok", "", time.monotonic()
+    family = ProcessFamily(os.environ | {"TQDM_DISABLE": "1"})
     try:
         done = subprocess.run(
             command, env=family.environment, capture_output=True, timeout=timeout, errors="replace"
         )
-        if done.returncode:
-            status, reason = "failed", (done.stderr.strip().splitlines() or ["no message"])[-1]
     except subprocess.TimeoutExpired:
-        status, reason = "timeout", f"Stopped after {timeout:g} seconds; --timeout allows more."
+        return "timeout", f"Stopped after {timeout:g} seconds; --timeout allows more."
     finally:
         family.kill()
+    if done.returncode == 0:
+        return "ok", ""
+    lines = done.stderr.strip().splitlines()
+    return "failed", lines[-1] if lines else "no message"
+
+
+def _last_error(notebook: NotebookNode) -> str | None:
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    errors = [f"{one.ename}: {one.evalue}" for one in outputs if one.output_type == "error"]
+    return errors[-1][:1000] if errors else None
+
+
+def _execute(source: Path, target: Path, parameters: dict[str, Any], timeout: float) -> Run:
+    start = time.monotonic()
+    status, reason = _papermill(source, target, parameters, timeout)
     seconds = round(time.monotonic() - start, 1)
     try:
         notebook = read(target)
     except (KitError, OSError):  # stopped before or while it was saved
-        nbformat.write(notebook := nbformat.v4.new_notebook(), target)
-    for cell in notebook.cells if status == "failed" else []:
-        for output in cell.get("outputs", []):
-            if output.output_type == "error":
-                reason = f"{output.ename}: {output.evalue}"[:1000]
+        notebook = nbformat.v4.new_notebook()
+        nbformat.write(notebook, target)
+    if status == "failed":
+        reason = _last_error(notebook) or reason
     return Run(target, parameters, status, reason, seconds, recorded(notebook))
 
 
@@ -72,7 +87,7 @@ def run(
         raise KitError("papermill is not installed. Install it with `pip install papermill`.")
     source = find(name)
     plan = combinations(source, parameters, sweeps)
-    earlier = [path for path in out.glob("*") if _OURS.fullmatch(path.name)]
+    earlier = [path for path in out.glob("*") if _RESULT_FILE.fullmatch(path.name)]
     if source.resolve() in map(Path.resolve, earlier):
         raise KitError(f"The results would replace {source} itself. Choose another folder.")
     if earlier and not overwrite:
@@ -82,12 +97,16 @@ def run(
         path.unlink()
 
     defaults = {name: parameter.default for name, parameter in declared(source).items()}
-    goal = Goal(highest or lowest or "", is_highest=bool(highest)) if highest or lowest else None
+    goal = None
+    if highest:
+        goal = Goal(highest, is_highest=True)
+    elif lowest:
+        goal = Goal(lowest, is_highest=False)
     results = Results(out, [], defaults, goal)
     with progress_bar(f"Running {source.stem}", len(plan), " runs") as bar:
         for number, values in enumerate(plan, 1):
             results.runs.append(_execute(source, out / f"run-{number:03}.ipynb", values, timeout))
-            reports.write_sheet(out / "results.csv", results.table([*defaults]))  # survives Ctrl+C
+            write_sheet(out / "results.csv", results.table([*defaults]))  # survives Ctrl+C
             bar.update()
     write_report(results, source)
     return results

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...elements import items, label_of, plain
+from ...elements import items_of, label_of, plain
 from ...errors import is_count, require
 from ..copies import check_seconds, hazard
 from ..stages import Stage, describe_spec
@@ -121,7 +121,7 @@ def _record(
 ) -> TracedRecord:
     values = {name: plain(value) for name, value in seen.values.items()}
     try:
-        found = items(values)
+        found = items_of(values)
     except (OSError, ValueError):  # bytes that begin like an image and are not one
         found = []
     item = found[0] if found else None

@@ -9,9 +9,9 @@ from ..elements import Item
 from ..elements.sounds import Sound
 from ..elements.values import text_of
 from ..markup import tag
-from .overlays import FAULT, Classes
+from .overlays import FAULT, ClassStyles
 from .picture import data_url, image_tag, png_of
-from .sheets import listed_faults
+from .png_layout import listed_faults
 from .tiles import LINE_HEIGHT, MARGIN, Gallery, Tile
 
 FAULT_STYLE = f"color: {FAULT}; white-space: pre-wrap; overflow-wrap: anywhere; line-height: 1.4"
@@ -27,9 +27,9 @@ _CELL = (
 )
 
 
-def grid_of(gallery: Gallery) -> dict[str, str]:
+def css_grid(gallery: Gallery) -> dict[str, str]:
     """The CSS grid of a gallery's cells."""
-    height = gallery.cell_height + _PLAYER_HEIGHT * gallery.has_sound
+    height = gallery.cell_height + (_PLAYER_HEIGHT if gallery.has_sound else 0)
     columns = f"repeat(auto-fill, {gallery.cell_width}px)"
     return {"grid-template-columns": columns, "grid-auto-rows": f"{height}px"}
 
@@ -43,7 +43,7 @@ def gallery_html(gallery: Gallery) -> str:
             room -= len(tile.sound.wav)
             player = player_html(tile.sound)
         cells.append(f'<div style="text-align: center">{_tile_html(tile, gallery)}{player}</div>')
-    grid = "; ".join(f"{name}: {value}" for name, value in grid_of(gallery).items())
+    grid = "; ".join(f"{name}: {value}" for name, value in css_grid(gallery).items())
     return f'<div class="kit-gallery" style="display: grid; {grid}">{"".join(cells)}</div>'
 
 
@@ -73,7 +73,7 @@ def notes_html(gallery: Gallery) -> str:
     return f'<div style="line-height: 1.4">{" ".join(swatches)}</div>{"".join(faults)}'
 
 
-def cell_text(item: Item, name: str, classes: Classes, most: int) -> str:
+def feature_text(item: Item, name: str, classes: ClassStyles, most: int) -> str:
     """One feature as text. A class id or a one-hot row is given by its class's name."""
     value = item.features.get(name, "")
     if name == item.roles.label and isinstance(item.label, int):
@@ -83,7 +83,7 @@ def cell_text(item: Item, name: str, classes: Classes, most: int) -> str:
     return text_of(value, most)
 
 
-def rows_of(items: Mapping[int, Item], classes: Classes) -> list[list[str]]:
+def rows_of(items: Mapping[int, Item], classes: ClassStyles) -> list[list[str]]:
     """A header, and a row of text for each example."""
     names = list(dict.fromkeys(name for item in items.values() for name in item.features))
     shown = names[:_MOST_COLUMNS]
@@ -91,23 +91,22 @@ def rows_of(items: Mapping[int, Item], classes: Classes) -> list[list[str]]:
     rest = [f"and {len(names) - len(shown):,} more"] if names != shown else []
     rows = [["", *shown, *rest]]
     for index, item in items.items():
-        cells = [cell_text(item, name, classes, most) for name in shown]
+        cells = [feature_text(item, name, classes, most) for name in shown]
         rows.append([str(index), *cells, *("…" for _ in rest)])
     return rows
 
 
 def rows_html(rows: Sequence[Sequence[str]]) -> str:
     def cell(kind: str, text: str) -> str:
-        wrapping = (
-            "pre" if len(text) <= 24 else "pre-wrap; overflow-wrap: anywhere; min-width: 14em"
-        )
+        is_short = len(text) <= 24
+        wrapping = "pre" if is_short else "pre-wrap; overflow-wrap: anywhere; min-width: 14em"
         return tag(kind, text, f"{_CELL}; white-space: {wrapping}")
 
     head = "".join(cell("th", name) for name in rows[0])
-    body = "".join(
-        f"<tr>{cell('th', index)}{''.join(cell('td', text) for text in cells)}</tr>"
-        for index, *cells in rows[1:]
-    )
+    body = ""
+    for index, *texts in rows[1:]:
+        cells = "".join(cell("td", text) for text in texts)
+        body += f"<tr>{cell('th', index)}{cells}</tr>"
     style = "border-collapse: collapse; table-layout: auto; font-size: 13px; margin: 0"
     table = f'<table style="{style}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
     return f'<div style="max-height: 600px; overflow: auto">{table}</div>'

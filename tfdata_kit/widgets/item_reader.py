@@ -14,49 +14,51 @@ from ..elements.values import Label
 from ..errors import KitError
 from ..time_limit import within
 
-PATIENCE_SECONDS = 60  # for a dataset that yields nothing
+MOST_IDLE_SECONDS = 60  # for a dataset that yields nothing
 MOST_ITEMS = 200_000
 MOST_BYTES = 20 * 2**30
 KEPT_SIDE = 640  # pixels; an array is reduced to between this and twice this
-_IN_MEMORY = 32 * 2**20
+_MOST_BYTES_IN_MEMORY = 32 * 2**20
 
 
-class Shelf:
+class ItemStore:
     """Examples in a temporary file, so that memory does not grow with those out of view."""
 
     def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        self._ends = [0]
+        self._starts: list[int] = []
+        self._size = 0
         self._lock = threading.Lock()  # a read that was given up on may still append
         self.most_bytes = min(MOST_BYTES, shutil.disk_usage(tempfile.gettempdir()).free // 2)
 
     def __len__(self) -> int:
-        return len(self._ends) - 1
+        return len(self._starts)
 
     def __getitem__(self, index: int) -> Item:
         with self._lock:
-            self._file.seek(self._ends[range(len(self))[index]])
+            self._file.seek(self._starts[index])
             return pickle.load(self._file)
 
     def append(self, item: Item) -> None:
         with self._lock:
-            self._file.seek(self._ends[-1])
+            self._file.seek(self._size)
             pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
-            self._ends.append(self._file.tell())
+            self._starts.append(self._size)
+            self._size = self._file.tell()
 
     @property
     def is_full(self) -> bool:
-        return len(self) >= MOST_ITEMS or self._ends[-1] >= self.most_bytes
+        return len(self) >= MOST_ITEMS or self._size >= self.most_bytes
 
 
-class Reader:
+class ItemReader:
     """The examples read so far. They are kept, so a page of a shuffled dataset stays the same."""
 
     def __init__(self, elements: Iterable[list[Item]], total: int | None = None) -> None:
         """`elements` gives the examples of each element in turn: `total` of them, if known."""
         self.total = total
-        self.items = Shelf()
+        self.items = ItemStore()
         self.classes: list[tuple[Label, ...]] = []  # of each example
         self.counts: Counter[Label] = Counter()
         self.finished = False
@@ -69,11 +71,11 @@ class Reader:
             return
         if self._failure is None:
             try:
-                return within(PATIENCE_SECONDS + seconds, lambda: self._read(enough, seconds))
+                return within(MOST_IDLE_SECONDS + seconds, lambda: self._read(enough, seconds))
             except TimeoutError:
                 self._failure = KitError(
-                    f"The dataset gave nothing for {PATIENCE_SECONDS} seconds. Does a filter after "
-                    "repeat() reject everything? Restart the kernel to stop it."
+                    f"The dataset gave nothing for {MOST_IDLE_SECONDS} seconds. Does a filter "
+                    "after repeat() reject everything? Restart the kernel to stop it."
                 )
             except KeyboardInterrupt:
                 self._failure = KitError("Reading was interrupted. Run the cell again to go on.")

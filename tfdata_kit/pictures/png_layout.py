@@ -1,5 +1,6 @@
 """Lay tiles out as one PNG."""
 
+import math
 from collections.abc import Mapping
 
 from PIL import Image, ImageDraw
@@ -20,7 +21,7 @@ def listed_faults(faults: list[str]) -> list[str]:
     return [*faults[: _MOST_FAULTS - 1], f"and {len(faults) - _MOST_FAULTS + 1} more faults"]
 
 
-def sheet(galleries: Mapping[str, Gallery]) -> Image.Image:
+def page_image(galleries: Mapping[str, Gallery]) -> Image.Image:
     """Each gallery beside its title, and under them the classes' colours and the faults."""
     titles = [title for title in galleries if title]
     margin = max((int(text_width(title, _TITLE_SIZE)) + 16 for title in titles), default=0)
@@ -31,7 +32,8 @@ def sheet(galleries: Mapping[str, Gallery]) -> Image.Image:
 
     width = margin + max(part.width for part in [*grids, notes])
     page = Image.new("RGB", (width, sum(part.height for part in [*grids, notes])), "white")
-    draw, y = ImageDraw.Draw(page), 0
+    draw = ImageDraw.Draw(page)
+    y = 0
     for (title, gallery), grid in zip(galleries.items(), grids, strict=True):
         middle = y + MARGIN - 1 + gallery.picture_height // 2
         draw.text((margin - 8, middle), title, INK, font_for(title, _TITLE_SIZE), "rm")
@@ -44,7 +46,7 @@ def sheet(galleries: Mapping[str, Gallery]) -> Image.Image:
 def _grid(gallery: Gallery) -> Image.Image:
     width, height = gallery.cell_width, gallery.cell_height
     columns = max(1, min(len(gallery.tiles), PAGE_WIDTH // width))
-    rows = max(1, -(-len(gallery.tiles) // columns))
+    rows = max(1, math.ceil(len(gallery.tiles) / columns))
     grid = Image.new("RGB", (columns * width, rows * height), "white")
     draw = ImageDraw.Draw(grid)
     for place, tile in enumerate(gallery.tiles.values()):
@@ -65,7 +67,8 @@ def _notes(legend: Legend, faults: list[str]) -> Image.Image:
     entries = [(name[:60], colour) for name, colour in legend.items()]
     strip = Image.new("RGB", (PAGE_WIDTH, (len(entries) + len(faults)) * _NOTE_HEIGHT), "white")
     draw = ImageDraw.Draw(strip)
-    x, lines, widest = PAGE_WIDTH, 0, 0
+    x = PAGE_WIDTH  # so that the first swatch begins a line
+    lines = widest = 0
     for name, colour in entries:
         needed = int(text_width(name)) + 28
         if x + needed > PAGE_WIDTH:

@@ -6,23 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from .. import names
-from ..names import is_image_name, is_mask_name
-from .batches import can_be_batch, is_batch, rows
+from ..names import is_image_name, is_mask_name, label_names
+from .batches import can_be_batch, is_batch, unbatched
 from .boxes import Boxes, find_boxes
 from .hints import Hints, Shape
 from .images import UNREADABLE, LazyImage, image_of, is_sequence_name, likely_image
-from .masks import Mask, mask_of, named_mask, paired_mask
+from .masks import Mask, mask_of, paired_mask, required_mask
 from .sounds import Sound, is_sound, sound_of
 from .values import (
     MOST_LISTED,
     Features,
     Label,
+    features_of,
     is_multi_hot,
     is_numeric,
     is_one_hot,
     label_of,
-    leaves,
 )
 
 _TARGET = "1"  # the second part of a tuple
@@ -64,6 +63,11 @@ class Item:
             return None
 
     @property
+    def is_annotated(self) -> bool:
+        """Whether it has a mask or a list of boxes, even an empty one."""
+        return bool(self.boxes.features or self.mask)
+
+    @property
     def classes(self) -> tuple[Label, ...]:
         """Its label, or else each class among its boxes."""
         if self.label is not None:
@@ -77,19 +81,14 @@ class Item:
         return replace(self, image=image, mask=self.mask and self.mask.reduced(side))
 
 
-def label_names(features: Collection[str]) -> list[str]:
-    """The names that could be a label's, likeliest first, and last the second part of a tuple."""
-    return names.label_names(features) + [name for name in features if name == _TARGET]
-
-
-def items(element: Any, hints: Hints | None = None, batched: bool | None = None) -> list[Item]:
+def items_of(element: Any, hints: Hints | None = None, batched: bool | None = None) -> list[Item]:
     """The examples in one element: several if it is a batch, which shapes tell unless `batched`."""
     hints = hints or Hints()
-    features = leaves(element)
+    features = features_of(element)
     hints.check(features)
     if batched is None:
         batched = is_batch(features, hints)
-    examples = rows(features) if batched and can_be_batch(features) else [features]
+    examples = unbatched(features) if batched and can_be_batch(features) else [features]
     return [_item(example, hints) for example in examples]
 
 
@@ -101,8 +100,8 @@ def roles(dataset: Iterable[Any], *, image: str | None = None, label: str | None
     >>> kit.roles(kit.load(kit.sample("val.tfrecords")))
     Roles(image='image_raw', label='label', shape=(28, 28, 1))
     """
-    features = leaves(next(iter(dataset)))
-    [item] = items(features, Hints(image or None, label or None), batched=False)
+    features = features_of(next(iter(dataset)))
+    [item] = items_of(features, Hints(image or None, label or None), batched=False)
     name = item.roles.image
     if name is None or item.image is None:
         return item.roles
@@ -112,34 +111,46 @@ def roles(dataset: Iterable[Any], *, image: str | None = None, label: str | None
 
 
 def _item(features: Features, hints: Hints) -> Item:
+    """Each part is looked for among the features that no earlier part has taken."""
     boxes = find_boxes(features, hints)
-    taken = {*boxes.features, *hints.names}
-    free = {name: value for name, value in features.items() if name not in taken}
+    free = _without(features, *boxes.features, *hints.names)
 
     label_name = hints.label or _find_label(free)
-    free.pop(label_name or "", None)
+    free = _without(free, label_name)
+
     has_rate = hints.sample_rate is not None
     sound_name = next((name for name in free if is_sound(name, free[name], has_rate)), None)
-    free.pop(sound_name or "", None)
+    free = _without(free, sound_name)
+
     image_name, image = _find_image(features, free, hints)
-    free.pop(image_name or "", None)
+    free = _without(free, image_name)
+
     mask_name, mask = _find_mask(features, free, hints, image) if image else (None, None)
 
-    drawn = {image_name, mask_name, sound_name}
     box_name = next(iter(boxes.features), None)
     return Item(
-        Roles(image_name, label_name, None, box_name, mask_name, sound_name),
-        {name: value for name, value in features.items() if name not in drawn},
-        None if label_name is None else label_of(features[label_name]),
-        image,
-        boxes,
-        mask,
-        None if sound_name is None else sound_of(sound_name, features, hints.sample_rate),
+        roles=Roles(image_name, label_name, None, box_name, mask_name, sound_name),
+        features=_without(features, image_name, mask_name, sound_name),
+        label=None if label_name is None else label_of(features[label_name]),
+        image=image,
+        boxes=boxes,
+        mask=mask,
+        sound=None if sound_name is None else sound_of(sound_name, features, hints.sample_rate),
     )
 
 
+def _without(features: Features, *names: str | None) -> Features:
+    return {name: value for name, value in features.items() if name not in names}
+
+
+def _label_candidates(features: Collection[str]) -> list[str]:
+    """The names that could be a label's, likeliest first, and last the second part of a tuple."""
+    return label_names(features) + [name for name in features if name == _TARGET]
+
+
 def _find_label(features: Features) -> str | None:
-    return next((name for name in label_names(features) if _is_label(name, features[name])), None)
+    candidates = _label_candidates(features)
+    return next((name for name in candidates if _is_label(name, features[name])), None)
 
 
 def _is_label(name: str, value: Any) -> bool:
@@ -160,7 +171,9 @@ def _find_image(
     if hints.image:
         image = image_of(features[hints.image], shape)
         return (hints.image if image else None), image
-    for name in sorted(free, key=lambda name: (_is_named_as_mask(name), not is_image_name(name))):
+    # Those named like an image come first, and those named like a mask last.
+    in_turn = sorted(free, key=lambda name: (_is_named_as_mask(name), not is_image_name(name)))
+    for name in in_turn:
         if image := likely_image(name, free[name], shape):
             return name, image
     return None, None
@@ -186,13 +199,15 @@ def _find_mask(
     features: Features, free: Features, hints: Hints, image: LazyImage
 ) -> tuple[str | None, Mask | None]:
     by_name = [name for name in free if _is_named_as_mask(name)]
-    by_place = label_names(free)
-    if not (hints.mask or by_name or by_place) or not image.is_readable():
+    targets = _label_candidates(free)
+    if not (hints.mask or by_name or targets) or not image.is_readable():
         return None, None
     if hints.mask:
-        return hints.mask, named_mask(hints.mask, features[hints.mask], image)
-    for candidates, read in (by_name, mask_of), (by_place, paired_mask):
-        for name in candidates:
-            if mask := read(name, free[name], image):
-                return name, mask
+        return hints.mask, required_mask(hints.mask, features[hints.mask], image)
+    for name in by_name:
+        if mask := mask_of(name, free[name], image):
+            return name, mask
+    for name in targets:
+        if mask := paired_mask(name, free[name], image):
+            return name, mask
     return None, None

@@ -6,7 +6,7 @@ import re
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -57,8 +57,8 @@ class SentFile:
             raise KitError(f"{self.name} cannot be read: {error}.") from None
 
 
-def _tidy(parts: list[str]) -> tuple[str, ...]:
-    """Nothing, for clutter. A Mac spells "ë" as two characters."""
+def _tidy(parts: Iterable[str]) -> tuple[str, ...]:
+    """A path's parts in one spelling (a Mac writes "ë" as two characters), or () for clutter."""
     kept = [unicodedata.normalize("NFC", part) for part in parts if part not in ("", ".", "..")]
     return () if any(map(_CLUTTER.fullmatch, kept)) else tuple(kept)
 
@@ -73,9 +73,12 @@ def in_folder(folder: Path) -> list[SentFile]:
     files = []
     for top in sorted(path for path in folder.iterdir() if _tidy([path.name])):
         paths = [Path(parent, name) for parent, _, names in os.walk(top) for name in names]
-        tidied = {path: _tidy([*path.relative_to(folder).parts]) for path in sorted(paths)}
-        kept = {path: parts for path, parts in tidied.items() if parts and path.is_file()}
-        files += [on_disk(*one) for one in (kept or {top: _tidy([top.name])}).items()]
+        inside = []
+        for path in sorted(paths):
+            parts = _tidy(path.relative_to(folder).parts)
+            if parts and path.is_file():
+                inside.append(on_disk(path, parts))
+        files += inside or [on_disk(top, _tidy([top.name]))]  # a plain file, or an empty folder
     return files
 
 

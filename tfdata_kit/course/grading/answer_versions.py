@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from .rubric import Check, Rubric
-from .statements import Statement, needed
+from .statements import Statement, with_dependencies
 
 Version = dict[str, int]  # for each name, the place of the statement whose value it has
 
@@ -23,14 +23,14 @@ class Moment(Enum):
 
 
 @dataclass
-class History:
+class BindingHistory:
     """Where each name was bound in one run of a student's statements."""
 
     lab: Rubric
     statements: list[Statement]
     checked_at: dict[str, int]  # how many statements come before each task's check
     _places: dict[str, list[int]] = field(default_factory=dict)
-    _unfit: set[tuple[str, int]] = field(default_factory=set)
+    _unfit: set[tuple[str, int]] = field(default_factory=set)  # bindings that cannot be answers
 
     def note(self, name: str, place: int, is_callable: bool) -> None:
         self._places[name] = sorted([*self._places.get(name, []), place])
@@ -55,7 +55,7 @@ class History:
         elif moment is Moment.DEFINED:
             end = 1 + max(map(self._defined_at, check.uses), default=end)
         found = {}
-        for name in needed(check.uses, self.statements) & self._places.keys():
+        for name in with_dependencies(check.uses, self.statements) & self._places.keys():
             places = self.attempts(name) or self._places[name]
             found[name] = max((place for place in places if place < end), default=places[-1])
         return found

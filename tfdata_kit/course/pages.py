@@ -1,12 +1,10 @@
-"""Spreadsheets and pages in which other people's text stays text."""
+"""Web pages that can be sent alone: they load nothing and run no script."""
 
-import base64
-import csv
 import html
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
-from .. import markup
+from ..pictures.picture import data_url
 
 _PAGE = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
@@ -30,40 +28,20 @@ summary {{cursor: pointer; font-weight: bold; margin: 1rem 0}}
 """
 
 
-def cell_text(value: object) -> str:
-    return "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
-
-
-def write_sheet(path: Path, rows: Iterable[Sequence[object]], encoding: str = "utf-8") -> None:
-    """Write a CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def cell(value: object) -> str:
-        text = cell_text(value)
-        is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text[:1] in ("\t", "\r")
-        return f"'{text}" if is_formula and not isinstance(value, int | float) else text
-
-    with open(path, "w", newline="", encoding=encoding, errors="replace") as file:
-        csv.writer(file).writerows(map(cell, row) for row in rows)
-
-
-def table(rows: Sequence[Sequence[object]]) -> str:
-    """The rows of a sheet as HTML."""
-    return markup.table([[*map(cell_text, row)] for row in rows])
-
-
 def image(png: bytes, description: str) -> str:
     """An HTML image that needs no other file."""
-    source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+    source = data_url(png, "image/png")
     return f'<p><img alt="{html.escape(description)}" src="{source}"></p>'
 
 
 def is_page(path: Path) -> bool:
     """Whether `write_page` wrote this file."""
+    opening = _PAGE[: _PAGE.index("default-src")]  # the part that earlier releases wrote too
     with open(path, encoding="utf-8", errors="replace") as file:
-        return file.read(500).startswith(_PAGE[: _PAGE.index("default-src")])
+        return file.read(len(opening)) == opening
 
 
 def write_page(path: Path, title: str, parts: Iterable[str]) -> None:
-    """Write a page that reads offline: it may load nothing and run no script."""
+    """Write a page whose body is `parts`, each of which is HTML."""
     page = _PAGE.format(title=html.escape(title), body="\n".join(parts))
     path.write_text(page, encoding="utf-8", errors="replace")

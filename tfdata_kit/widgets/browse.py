@@ -1,0 +1,118 @@
+"""`browse`: open the browser on a dataset, a batch or files."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..elements import Hints, Item, features_of, items_of, named
+from ..elements.batches import is_batch
+from ..elements.hints import BoxFormat, Shape
+from ..errors import KitError
+from ..pictures.overlays import ClassNames
+from ..pictures.tiles import Painter
+from ..sources.frames import is_in_memory
+from .browser import Browser
+from .item_reader import ItemReader
+
+
+def browse(
+    source: Any,
+    *,
+    class_names: ClassNames = None,
+    image: str | int | None = None,
+    label: str | int | None = None,
+    shape: Shape = None,
+    boxes: str | int | None = None,
+    box_format: BoxFormat | None = None,
+    box_labels: str | int | None = None,
+    mask: str | int | None = None,
+    overlays: bool = True,
+    sample_rate: int | None = None,
+    title: str = "",
+    **options: Any,
+) -> Browser:
+    """Page through a dataset, or anything that `kit.load` takes: images, sounds, text or rows.
+
+    What each feature is for is found from names and shapes. Where that fails, `image`, `label`,
+    `boxes`, `box_labels` and `mask` name a feature or a position in a tuple. `shape` is that of a
+    flat image that is not square, and `sample_rate` that of a decoded sound. `overlays=False`
+    starts with boxes and masks off. A `title` heads the browser and replaces the list of labels in
+    its text form. Other options go to `kit.load`.
+
+    >>> import numpy as np, tensorflow as tf
+    >>> pets = tf.data.Dataset.from_tensor_slices((np.zeros((3, 28, 28)), [1, 0, 1]))
+    >>> kit.browse(pets, class_names=["cat", "dog"])
+    Browser, page 1, indices 0 to 2. Labels: dog cat dog
+    """
+    asked = {"image": image, "label": label, "boxes": boxes, "box_labels": box_labels, "mask": mask}
+    names: dict[str, Any] = {role: str(name) for role, name in asked.items() if name is not None}
+    hints = Hints(**names, shape=shape, box_format=box_format, sample_rate=sample_rate)
+
+    elements: Iterable[list[Item]]
+    total = None
+    if _is_source(source, options):
+        source = _open(source, options, label=label, shape=shape)
+        elements, total = _record_items(source, hints), source.records
+    elif options:
+        raise KitError(f"{', '.join(options)}: these options apply to files, not to a dataset.")
+    elif hasattr(source, "element_spec"):
+        from ..pipelines.copies import without_cache_files
+
+        elements = _dataset_items(without_cache_files(source), source.element_spec, hints)
+    else:
+        is_one_batch = isinstance(source, tuple | Mapping) or hasattr(source, "shape")
+        elements = (items_of(element, hints) for element in ([source] if is_one_batch else source))
+
+    if class_names is None:
+        class_names = getattr(source, "class_names", None)
+    return Browser(ItemReader(elements, total), Painter(class_names, overlays), title)
+
+
+def _is_source(source: Any, options: Mapping[str, Any]) -> bool:
+    """Whether this is for `kit.load` to read. A mapping with no options is one batch or record."""
+    if isinstance(source, Mapping):
+        return bool(options)
+    paths = source if isinstance(source, list) else [source]
+    is_files = bool(paths) and all(isinstance(path, str | os.PathLike) for path in paths)
+    return is_files or is_in_memory(source)
+
+
+def _open(source: Any, options: Mapping[str, Any], **ours: Any) -> Any:
+    """A source's records, with images undecoded unless an option needs all that `load` does."""
+    from ..datasets.load import load
+    from ..datasets.preview import preview
+
+    given = {name: value for name, value in {**options, **ours}.items() if value is not None}
+    given.pop("batch_size", None)  # pages are the same with or without it
+    needs_load = given.keys() & {"shuffle", "seed", "verify", "shape"}
+    return load(source, **given) if needs_load else preview(source, **given)
+
+
+def _record_items(records: Iterable[Mapping[str, Any]], hints: Hints) -> Iterator[list[Item]]:
+    for record in records:
+        if hints.label and hints.label not in record:  # `load` has named that column `label`
+            hints = replace(hints, label=None)
+        yield items_of(record, hints, batched=False)
+
+
+def _dataset_items(dataset: Iterable[Any], spec: Any, hints: Hints) -> Iterator[list[Item]]:
+    """The examples of each element. The first tells whether all are batches: the last is short."""
+    batched = None
+    for element in dataset:
+        features = features_of(element)
+        if batched is None:
+            batched = _is_batch_of_vectors(spec) or is_batch(features, hints)
+        yield items_of(features, hints, batched)
+
+
+def _is_batch_of_vectors(spec: Any) -> bool:
+    """Whether the spec is like [None, 13], which an element alone cannot tell from an image."""
+    shapes = [getattr(part, "shape", None) for part in named(spec).values()]
+    has_wide_rows = False
+    for shape in shapes:
+        if shape is None or shape.rank not in (1, 2) or shape[0] is not None:
+            return False
+        # One or two columns may be the channels of a sound of unknown length.
+        has_wide_rows |= shape.rank == 2 and (shape[1] or 0) > 2
+    return has_wide_rows
