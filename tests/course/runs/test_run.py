@@ -1,14 +1,18 @@
 import csv
+import json
 import re
 import sys
 
 import nbformat
 import psutil
 import pytest
+import tensorflow as tf
 from bs4 import BeautifulSoup
 
+import tfdata_kit as kit
 from tfdata_kit import KitError
 from tfdata_kit.cli import main
+from tfdata_kit.course.runs import recording
 from tfdata_kit.course.runs.parameters import combinations
 
 PARAMETERS = """parameters:name = "x"
@@ -107,15 +111,22 @@ def test_a_sweep_records_failures_and_goes_on(notebook, tmp_path, monkeypatch, c
     assert left == {"notes.txt", "run-001.ipynb", "results.csv", "report.html", "comparison.png"}
 
 
+def test_a_tensor_is_recorded_as_its_plain_value(monkeypatch):
+    outputs = []
+    monkeypatch.setattr(recording, "get_ipython", lambda: "a kernel")
+    monkeypatch.setattr(recording, "display", lambda data, **output: outputs.append(output))
+    kit.record(loss=tf.constant(0.3), accuracy=tf.Variable([3]), by=tf.constant("ë"))
+    notebook = nbformat.from_dict({"cells": [{"outputs": json.loads(json.dumps(outputs))}]})
+    assert recording.recorded(notebook) == {"loss": 0.3, "accuracy": 3, "by": "ë"}
+
+
 def test_a_sweeps_report_leads_with_results_and_has_no_dead_link(tmp_path, write_notebook, capsys):
     (tmp_path / "shape.svg").write_text("<svg/>")
     path = write_notebook(
         tmp_path / "job.ipynb",
         "md:# Top\n![A shape](shape.svg) [next](02.ipynb) [up](#Top) [web](https://example.org)",
         "parameters:rate = 1\nfixed = 'same'",
-        "import tensorflow as tf\nimport tfdata_kit as kit\n"
-        "kit.record(loss=tf.constant(rate / 10), accuracy=tf.Variable([rate]))\n"
-        "kit.record(by=tf.constant('ë'))",
+        "import tfdata_kit as kit\nkit.record(loss=rate / 10, accuracy=rate)\nkit.record(by='ë')",
     )
     bare = nbformat.read(path, 4)
     bare.metadata = {}  # no language and no kernel
