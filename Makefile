@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 REPOSITORY =
 BRANCH = gh-pages
-PYTEST := -m pytest -n auto --maxprocesses 4 --dist loadscope
+PYTEST := -m pytest -n auto --maxprocesses 4 --dist loadgroup
 
 .PHONY: lab test test-service test-colab test-lowest test-site lint refresh figures site benchmark install
 
@@ -34,7 +34,7 @@ test-lowest:  ## needs Python 3.11, the oldest that the kit supports
 	sed -nE 's/^    "([a-z0-9-]+)>=([0-9.]+).*/\1==\2/p' pyproject.toml > .venv-lowest/bounds.txt
 	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/bounds.txt --editable '.[beam,jax,test]'
 	.venv-lowest/bin/python tools/run_notebooks.py --jobs 2
-	.venv-lowest/bin/python $(PYTEST) tests
+	.venv-lowest/bin/python $(PYTEST) tests --ignore tests/notebooks
 
 lint: install
 	$(BIN)/ruff check .

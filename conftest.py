@@ -22,3 +22,14 @@ def _docstring_examples(request, doctest_namespace):
     if isinstance(request.node, pytest.DoctestItem):
         doctest_namespace["kit"] = kit
         request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share a worker, since a notebook's cells must run in one kernel.
+
+    The exercise tests are too long for that, and each starts its own kernel anyway.
+    """
+    for item in items:
+        if item.path.name != "test_exercises.py":
+            item.add_marker(pytest.mark.xdist_group(item.nodeid.split("::")[0]))
