@@ -1,5 +1,6 @@
 """Set-up shared by the tests, the notebooks and the docstring examples."""
 
+import gc
 import os
 
 import pytest
@@ -11,6 +12,8 @@ os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 # Whether a bar appears depends on the machine's speed, so no stored output may hold one.
 os.environ["TQDM_DISABLE"] = "1"
+# With TensorFlow's million objects loaded, Python's frequent collections take much of a test's time.
+gc.set_threshold(50_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

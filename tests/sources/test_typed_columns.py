@@ -34,9 +34,7 @@ FORMS = {
     "lazy Polars": lambda write: pl.LazyFrame(ROWS),
     "pandas": lambda write: pd.DataFrame(ROWS),
     "pandas with its own types": lambda write: (
-        pd.DataFrame(ROWS)
-        .convert_dtypes(convert_integer=False)
-        .astype({"id": "Int8", "zip": "category"})
+        pd.DataFrame(ROWS).convert_dtypes().astype({"id": "Int8", "zip": "category"})
     ),
     "pandas with an index": lambda write: pd.DataFrame(ROWS).set_index("id"),
     "mapping": lambda write: {name: [row[name] for row in ROWS] for name in ROWS[0]},
