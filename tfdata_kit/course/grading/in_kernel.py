@@ -6,6 +6,7 @@ check never sees the student's version of a helper, an expected value or the kit
 
 import ast
 import base64
+import gc
 import importlib
 import sys
 from typing import Any
@@ -19,6 +20,18 @@ _student.update(exit=sys.exit, quit=sys.exit)
 _instructor: dict[str, Any] = {}
 _cells: dict[str, str] = {}  # "cell 7" for the name of each file of the student's code
 _values: dict[tuple[str, int], Any] = {}  # what each statement, by its place, bound to a name
+
+
+def load_tensorflow() -> None:
+    """Import TensorFlow, with no GPU. That is much of a student's time, so it is kept short."""
+    gc.disable()  # the import makes a million objects, and nearly no garbage
+    sys.modules["jax"] = None  # type: ignore[assignment]  # or TensorFlow Lite imports it too
+    import tensorflow as tf
+
+    del sys.modules["jax"]
+    gc.freeze()
+    gc.enable()
+    tf.config.set_visible_devices([], "GPU")  # besides CUDA's, this hides Apple's and AMD's
 
 
 def reply(channel: str, function: str, *arguments: Any) -> None:

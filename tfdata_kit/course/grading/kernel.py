@@ -17,8 +17,8 @@ from ..processes import ProcessFamily, own_kernel_manager
 
 MOST_OUTPUT = 5 * 2**20  # characters from one statement or check
 START_SECONDS = 120
-# Besides CUDA's, this hides Apple's and AMD's GPUs. It binds no name in the student's namespace.
-_LOAD_TENSORFLOW = "__import__('tensorflow').config.set_visible_devices([], 'GPU')"
+# Reached this way, it binds no name in the student's namespace.
+_IN_KERNEL = f"__import__('importlib').import_module('{__package__}.in_kernel')"
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Kernel:
             self._client.start_channels()
             self._client.wait_for_ready(START_SECONDS)
             # Loading TensorFlow is nobody's answer, so it does not count against a time limit.
-            self._execute(_LOAD_TENSORFLOW, "", START_SECONDS)
+            self._execute(f"{_IN_KERNEL}.load_tensorflow()", "", START_SECONDS)
         except BaseException as error:
             self.__exit__()
             if isinstance(error, Runaway | RuntimeError):  # which must cost no student marks
@@ -91,8 +91,7 @@ class Kernel:
     def call(self, function: str, *arguments: Any) -> Any:
         """The result of a function of `in_kernel`, run in the kernel. Printed text is ignored."""
         channel = f"application/x-{secrets.token_hex(8)}+json"  # which no other output will use
-        module = f"__import__('importlib').import_module('{__package__}.in_kernel')"
-        code = f"{module}.reply({channel!r}, {function!r}, *{arguments!r})"
+        code = f"{_IN_KERNEL}.reply({channel!r}, {function!r}, *{arguments!r})"
         replies = self._execute(code, channel, self._limits.seconds)
         if not replies:
             raise Runaway("kernel died", "It left the kernel unable to answer.")
