@@ -22,10 +22,10 @@ test-colab:  ## needs Python 3.13, as in: make test-colab PYTHON=python3.13
 	$(PYTHON) -m venv --clear .venv-colab
 	.venv-colab/bin/pip install --quiet --no-deps --requirement constraints-colab.txt
 	.venv-colab/bin/pip freeze > .venv-colab/before.txt
-	.venv-colab/bin/pip install --quiet '.[jax]'
+	.venv-colab/bin/pip install --quiet .
 	@echo "Packages of Colab's that the install replaced (there must be none):"
 	! .venv-colab/bin/pip freeze | grep --fixed-strings --line-regexp --invert-match --file - .venv-colab/before.txt
-	.venv-colab/bin/pip install --quiet --constraint constraints-colab.txt '.[beam,test]'
+	.venv-colab/bin/pip install --quiet --constraint constraints-colab.txt '.[beam,jax,test]'
 	.venv-colab/bin/python tools/run_notebooks.py --jobs 2
 	.venv-colab/bin/python $(PYTEST) tests/widgets
 
