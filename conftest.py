@@ -12,7 +12,7 @@ os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 # Whether a bar appears depends on the machine's speed, so no stored output may hold one.
 os.environ["TQDM_DISABLE"] = "1"
-# With TensorFlow's million objects loaded, Python's frequent collections take much of a test's time.
+# Each garbage collection walks TensorFlow's million objects, so they are made rarer.
 gc.set_threshold(50_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
