@@ -28,7 +28,7 @@ def is_heading(paragraph: str) -> bool:
 
 
 def is_question(text: str) -> bool:
-    return "**Yes.**" in text
+    return "**Right.**" in text
 
 
 def parts(before: str, paragraph: str) -> bool:

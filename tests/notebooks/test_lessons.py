@@ -13,7 +13,7 @@ from tfdata_kit.course.notebooks import bundled, find, is_parameters, read
 from tfdata_kit.samples import NOTEBOOKS
 
 LESSONS = [path for path in bundled() if re.match(r"(?!00)\d\d_", path.name)]
-CHOICE = r"<details><summary>(?!Hint<).*?</summary>\n\n\*\*(Yes|No)\.\*\* \S.*?\n\n</details>\n?"
+CHOICE = r"<details><summary>(?!Hint<).*?</summary>\n\n\*\*(Right|Wrong)\.\*\* \S.*?\n\n</details>\n?"
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 
 
@@ -42,7 +42,7 @@ def test_its_questions_can_be_answered(path):
     assert len(questions(body)) >= body.count("**Predict") > 0
     assert len(questions(closing)) == 3
     for verdicts in questions(body + closing):
-        assert verdicts.count("Yes") == 1 < len(verdicts)
+        assert verdicts.count("Right") == 1 < len(verdicts)
 
 
 @every_lesson
@@ -86,7 +86,7 @@ def test_a_slide_has_one_diagram_or_question_and_no_check(path):
             slides[-1] += cell.source
     assert "@kit.check" not in "".join(slides)
     assert max(slide.count("](figures/") for slide in slides) == 1
-    assert max(slide.count("**Yes.**") for slide in slides) == 1
+    assert max(slide.count("**Right.**") for slide in slides) == 1
 
 
 def test_the_guides_command_makes_a_deck(tmp_path):
@@ -99,5 +99,5 @@ def test_the_guides_command_makes_a_deck(tmp_path):
     assert len(deck.select(".slides > section")) > 30
     assert "kit.trace" in deck.text
     assert "kit.check" not in deck.text and "draw_mixing" not in deck.text
-    verdicts = deck("strong", string="Yes.")
+    verdicts = deck("strong", string="Right.")
     assert verdicts and all(verdict.find_parent("details") for verdict in verdicts)
