@@ -35,7 +35,7 @@ _MODULES = {
     "diagnose": ["diagnose"],
     "pipelines.profile": ["profile"],
     "loading.load": ["load"],
-    "loading.convert": ["convert"],
+    "loading.convert.convert": ["convert"],
     "course.checks": ["check"],
     "course.progress": ["progress"],
     "course.why": ["why"],

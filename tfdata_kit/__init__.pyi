@@ -8,7 +8,7 @@ from .diagnose import diagnose as diagnose
 from .elements import roles as roles
 from .errors import KitError as KitError
 from .gaps import is_missing as is_missing
-from .loading.convert import convert as convert
+from .loading.convert.convert import convert as convert
 from .loading.load import load as load
 from .pictures import show as show
 from .pipelines.profile import profile as profile

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import tfdata_kit as kit
 from tfdata_kit import KitError
-from tfdata_kit.loading.formats import csv as csv_table
+from tfdata_kit.loading.find.formats import csv as csv_table
 
 LIST, NAN = (None,), np.nan
 

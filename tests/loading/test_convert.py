@@ -12,7 +12,8 @@ from PIL.PngImagePlugin import PngInfo
 
 import tfdata_kit as kit
 from tfdata_kit import KitError
-from tfdata_kit.loading import output_folder, store
+from tfdata_kit.loading import store
+from tfdata_kit.loading.convert import output_folder
 
 SPLITS = {"train": 0.8, "val": 0.1, "test": 0.1}
 

@@ -8,8 +8,9 @@ import tensorflow as tf
 
 import tfdata_kit as kit
 from tfdata_kit import KitError
-from tfdata_kit.loading import tables, tfrecords
 from tfdata_kit.loading.head import head
+from tfdata_kit.loading.shards import tfrecords
+from tfdata_kit.loading.tables import tables
 
 
 def first(source, n=5, **options):

@@ -9,7 +9,8 @@ import tensorflow as tf
 
 import tfdata_kit as kit
 from tfdata_kit import KitError
-from tfdata_kit.loading import feed, feed_shards, store
+from tfdata_kit.loading import store
+from tfdata_kit.loading.feed import feed, feed_shards
 
 
 def ids(dataset, name="id"):

@@ -13,7 +13,7 @@ from ..gaps import is_missing
 from ..loading.chunks import NAME, in_threads
 from ..loading.preview import Named, Preview
 from ..loading.rows import Rows, each_record
-from ..loading.shards import Shards
+from ..loading.shards.shards import Shards
 from ..pictures.overlays import ClassStyles
 from . import fingerprints
 

@@ -46,7 +46,7 @@ def plain_warnings() -> Iterator[None]:
 
 
 def _convert(arguments: Arguments) -> None:
-    from ..loading.convert import convert
+    from ..loading.convert.convert import convert
 
     with plain_warnings():
         print(convert(**given(arguments)))

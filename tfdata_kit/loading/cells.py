@@ -1,12 +1,15 @@
 """Cells as numbers and as lists, however they are spelt, and what each shows of its type."""
 
+import json
 import re
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ..gaps import GAP
-from .chunks import flattened
+from ..records.feature_values import TOLERANCE
+from .chunks import Cast, Faults, flattened
 
 # A cell's traits are bits. A small whole number has none.
 MISSING = 1 << 0  # missing, if it stands among numbers
@@ -208,3 +211,28 @@ def items(cells: pl.Series, separator: str, of_numbers: bool) -> tuple[pl.Series
     if is_printed:  # and so with quotes round each item of text
         found = found.str.replace(r"""^(?:'(.*)'|"(.*)")$""", "$1$2")
     return found, lengths
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def first_in_each_row(bad: np.ndarray, values: np.ndarray, expected: str) -> Faults:
+    rows = np.flatnonzero(bad.any(axis=1)).tolist()
+    return {row: f"expected {expected}, found {values[row, bad[row].argmax()]}." for row in rows}
+
+
+def as_pixels(values: np.ndarray, shape: tuple[int, ...], planes: bool) -> Cast:
+    """Flat rows as uint8 if that loses nothing, or else as float32, with their channels last."""
+    if planes:
+        values = values.reshape(len(values), shape[2], -1).transpose(0, 2, 1).reshape(values.shape)
+    if values.dtype == np.uint8:
+        return pl.Series(np.ascontiguousarray(values)), {}
+    with np.errstate(over="ignore", invalid="ignore"):
+        small, floats = values.astype(np.uint8, order="C"), values.astype(np.float32, order="C")
+        if np.array_equal(small, values):
+            return pl.Series(small), {}
+        bad = ~(np.abs(floats - values) <= TOLERANCE)  # written so that NaN is bad
+    # A row that is skipped has no say in the type.
+    is_small = ((small == values).all(axis=1) | bad.any(axis=1)).all()
+    return pl.Series(small if is_small else floats), first_in_each_row(bad, values, "a pixel")

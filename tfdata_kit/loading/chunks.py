@@ -22,6 +22,9 @@ _THREADS = ThreadPoolExecutor(CORES)  # kept, because each new thread compiles e
 NAME = "\x1fname"  # of the record: its path, or its file and row, as in "train.csv:7"
 ROW = "\x1frow"  # its number in its file
 
+Faults = dict[int, str]  # by row: what is wrong with it
+Cast = tuple[pl.Series, Faults]
+
 Role = Literal["cells", "label", "pixels", "array", "image", "mask", "sound", "text"]
 IMAGES = ("image", "mask")
 MEDIA = (*IMAGES, "sound", "text")  # whose cells are files, or the bytes of files

@@ -15,7 +15,7 @@ from .log import Log
 from .options import find_column
 from .plan import Plan
 from .rows import Rows
-from .shards import Shards
+from .shards.shards import Shards
 
 
 def check_shares(splits: Mapping[str, float]) -> None:

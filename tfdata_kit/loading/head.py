@@ -18,16 +18,16 @@ from ..records.by_feature import KINDS, StoredFeature, split_by_feature
 from ..records.framing import Shard
 from ..records.schema import Column
 from ..records.specs import Decoding
-from . import images
-from .find import find
+from .find.find import find
 from .log import Log
-from .media import content
+from .media import images
+from .media.media import content
 from .options import Options
 from .preview import named_records
 from .read import Extent, read
 from .rows import Rows
-from .shards import Shards, intact_records
-from .tfrecords import NoSpec
+from .shards.shards import Shards, intact_records
+from .shards.tfrecords import NoSpec
 
 _LOOKED_AT = 2000  # of a split's files, to settle their channels
 MAX_PIXELS = 10_000  # a larger image is described, not spelt out

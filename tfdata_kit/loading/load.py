@@ -9,13 +9,13 @@ import polars as pl
 import tensorflow as tf
 
 from ..errors import KitError, is_count, require
-from . import feed, feed_images, feed_shards
+from .feed import feed, feed_images, feed_shards
 from .log import Log
 from .options import Options
 from .plan import Plan, class_key, class_order
 from .read import Extent, Reading, read
 from .rows import Rows
-from .shards import Shards
+from .shards.shards import Shards
 
 _LOOKED_AT = 64  # of a split's files stand for all, with verify=False
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from . import images
 from .log import Log
-from .media import content
+from .media import images
+from .media.media import content
 from .options import Options
 from .read import Extent, read
 from .rows import Rows, each_record
-from .shards import Shards
+from .shards.shards import Shards
 
 _AT_ONCE = 48  # URLs are fetched, and sounds read, as their records are reached
 

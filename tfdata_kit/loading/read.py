@@ -7,16 +7,16 @@ from typing import Any
 from .. import paths, splits
 from ..errors import KitError, require
 from .chunks import Part
-from .evidence import Evidence
-from .find import Source, converted, find
-from .formats import FORMATS, OWN_OPTIONS
+from .find.find import Source, converted, find
+from .find.formats import FORMATS, OWN_OPTIONS
 from .log import Log
 from .options import Options
 from .plan import Plan
 from .rows import Rows
-from .shards import Shards
-from .tables import WHOLE, Extent, TableReader
-from .tfrecords import open_shards
+from .shards.shards import Shards
+from .shards.tfrecords import open_shards
+from .tables.evidence import Evidence
+from .tables.tables import WHOLE, Extent, TableReader
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from typing import Any
 
 from .. import splits
 from ..errors import KitError
-from ..loading.evidence import Evidence, joined
 from ..loading.log import Log, NoRows
 from ..loading.options import Options
 from ..loading.plan import Plan
 from ..loading.read import plan_of, read
-from ..loading.settle import settle
+from ..loading.tables.evidence import Evidence, joined
+from ..loading.tables.settle import settle
 
 
 @dataclass(frozen=True)

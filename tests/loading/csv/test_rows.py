@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tfdata_kit import KitError
-from tfdata_kit.loading.formats import csv as table
-from tfdata_kit.loading.formats.csv import rows
-from tfdata_kit.loading.formats.csv.rows import _is_well_quoted
+from tfdata_kit.loading.find.formats import csv as table
+from tfdata_kit.loading.find.formats.csv import rows
+from tfdata_kit.loading.find.formats.csv.rows import _is_well_quoted
 
 CLEAN = "id,name,price\n1,Zoë,2.5\n2,Bo,4\n3,Cy,6\n"
 WANT = {"id": [1, 2, 3], "name": ["Zoë".encode(), b"Bo", b"Cy"], "price": [2.5, 4, 6]}

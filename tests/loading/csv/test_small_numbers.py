@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tfdata_kit import KitError
-from tfdata_kit.loading.formats.csv import pixels
-from tfdata_kit.loading.formats.csv.small_numbers import small_numbers
+from tfdata_kit.loading.find.formats.csv import pixels
+from tfdata_kit.loading.find.formats.csv.small_numbers import small_numbers
 
 CELLS = st.integers(0, 255).map(str) | st.sampled_from(
     [

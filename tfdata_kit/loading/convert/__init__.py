@@ -1,0 +1,1 @@
+"""Write any source as sharded TFRecords with a manifest."""

@@ -1,0 +1,216 @@
+"""Rows as serialized Examples, and the schema that reads them back unchanged."""
+
+import io
+import struct
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import tensorflow as tf
+
+from ...errors import KitError, counted
+from ...records.schema import Column, Schema
+from ...records.specs import KIND_OF, Decoding, Field, Parser
+from ..chunks import cells_of, flattened, in_threads
+from ..feed.feed_images import decode
+from ..media.images import AS_IT_IS, FROM_FILE, as_pillow
+from ..media.media import content, details
+from ..rows import MEDIA_ROWS, Rows
+
+JPEG_QUALITY = 95
+_AS_IT_IS = [AS_IT_IS, AS_IT_IS + FROM_FILE]
+_ONE_STRING = Field("string", ())
+_COLOUR_SPACES = {1: b"grayscale", 3: b"RGB", 4: b"RGBA"}
+_METADATA = {*range(0xE1, 0xEE), 0xEF, 0xFE}  # a JPEG's segments, but for JFIF's and Adobe's
+
+
+def schema_for(columns: list[Column], image_format: str | None) -> Schema:
+    names = [column.name for column in columns]
+    parser = Parser({})
+    item_shapes: dict[str, Any] = {}
+    for column in columns:
+        name = column.name
+        if column.is_image:
+            _add_image(parser, column, _form(column, image_format), names)
+        elif _is_packed(column):
+            parser.features[name] = _ONE_STRING
+            parser.decodings[name] = Decoding("pixels", column.dtype, column.shape)
+        else:
+            is_stored = column.dtype in KIND_OF  # an Example has no float64, so that goes as bytes
+            shape: Any = None if column.is_list else column.shape
+            parser.features[name] = Field(column.dtype if is_stored else "string", shape)
+            if not is_stored:
+                parser.decodings[name] = Decoding("pixels", column.dtype, ())
+            if column.is_list and column.shape[1:]:
+                item_shapes[name] = column.shape[1:]
+    if image_format and not any(column.is_image for column in columns):
+        raise KitError("image_format= was given, but the source has no images. Leave it out.")
+    return Schema(names, parser, item_shapes=item_shapes)
+
+
+def _form(column: Column, asked: str | None) -> str:
+    """Unless another is asked for, image files stay compressed and the rest is raw."""
+    if column.media == "mask":  # whose ids no JPEG could keep
+        return "raw" if asked == "raw" or column.dtype != "uint8" else "png"
+    return asked or ("png" if column.media and column.dtype == "uint8" else "raw")
+
+
+def _is_packed(column: Column) -> bool:
+    """Whether a row's array goes into one bytes value, as all but vectors of a stored type do."""
+    is_array = bool(column.shape) and not column.is_list
+    return is_array and (len(column.shape) > 1 or column.dtype not in KIND_OF)
+
+
+def _add_image(parser: Parser, column: Column, form: str, taken: list[str]) -> None:
+    name = column.name
+    height, width, channels = column.shape
+    fits = {"raw": True, "png": channels in _COLOUR_SPACES, "jpeg": channels in (1, 3)}[form]
+    if form != "raw" and not (fits and column.dtype == "uint8"):
+        raise KitError(
+            f"{form.upper()} cannot hold {name!r}, which is {column.dtype} with "
+            f"{counted(channels or 1, 'channel')}. Pass image_format='raw'."
+        )
+    if clash := set(taken) & set(_beside(name, (1, 1, 1), form)):
+        raise KitError(f"{clash.pop()!r} is needed for the image {name!r}. Rename that column.")
+    parser.features[name] = _ONE_STRING
+    if form != "raw":
+        parser.decodings[name] = Decoding("image", "uint8", column.shape, exact=channels != 4)
+        return
+    # Raw bytes do not say their shape, so a side that varies is read from the feature beside them.
+    sides = (height or f"{name}/height", width or f"{name}/width")
+    parser.features.update({side: Field("int64", ()) for side in sides if isinstance(side, str)})
+    sizes = (*sides, channels or 1) if None in column.shape else ()
+    parser.decodings[name] = Decoding("pixels", column.dtype, column.shape, sizes)
+
+
+def _beside(name: str, shape: Iterable[Any], form: str) -> dict[str, Any]:
+    """The features that go beside an image, for readers who have no manifest."""
+    found = dict(zip(("height", "width", "channels"), shape, strict=True))
+    found |= {
+        "format": form.encode(),
+        "colorspace": _COLOUR_SPACES.get(found["channels"], b"other"),
+    }
+    return {f"{name}/{key}": value for key, value in found.items()}
+
+
+def examples(rows: Rows, image_format: str | None) -> Iterator[bytes]:
+    has_files = any(column.media for column in rows.plan.columns)
+    for frame in rows.chunks(MEDIA_ROWS if has_files else None):
+        yield from _examples(frame, rows.plan.columns, image_format)
+
+
+def _examples(frame: pl.DataFrame, columns: list[Column], image_format: str | None) -> list[bytes]:
+    """One Example is refilled for every row, which is several times faster than building each.
+
+    It lasts for one chunk only, because a message keeps the memory of all it has ever held.
+    """
+    example = tf.train.Example()
+    slots = []  # the Example's lists of values that differ from row to row
+    cells = []  # for each of them, what each row puts in it
+
+    def slot(name: str, kind: str) -> Any:
+        values = getattr(example.features.feature[name], kind)
+        values.SetInParent()  # an empty list keeps its kind
+        return values.value
+
+    def kind_of(value: Any) -> str:
+        return "bytes_list" if isinstance(value, bytes) else "int64_list"
+
+    for column in columns:
+        name, values = column.name, cells_of(frame, column.name)
+        is_bytes = column.is_image or _is_packed(column)
+        slots.append(
+            slot(name, "bytes_list" if is_bytes else KIND_OF.get(column.dtype, "bytes_list"))
+        )
+        if column.media:
+            files = zip(values.to_list(), frame[details(name)].to_list(), strict=True)
+            # Threads speed up decoding, but only get in each other's way when files are copied.
+            is_copied = not image_format and frame[details(name)].arr.last().is_in(_AS_IT_IS).all()
+            each = map if is_copied else in_threads
+            stored = list(each(partial(_file, column, image_format), files))
+            cells.append([[data] for data, _ in stored])
+            for key, value in stored[0][1].items():
+                slots.append(slot(key, kind_of(value)))
+                cells.append([[beside[key]] for _, beside in stored])
+        elif column.is_image:
+            form = _form(column, image_format)
+            for key, value in _beside(name, column.shape, form).items():
+                slot(key, kind_of(value)).append(value)
+            pixels = values.to_numpy().reshape(-1, *column.shape)
+            cells.append([[_image_bytes(one, form)] for one in pixels])
+        else:
+            cells.append(list(_cells(values, column)))
+    records = []
+    for row in zip(*cells, strict=True):
+        for position, cell in enumerate(row):
+            slots[position][:] = cell
+        records.append(example.SerializeToString(deterministic=True))
+    return records
+
+
+def _cells(values: pl.Series, column: Column) -> Iterable[Any]:
+    """Each row's values as the sequence that goes into its feature."""
+    if _is_packed(column):
+        return ([array.tobytes()] for array in values.to_numpy())
+    flat, lengths = flattened(values) if column.is_list else (values, np.zeros(0, int))
+    if column.dtype == "string":
+        plain = flat.cast(pl.List(pl.Binary) if flat.dtype == pl.Array else pl.Binary).to_list()
+    elif column.dtype in KIND_OF:
+        plain = flat.to_numpy().tolist()
+    else:
+        array = flat.to_numpy()
+        plain = array.view(f"V{array.itemsize}").tolist()  # as bytes, trailing zeros and all
+    if column.is_list:
+        return (plain[start:stop] for start, stop in pairwise([0, *np.cumsum(lengths).tolist()]))
+    return plain if column.shape else zip(plain)
+
+
+def _file(column: Column, asked: str | None, file: Any) -> tuple[bytes, dict[str, Any]]:
+    """An image file's bytes for a record, and the features that go beside them."""
+    cell, (height, width, *_, way) = file
+    shape, form = (height, width, column.shape[2]), _form(column, asked)
+    if way in _AS_IT_IS and column.shape[2] != 4:
+        image = content(cell)
+        data = Path(image).read_bytes() if isinstance(image, str) else image
+        own = "png" if data.startswith(b"\x89PNG") else "jpeg"
+        if asked in (None, own):
+            bare = _bare_png(data) if own == "png" else _bare_jpeg(data)
+            return bare, _beside(column.name, shape, own)
+    pixels = decode(tf.constant(cell), way, column).numpy()
+    return _image_bytes(pixels, form), _beside(column.name, shape, form)
+
+
+def _image_bytes(pixels: np.ndarray, form: str) -> bytes:
+    if form == "raw":
+        return pixels.tobytes()
+    file = io.BytesIO()
+    as_pillow(pixels).save(file, form, quality=JPEG_QUALITY)
+    return file.getvalue()
+
+
+def _bare_jpeg(data: bytes) -> bytes:
+    """The same pixels, without what says where, when and with what the photo was taken."""
+    kept, at = [data[:2]], 2
+    while data[at + 1] != 0xDA:  # from segment to segment, until the pixels begin
+        is_padding = data[at] != 0xFF or data[at + 1] == 0xFF
+        end = at + 1 if is_padding else at + 2 + struct.unpack_from(">H", data, at + 2)[0]
+        if not is_padding and data[at + 1] not in _METADATA:
+            kept.append(data[at:end])
+        at = end
+    # A phone may add a second picture, or a film, with metadata of its own.
+    pixels, end, _ = data[at:].partition(b"\xff\xd9")
+    return b"".join([*kept, pixels, end])
+
+
+def _bare_png(data: bytes) -> bytes:
+    kept, at = [data[:8]], 8
+    while at + 12 <= len(data) and kept[-1][4:8] != b"IEND":
+        size, kind = struct.unpack_from(">I4s", data, at)
+        if kind.isupper():  # which marks the parts that the pixels need
+            kept.append(data[at : at + size + 12])
+        at += size + 12
+    return b"".join(kept)

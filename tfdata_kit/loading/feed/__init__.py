@@ -1,0 +1,1 @@
+"""The last step: typed rows, or TFRecord files, as a `tf.data.Dataset`."""

@@ -1,0 +1,181 @@
+"""Typed rows as a dataset: from tensors if they fit in memory, and otherwise from a generator."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+import tensorflow as tf
+
+from ...records.schema import Column
+from ..chunks import cells_of, flattened
+from ..rows import Rows
+from ..store import joined
+
+Table = dict[str, Any]  # by column, a tensor with a row for each record
+
+PREFETCH = 8  # batches
+HELD_BYTES = 512 << 20  # of decoded images stay in memory, so that no epoch decodes them again
+_FEW_ROWS = 4000  # tracing a gather costs a millisecond a column, which so few never earn back
+_FEW_CELLS = 128  # in a batch
+_UNBATCHED_ROWS = 256  # are gathered at a time
+
+no_autograph = tf.autograph.experimental.do_not_convert  # nothing here branches on a tensor
+
+
+def from_rows(
+    rows: Rows, batch_size: int | None, shuffle: bool, seed: int | None
+) -> tf.data.Dataset:
+    if rows.is_in_memory:
+        table = tensors(joined(map(rows.store.get, rows.pieces)), rows.plan.columns)
+        return from_table(table, rows.records, batch_size, shuffle, seed)
+    size = batch_size or _UNBATCHED_ROWS
+    batches = _from_generator(rows, size, whole_batches(rows.chunk_rows, batch_size), shuffle, seed)
+    dataset = batches.prefetch(PREFETCH) if batch_size else batches.unbatch()
+    if rows.open_media:  # and so may yet find damage to skip
+        return dataset
+    return dataset.apply(
+        tf.data.experimental.assert_cardinality(math.ceil(rows.records / (batch_size or 1)))
+    )
+
+
+def from_table(
+    table: Table, count: int, batch_size: int | None, shuffle: bool, seed: int | None
+) -> tf.data.Dataset:
+    """TensorFlow's operations alone, so that it can be checkpointed or sent to a service."""
+    if _is_quicker_in_slices(table, count, batch_size or 1, shuffle):
+        dataset = tf.data.Dataset.from_tensor_slices(table)
+        dataset = dataset.shuffle(count, seed) if shuffle else dataset
+        return dataset.batch(batch_size).prefetch(PREFETCH) if batch_size else dataset
+    numbers = tf.data.Dataset.range(count)
+    numbers = numbers.shuffle(count, seed) if shuffle else numbers
+    batches = _gathered(table, numbers.batch(batch_size or _UNBATCHED_ROWS))
+    if batch_size:
+        return batches.prefetch(PREFETCH)
+    return batches.unbatch().apply(tf.data.experimental.assert_cardinality(count))
+
+
+def _is_quicker_in_slices(table: Table, count: int, batch_size: int, shuffle: bool) -> bool:
+    """Slices cost time for each cell, and a gather for each batch and to trace it."""
+    if any(isinstance(values, tf.RaggedTensor) for values in table.values()):
+        return False
+    if shuffle and any(values.shape.rank > 1 for values in table.values()):
+        return False  # or the buffer, and each checkpoint, would hold every image again
+    return count <= _FEW_ROWS or (batch_size * len(table) <= _FEW_CELLS and not shuffle)
+
+
+def _gathered(table: Table, numbers: tf.data.Dataset) -> tf.data.Dataset:
+    return numbers.map(
+        no_autograph(lambda own: {name: tf.gather(one, own) for name, one in table.items()})
+    )
+
+
+def _from_generator(
+    rows: Rows, size: int, step: int, shuffle: bool, seed: int | None
+) -> tf.data.Dataset:
+    """Python hands over `step` rows at a time, and TensorFlow cuts them into batches of `size`."""
+    columns = rows.plan.columns
+    signature = (tf.TensorSpec([], tf.int64), {column.name: _spec(column) for column in columns})
+
+    def generate(epoch_seed: np.ndarray | None = None) -> Iterator[tuple[int, Table]]:
+        for frame in rows.chunks(step, None if epoch_seed is None else int(epoch_seed)):
+            yield len(frame), tensors(frame, columns)
+
+    @no_autograph
+    def epoch(epoch_seed: tf.Tensor | None = None) -> tf.data.Dataset:
+        args = () if epoch_seed is None else (epoch_seed,)
+        return tf.data.Dataset.from_generator(generate, args=args, output_signature=signature)
+
+    @no_autograph
+    def cut(count: tf.Tensor, table: Table) -> tf.data.Dataset:
+        return _gathered(table, tf.data.Dataset.range(count).batch(size))
+
+    if not shuffle:
+        return epoch().prefetch(1).flat_map(cut)
+    # Seeded as `Dataset.shuffle` is: anew for each epoch, and by `set_seed` too.
+    seeds = tf.data.Dataset.random(seed, rerandomize_each_iteration=True).take(1)
+    return seeds.flat_map(epoch).prefetch(1).flat_map(cut)
+
+
+def _spec(column: Column) -> tf.TypeSpec:
+    if column.is_list:
+        return tf.RaggedTensorSpec([None, *column.shape], column.dtype, ragged_rank=1)
+    return tf.TensorSpec([None, *column.shape], column.dtype)
+
+
+def whole_batches(rows: int, batch_size: int | None) -> int:
+    """`rows`, rounded down to whole batches, but to no less than one."""
+    return max(1, rows // (batch_size or 1)) * (batch_size or 1)
+
+
+def tensors(frame: pl.DataFrame, columns: list[Column]) -> Table:
+    table = {}
+    with tf.device("CPU"):
+        for column in columns:
+            cells = cells_of(frame, column.name)
+            if column.is_list:
+                values, lengths = flattened(cells)
+                inner = replace(column, shape=column.shape[1:])
+                items = _tensor(values, inner)
+                splits = np.concatenate([[0], np.cumsum(lengths // inner.size)])
+                table[column.name] = tf.RaggedTensor.from_row_splits(items, splits, validate=False)
+            else:
+                table[column.name] = _tensor(cells, column)
+    return table
+
+
+def _tensor(cells: pl.Series, column: Column) -> tf.Tensor:
+    if column.dtype != "string":
+        return tf.convert_to_tensor(cells.to_numpy().reshape(-1, *column.shape))
+    if cells.estimated_size() > 100 * len(cells):
+        return tf.constant(cells.cast(pl.Binary).to_list())
+    # TensorFlow takes one long string far faster than a Python object for each short one.
+    texts = cells.cast(pl.Binary).rechunk().to_arrow()
+    _, offsets, data = texts.buffers()
+    ends = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
+    return tf.strings.substr(data.to_pybytes(), ends[:-1], np.diff(ends))
+
+
+def batched(
+    elements: tf.data.Dataset, columns: list[Column], batch_size: int | None
+) -> tf.data.Dataset:
+    """Single records, whose images were decoded one by one, as `from_table` would give them."""
+    is_uneven = any(column.is_uneven for column in columns)
+    if batch_size:
+        return elements.ragged_batch(batch_size).prefetch(2)
+    # Lists go through a batch, so that they are ragged whoever batches them next.
+    has_lists = any(column.is_list for column in columns)
+    return elements.ragged_batch(1).unbatch() if has_lists and not is_uneven else elements
+
+
+def held(batches: Iterable[Table], spec: Table, count: int) -> Table:
+    """Batches end to end. They have `count` records at most."""
+    arrays = {
+        name: _aligned((count, *one.shape[1:]), one.dtype.as_numpy_dtype)
+        for name, one in spec.items()
+        if isinstance(one, tf.TensorSpec) and one.dtype != tf.string
+    }
+    others: dict[str, list[Any]] = {name: [] for name in spec if name not in arrays}
+    done = 0
+    for batch in batches:
+        rows = next(iter(batch.values())).shape[0]
+        for name, array in arrays.items():
+            array[done : done + rows] = memoryview(batch[name]) if array.ndim > 1 else batch[name]
+        for name, parts in others.items():
+            parts.append(batch[name])
+        done += rows
+    with tf.device("CPU"):
+        # An operation takes an array as it is, where `tf.constant` would copy it.
+        table = {name: tf.raw_ops.Identity(input=array[:done]) for name, array in arrays.items()}
+        table |= {name: tf.concat(parts, 0) for name, parts in others.items() if parts}
+    return {name: table[name] for name in spec if name in table}
+
+
+def _aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """An empty array at an address that TensorFlow can use as it is, with no second copy."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.empty(size + 64, np.uint8)
+    start = -room.ctypes.data % 64
+    return room[start : start + size].view(dtype).reshape(shape)

@@ -1,0 +1,1 @@
+"""The layouts of folders: class folders, masks, COCO, Pascal VOC and YOLO."""

@@ -1,0 +1,1 @@
+"""Images, sounds and texts, in files or behind URLs."""

@@ -1,0 +1,160 @@
+"""Columns of images, sounds and texts. A cell holds a file's bytes, or says where the file is."""
+
+import io
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ...elements.image_files import BadImage
+from ..chunks import IMAGES, MEDIA, NAME, Chunk, as_lists
+from ..log import Log
+from ..options import Options
+from . import images
+from .urls import Downloads, is_url
+
+_ELSEWHERE = b"@"  # begins a cell that is a path or a URL. No format that is read begins so.
+
+
+def details(name: str) -> str:
+    """The hidden column that `opened` adds for a medium.
+
+    An image has its height, width, channels, bits and way; a sound its samples and channels.
+    """
+    return f"\x1fdetails of {name}"
+
+
+def file_cells(folder: Path, names: list[str]) -> pl.Series:
+    """Cells for URLs, and for paths in `folder` that hold wherever the user moves to."""
+    start = os.path.join(folder.absolute(), "")
+    whole = (name if is_url(name) or os.path.isabs(name) else start + name for name in names)
+    # As bytes, because a path need not be UTF-8.
+    return pl.Series([_ELSEWHERE + os.fsencode(name) for name in whole], dtype=pl.Binary)
+
+
+def content(cell: bytes) -> str | bytes:
+    """The path or URL that a cell gives, or the bytes that it holds."""
+    return os.fsdecode(cell[1:]) if cell.startswith(_ELSEWHERE) else cell
+
+
+def media_in(chunk: Chunk) -> list[str]:
+    return [name for name, kind in chunk.kinds.items() if kind.role in MEDIA]
+
+
+def fetched(chunk: Chunk, downloads: Downloads, log: Log) -> Chunk:
+    """With the bytes behind each URL in its place."""
+    for name in media_in(chunk):
+        if not has_urls(chunk.cells(name)):
+            continue
+        cells = chunk.cells(name).to_list()
+        urls = {row: url for row, url in enumerate(map(str, map(content, cells))) if is_url(url)}
+        found = downloads.get(urls.values())
+        faults = {}
+        for row, url in urls.items():
+            if isinstance(found[url], str):
+                faults[row] = f"{chunk.place(row, name)}: cannot fetch {url!r} ({found[url]!s})."
+            else:
+                cells[row] = found[url]
+        chunk = chunk.having([pl.Series(name, cells, pl.Binary)]).without(faults, log)
+    return chunk
+
+
+def has_urls(cells: pl.Series) -> bool:
+    """Paths are absolute, so a cell that goes on as `http` does is a URL."""
+    return any(cells.bin.starts_with(_ELSEWHERE + start).any() for start in (b"ht", b"HT", b"Ht"))
+
+
+def opened(chunk: Chunk, names: list[str], options: Options, log: Log) -> Chunk:
+    """With texts and sounds read, and with the `details` of images and sounds."""
+    for name in names:
+        role = chunk.kinds[name].role
+        read = {"sound": _sound, "text": _text}.get(role, _image)
+        found, faults = [], {}
+        for row, cell in enumerate(chunk.cells(name).fill_null(b"").to_list()):
+            try:
+                found.append(read(content(cell), role, options, log))
+            except (BadImage, OSError, RuntimeError, UnicodeError) as error:
+                called = content(cell) if cell.startswith(_ELSEWHERE) else chunk.frame[NAME][row]
+                faults[row] = f"{chunk.place(row, name)}: {called!r} {_reason(error)}."
+        chunk = chunk.without(faults, log)
+        if not found:
+            break
+        if role in IMAGES:
+            chunk = chunk.having([pl.Series(details(name), np.array(found, np.int32))])
+        elif role == "text":
+            chunk = chunk.having([pl.Series(name, found, pl.String)])
+        else:
+            chunk = _with_sounds(chunk, name, found)
+    if not len(chunk.frame):
+        return chunk
+    chunk = _with_fitting_masks(chunk, bool(options.shape), log)
+    for name in names if options.shape and len(chunk.frame) else ():
+        if chunk.kinds[name].role in IMAGES:
+            resized = chunk.frame[details(name)].to_numpy().copy()
+            resized[:, :2] = options.image_shape[:2]
+            chunk = chunk.having([pl.Series(details(name), resized)])
+    return chunk
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, BadImage):
+        return str(error)
+    if isinstance(error, UnicodeError):
+        return "is not text in this encoding. Pass its own, such as encoding='cp1252'"
+    reason = getattr(error, "error_string", None) or getattr(error, "strerror", error)
+    return f"cannot be read: {str(reason).rstrip('.')}"
+
+
+def _image(image: str | bytes, role: str, options: Options, log: Log) -> tuple[int, ...]:
+    height, width, channels, bits, pages, is_plain = images.header(image)
+    if pages > 1:
+        called = image if isinstance(image, str) else "an image"
+        log.warn(f"Left out all but the first page of {called} ({pages} pages).")
+    size = options.image_shape[:2] or (height, width)
+    way = images.way(is_plain and role == "image", size != (height, width), isinstance(image, str))
+    return height, width, channels, bits, way
+
+
+def _text(file: str | bytes, role: str, options: Options, log: Log) -> str:
+    with open(file, "rb", buffering=0) as text:
+        return text.read().decode(options.encoding or "utf-8").removeprefix("\ufeff")
+
+
+def _sound(file: str | bytes, role: str, options: Options, log: Log) -> tuple[np.ndarray, int]:
+    import soundfile  # here, because few sources need it
+
+    with open(file, "rb") if isinstance(file, str) else io.BytesIO(file) as sound:
+        return soundfile.read(sound, dtype="float32", always_2d=True)
+
+
+def _with_sounds(chunk: Chunk, name: str, found: list[Any]) -> Chunk:
+    sounds, rates = zip(*found, strict=True)
+    samples = pl.Series(name, np.concatenate(sounds, axis=None))
+    columns = [
+        as_lists(samples, [sound.size for sound in sounds]),
+        pl.Series(details(name), np.array([sound.shape for sound in sounds])),
+        pl.Series("sample_rate", rates, pl.Int64),
+    ]
+    return chunk.having(columns)
+
+
+def _with_fitting_masks(chunk: Chunk, are_resized: bool, log: Log) -> Chunk:
+    """A mask has its image's size; or, if both are to be resized, about its proportions."""
+    if not {details("image"), details("mask")} <= set(chunk.frame.columns):
+        return chunk
+    image, mask = (chunk.frame[details(name)].to_numpy()[:, :2] for name in IMAGES)
+    taller, wider = (mask / image).T
+    fits = np.isclose(taller, wider, rtol=0.1) if are_resized else (image == mask).all(axis=1)
+    faults = {
+        row: f"{chunk.place(row, 'mask')}: the mask of {chunk.frame[NAME][row]!r} has the size "
+        f"{mask[row].tolist()}, but the image has {image[row].tolist()}."
+        for row in np.flatnonzero(~fits).tolist()
+    }
+    return chunk.without(faults, log)
+
+
+def in_steps(chunk: Chunk, rows: int) -> list[Chunk]:
+    return [replace(chunk, frame=frame) for frame in chunk.frame.iter_slices(rows)]

@@ -1,0 +1,1 @@
+"""TFRecords, which are typed already and are read where they lie."""

@@ -1,0 +1,235 @@
+"""What the rows of a column have shown of its type. Evidence adds up, in any order."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from ...errors import KitError
+from ..cells import (
+    DOUBTFUL,
+    FRACTION,
+    MISSING,
+    WORD,
+    could_be_thousands,
+    gaps,
+    items,
+    to_numbers,
+    traits,
+)
+from ..chunks import IMAGES, NAME, Chunk, Kind, flattened, in_threads
+from ..media.media import details
+from ..options import Options
+
+# The traits of a column, beyond those of its cells.
+TEXT = 1 << 8  # the format says that it is text
+SINGLE = 1 << 9  # single values
+LIST = 1 << 10
+NESTED = 1 << 11  # lists of lists
+PROSE = 1 << 12  # a cell that is not just words or numbers joined by commas
+THOUSANDS = 1 << 13  # points that could all group thousands
+POINT = 1 << 14  # a point that cannot
+
+_BARE_ITEMS = r"^\s*[\w.:+#@=&-]+(,[\w.:+#@=&-]+)*\s*$"
+_LONG = 500  # rows, from which a column is worth a look of its own
+_FIRST = 100
+_FEW = 50
+_CELLS_AT_ONCE = 100_000
+
+
+@dataclass(frozen=True)
+class Seen:
+    """The evidence for one column."""
+
+    kind: Kind
+    rows: int
+    bits: int = 0
+    item_bits: int = 0  # of its items, should it hold lists
+    numbers: int = 0
+    words: int = 0
+    # The range of its sizes: commas in a cell, items in a list, or a medium's `details`.
+    least: tuple[int, ...] = ()
+    most: tuple[int, ...] = ()
+    dtypes: frozenset[str] = frozenset()  # of arrays
+    classes: frozenset[str] = frozenset()
+    # The alphabetically first few of the items that begin a cell, and of those after a comma.
+    firsts: tuple[str, ...] = ()
+    laters: tuple[str, ...] = ()
+    examples: dict[int, tuple[str, str]] = field(default_factory=dict)  # by trait: place and cell
+
+    def __add__(self, other: "Seen") -> "Seen":
+        kind = replace(self.kind, is_spare=self.kind.is_spare and other.kind.is_spare)
+        if other.kind.classes != kind.classes:
+            kind = replace(kind, classes=tuple(dict.fromkeys(kind.classes + other.kind.classes)))
+        both = self.least and other.least
+        return Seen(
+            kind,
+            self.rows + other.rows,
+            self.bits | other.bits,
+            self.item_bits | other.item_bits,
+            self.numbers + other.numbers,
+            self.words + other.words,
+            tuple(map(min, self.least, other.least)) if both else self.least or other.least,
+            tuple(map(max, self.most, other.most)) if both else self.most or other.most,
+            self.dtypes | other.dtypes,
+            self.classes | other.classes,
+            _few(self.firsts + other.firsts),
+            _few(self.laters + other.laters),
+            other.examples | self.examples,
+        )
+
+
+Evidence = dict[str, Seen]
+
+
+def _few(words: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(words))[:_FEW])
+
+
+def joined(first: Evidence, second: Evidence, where: object) -> Evidence:
+    """The evidence of both. `where` is what the second is of."""
+    for name in first.keys() & second.keys():
+        ours, theirs = first[name].kind, second[name].kind
+        if ours != theirs:
+            raise KitError(
+                f"As {name!r}, {where} has {theirs.shape or theirs.role}, but what was read before "
+                f"has {ours.shape or ours.role}. Load them one at a time."
+            )
+    return first | {
+        name: first[name] + one if name in first else one for name, one in second.items()
+    }
+
+
+def observe(chunk: Chunk, names: Sequence[str], options: Options) -> Evidence:
+    """The evidence in these columns of a chunk."""
+    found = {}
+    plain: dict[pl.DataType, list[str]] = {}
+    for name in names:
+        kind, cells = chunk.kinds[name], chunk.cells(name)
+        if kind.role not in ("cells", "label"):
+            found[name] = _of_arrays(chunk, name)
+        elif kind.classes:
+            found[name] = Seen(kind, len(cells))
+        elif cells.dtype == pl.List or name in (options.lists or {}):
+            found[name] = _of_lists(name, cells, kind, options)
+        elif cells.dtype == pl.Binary or (kind.is_typed and cells.dtype == pl.String):
+            found[name] = Seen(kind, len(cells), TEXT | SINGLE, TEXT, words=len(cells))
+        else:
+            plain.setdefault(cells.dtype, []).append(name)
+    # Short columns are judged as one, so that a wide table costs no more than a long one.
+    step = 1 if len(chunk.frame) > _LONG else _CELLS_AT_ONCE // len(chunk.frame)
+    groups = [own[at : at + step] for own in plain.values() for at in range(0, len(own), step)]
+    for own in in_threads(lambda group: dict(_of_cells(chunk, group, options)), groups):
+        found |= own
+    for name, seen in found.items():
+        if seen.kind.role == "label" and not seen.kind.classes:
+            labels = chunk.cells(name)
+            labels = (flattened(labels)[0] if seen.kind.shape else labels).unique()
+            spelt = frozenset(filter(None, labels.cast(pl.String).str.strip_chars()))
+            is_whole = not (to_numbers(labels, "float64", options.decimal) % 1).sum()  # as 7.0 is
+            bits = seen.bits & ~FRACTION if is_whole else seen.bits
+            found[name] = replace(seen, bits=bits, classes=spelt | seen.kind.spellings)
+    return {name: found[name] for name in names}
+
+
+def _of_cells(chunk: Chunk, names: list[str], options: Options) -> Iterator[tuple[str, Seen]]:
+    rows = len(chunk.frame)
+    columns = list(map(chunk.cells, names))
+    decimal = options.decimal
+    # A long column that begins with words is text, whatever follows. At most it holds lists.
+    is_text = rows > _LONG and (traits(columns[0][:_FIRST], decimal) == WORD).all()
+    judged = _FIRST if is_text else rows
+    stacked = pl.concat([cells[:judged] for cells in columns], rechunk=True)
+    by_column = traits(stacked, decimal).reshape(len(names), judged)
+    for name, cells, each in zip(names, columns, by_column, strict=True):
+        kind = chunk.kinds[name]
+        bits = _all(each)
+        if kind.may_group and bits & FRACTION and not decimal:
+            bits |= THOUSANDS if could_be_thousands(cells) else POINT
+        numbers, words = rows, 0
+        examples = {}
+        if bits & (MISSING | WORD | DOUBTFUL | THOUSANDS):
+            words = int((each == WORD).sum()) + rows - judged
+            numbers -= words + int((each == MISSING).sum())
+            for trait, mark in (WORD, WORD), (DOUBTFUL, DOUBTFUL), (THOUSANDS, FRACTION):
+                if bits & trait:
+                    row = int(np.argmax(each & mark))
+                    examples[trait] = chunk.place(row, name), cells[row]
+        bits |= SINGLE if numbers + words else 0
+        commas = (0,) if numbers + words else ()
+        item_bits = bits & ~MISSING
+        seen = Seen(kind, rows, bits, item_bits, numbers, words, commas, commas, examples=examples)
+        could_be_lists = bits & (WORD | DOUBTFUL) and options.lists is None and not decimal
+        yield name, _with_commas(seen, cells) if could_be_lists else seen
+
+
+def _with_commas(seen: Seen, cells: pl.Series) -> Seen:
+    """With what would make the cells lists, such as `toys,music,garden`."""
+    for some in cells[:50], cells:  # prose shows at once, and is dear to go through
+        cells = some.unique()
+        cells = cells.filter(~gaps(cells))
+        if not cells.str.contains(_BARE_ITEMS).all():
+            return replace(seen, bits=seen.bits | PROSE)
+    if not cells.str.contains(",", literal=True).any():
+        return replace(seen, firsts=_few(cells.bottom_k(_FEW)))
+    found, lengths = items(cells, ",", of_numbers=False)
+    is_first = np.zeros(len(found), bool)
+    is_first[np.cumsum(lengths) - lengths] = True
+    firsts, laters = found.filter(is_first).unique(), found.filter(~is_first).unique()
+    return replace(
+        seen,
+        item_bits=_all(traits(pl.concat([firsts, laters]), None)),
+        least=(int(lengths.min()) - 1,),
+        most=(int(lengths.max()) - 1,),
+        firsts=_few(firsts.bottom_k(_FEW)),
+        laters=_few(laters.bottom_k(_FEW)),
+    )
+
+
+def _of_lists(name: str, cells: pl.Series, kind: Kind, options: Options) -> Seen:
+    separator = (options.lists or {}).get(name, "")
+    found, _ = items(cells, separator, of_numbers=True)
+    is_text = kind.is_typed and not separator and found.dtype in (pl.String, pl.Binary)
+    item_bits = TEXT if is_text else _all(traits(found, item_decimal(name, options)))
+    seen = Seen(kind, len(cells), LIST, item_bits, numbers=len(found))
+    if getattr(cells.dtype, "inner", None) != pl.List:
+        return seen
+    _, widths = flattened(flattened(cells)[0])
+    return _with_sizes(replace(seen, bits=LIST | NESTED), widths[:, None])
+
+
+def item_decimal(name: str, options: Options) -> str | None:
+    """A comma that separates items cannot also be part of a number."""
+    return None if (options.lists or {}).get(name) == "," else options.decimal
+
+
+def _of_arrays(chunk: Chunk, name: str) -> Seen:
+    kind, cells = chunk.kinds[name], chunk.cells(name)
+    seen = Seen(kind, len(cells))
+    if kind.role in ("pixels", "array"):
+        seen = replace(seen, dtypes=frozenset([str(cells.dtype.inner).lower()]))  # type: ignore[attr-defined]
+    if kind.role == "array" and cells.dtype == pl.List:
+        return _with_sizes(seen, cells.list.len().fill_null(0).to_numpy()[:, None])
+    if details(name) not in chunk.frame.columns:
+        return seen
+    sizes = chunk.frame[details(name)].to_numpy()
+    if kind.role in IMAGES:  # an image of each depth, should the depths be mixed
+        depths, rows = np.unique(sizes[:, 3], return_index=True)
+        found = {
+            int(bits): ("", chunk.frame[NAME][int(row)])
+            for bits, row in zip(depths, rows, strict=True)
+        }
+        seen = replace(seen, examples=found)
+    return _with_sizes(seen, sizes)
+
+
+def _with_sizes(seen: Seen, sizes: np.ndarray) -> Seen:
+    """`sizes` has a row for each value."""
+    if not len(sizes):
+        return seen
+    return replace(seen, least=tuple(sizes.min(0).tolist()), most=tuple(sizes.max(0).tolist()))
+
+
+def _all(each: np.ndarray) -> int:
+    return int(np.bitwise_or.reduce(each, initial=0))

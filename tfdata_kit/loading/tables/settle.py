@@ -1,0 +1,207 @@
+"""From the evidence of all splits to the plan. Nothing here reads or changes anything."""
+
+import re
+import unicodedata
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ...errors import KitError, counted
+from ...records.schema import Column
+from ..cells import CODE, DOUBTFUL, FRACTION, HUGE_INTEGER, MISSING, NEEDS_FLOAT64, WORD, traits
+from ..chunks import IMAGES, MEDIA, Kind, quoted
+from ..log import Log
+from ..options import CHANNELS, TYPES, Options
+from ..plan import Plan, class_order, distinct_classes
+from .evidence import LIST, NESTED, POINT, PROSE, SINGLE, TEXT, THOUSANDS, Evidence, Seen
+
+_NO_NUMBER = WORD | CODE | DOUBTFUL | TEXT
+
+
+def stated(name: str, kind: Kind, options: Options, like: Plan | None) -> Column | None:
+    """The column that `like=` or `types=` gives, so that no evidence is needed."""
+    dtype = (options.types or {}).get(name)
+    is_list = bool(kind.shape) or name in (options.lists or {})
+    column = like.by_name.get(name) if like else None
+    if not column:
+        is_stated = dtype and kind.role in ("cells", "label")
+        return Column(name, str(dtype), (None,) if is_list else ()) if is_stated else None
+    if kind.role in ("cells", "label"):
+        fits = column.dtype in TYPES and dtype in (None, column.dtype) and not column.is_image
+        fits = fits and (bool(column.shape) or not is_list)
+    elif kind.role in MEDIA:
+        fits = len(column.shape) == {"text": 0, "sound": 2}.get(kind.role, 3)
+    else:
+        sides = zip(column.shape, kind.shape, strict=False)
+        fits = len(column.shape) == len(kind.shape) and all(
+            a == b or not (a and b) for a, b in sides
+        )
+    if not fits:
+        found = dtype or ("lists" if is_list and kind.role == "cells" else kind.shape or kind.role)
+        raise KitError(f"{name!r} is {column.type} in like=, but here it is {found}.")
+    return Column(name, column.dtype, column.shape, kind.role if kind.role in IMAGES else "")
+
+
+def settle(evidence: Evidence, options: Options, like: Plan | None, log: Log) -> Plan:
+    """The narrowest columns that hold all that was seen. `log` is told of doubts."""
+    columns = []
+    class_names = like.class_names if like else None
+    has_a_point = any(seen.bits & POINT for seen in evidence.values())
+    is_parent = {name.rpartition("/")[0] for name in evidence}
+    for name, seen in evidence.items():
+        role = seen.kind.role
+        is_empty = role == "cells" and not seen.numbers + seen.words
+        if column := stated(name, seen.kind, options, like):
+            columns.append(column)
+        elif seen.kind.is_spare or (name in is_parent and is_empty):
+            continue  # it holds nothing, or is only a null in place of the object "name/..."
+        elif role == "label":
+            class_names = classes_of(seen) or class_names
+            dtype = (
+                "int64" if classes_of(seen) else _number_type(seen.bits & ~(_NO_NUMBER | MISSING))
+            )
+            columns.append(Column(name, dtype, seen.kind.shape))
+        elif role == "cells":
+            columns.append(_cells(name, seen, options, has_a_point, log))
+        elif role in IMAGES:
+            columns.append(_image(name, seen, options))
+        else:
+            columns.append(_array(name, seen))
+    return Plan(columns, class_names, options.passed_on())
+
+
+def classes_of(seen: Seen) -> list[str]:
+    """The names of a label's classes, or none if the label is a number."""
+    if seen.kind.classes:
+        return distinct_classes(seen.kind.classes)
+    is_text = (seen.bits | seen.item_bits) & TEXT or (seen.words and not _are_strays(seen))
+    if is_text and not seen.kind.spellings and all(len(one) == 1 for one in seen.classes):
+        return sorted(seen.classes)  # a table of characters, in which a and A are two
+    return class_order(seen.classes) if is_text else []
+
+
+def _are_strays(seen: Seen) -> bool:
+    """Whether the words are so few among the numbers that they are slips."""
+    return seen.words <= min(seen.numbers, max(5, seen.numbers // 20))
+
+
+def _number_type(bits: int) -> str:
+    """The narrowest type that keeps cells with these traits as they were written."""
+    if bits & _NO_NUMBER:
+        return "string"
+    if not bits & (FRACTION | MISSING):
+        return "int64"
+    if bits & HUGE_INTEGER:
+        return "string"
+    return "float64" if bits & NEEDS_FLOAT64 else "float32"
+
+
+def _cells(name: str, seen: Seen, options: Options, has_a_point: bool, log: Log) -> Column:
+    bits = seen.bits
+    if bits & LIST:
+        return _lists(name, seen)
+    if bits & HUGE_INTEGER and bits & FRACTION and not bits & _NO_NUMBER:
+        raise KitError(
+            f"{name!r} holds fractions, and whole numbers too long for a float. Pass "
+            f"types={{{name!r}: 'string'}} to keep every digit, or 'float64' to round."
+        )
+    doubt = DOUBTFUL if bits & DOUBTFUL else 0 if has_a_point else bits & THOUSANDS
+    if doubt and not bits & (WORD | CODE | TEXT):
+        place, cell = seen.examples[doubt]
+        as_list = f" Pass lists={{{name!r}: ','}} for a list." if "," in cell else ""
+        raise KitError(
+            f"{place}: {quoted(cell)} can be read in more than one way. Pass decimal=',' or "
+            f"decimal='.' to say which is the decimal mark; the other groups thousands.{as_list} "
+            f"Pass types={{{name!r}: 'string'}} for text."
+        )
+    if _holds_lists(seen):
+        return Column(name, _number_type(seen.item_bits), (None,))
+    if bits & WORD and not bits & CODE and (reason := _why_not_numbers(name, seen, options)):
+        log.warn(reason)
+    default = (options.defaults or {}).get(name)
+    if default is None:
+        return Column(name, _number_type(bits) if seen.numbers else "string")
+    own = int(traits(pl.Series([str(default)]), None)[0])
+    if own & _NO_NUMBER:  # which `cast` refuses among numbers
+        own = 0 if seen.numbers else own
+    return Column(name, _number_type(bits & ~MISSING | own))  # 0.5 makes whole numbers decimal
+
+
+def _holds_lists(seen: Seen) -> bool:
+    """Commas make lists if they join bare items that vary in count, up to three or more.
+
+    The items must also be of one kind, which "Austin,TX,USA" is not: all numbers, or words that
+    can stand anywhere in the list.
+    """
+    are_alike = set(seen.firsts) & set(seen.laters) or not seen.item_bits & WORD
+    varies = seen.most > seen.least and seen.most >= (2,)
+    return bool(varies and are_alike and not seen.bits & (PROSE | TEXT))
+
+
+def _lists(name: str, seen: Seen) -> Column:
+    dtype = _number_type(seen.item_bits) if seen.numbers else "string"
+    is_uneven = seen.bits & NESTED and (seen.least != seen.most or not any(seen.most))
+    if is_uneven or seen.bits & SINGLE:  # no tensor holds these, and JSON text loses nothing
+        return Column(name, "string")
+    return Column(name, dtype, (None, *seen.most) if seen.bits & NESTED else (None,))
+
+
+def _why_not_numbers(name: str, seen: Seen, options: Options) -> str:
+    """A warning for a column of text that was probably meant as numbers, or else ""."""
+    place, cell = seen.examples[WORD]
+    sign = re.sub(r"^[+-]|[\d.,\s()]", "", cell)
+    is_marked = sign == "%" or (len(sign) == 1 and unicodedata.category(sign) == "Sc")
+    if is_marked and any(map(str.isdigit, cell)):
+        advice = f"Remove the {sign!r}"
+    elif re.fullmatch(r"\d{1,3}( \d{3})+(\.\d+)?", cell) and not options.decimal:
+        advice = f"Pass decimal='.' if spaces group thousands, or lists={{{name!r}: ' '}}"
+    elif options.decimal and re.fullmatch(r"-?\d*[.,]\d+", cell):
+        advice = f"Check decimal={options.decimal!r}"
+    elif _are_strays(seen):
+        advice = f"Mend the cell to read its {counted(seen.numbers, 'number')}"
+    else:
+        return ""
+    return (
+        f"{place}: {quoted(cell)} is not a number, so {name!r} is read as text. {advice}, or pass "
+        f"types={{{name!r}: 'string'}} if text is meant."
+    )
+
+
+def _image(name: str, seen: Seen, options: Options) -> Column:
+    """Sides that differ are None, and the channels are enough for every image."""
+    if not seen.least:  # none was opened
+        return Column(name, "uint8", (None, None, None), seen.kind.role)
+    channels, bits = seen.most[2:4]
+    shape: list[Any] = [*_common(seen)[:2], channels]
+    asked = options.image_shape[: len(options.shape or ())]
+    shape[: len(asked)] = asked
+    if seen.kind.role == "mask":
+        return Column(name, "uint8" if bits == 8 else "int32", (*shape[:2], 1), "mask")
+    if shape[2] not in CHANNELS:
+        raise KitError(f"Images have 1, 3 or 4 channels, but shape= is {options.shape}.")
+    if len(seen.examples) > 1:
+        found = [f"{one} is {depth}-bit" for depth, (_, one) in sorted(seen.examples.items())]
+        raise KitError(
+            f"{', but '.join(found)}, so their values have different scales. Save all the "
+            "images at one depth, or load each kind alone."
+        )
+    return Column(name, "uint8" if bits == 8 else "float32", tuple(shape), "image")
+
+
+def _array(name: str, seen: Seen) -> Column:
+    kind = seen.kind
+    if kind.role == "text":
+        return Column(name, "string")
+    if kind.role == "sound":
+        return Column(name, "float32", (_common(seen)[0], seen.most[1]) if seen.most else (None, 1))
+    shape = kind.shape
+    # Arrays that came one by one may all be as long. Boxes are lists even then.
+    if shape[0] is None and not kind.is_typed and _common(seen)[0]:
+        shape = (seen.most[0] // int(np.prod(shape[1:])), *shape[1:])  # type: ignore[arg-type]
+    return Column(name, np.result_type(*seen.dtypes).name, shape)
+
+
+def _common(seen: Seen) -> list[int | None]:
+    """Each size that is the same throughout, or None where it varies."""
+    return [low if low == high else None for low, high in zip(seen.least, seen.most, strict=True)]
