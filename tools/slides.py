@@ -59,8 +59,8 @@ def is_folded(cell: NotebookNode) -> bool:
 def is_left_out(cell: NotebookNode) -> bool:
     if cell.cell_type == "markdown":
         return cell.source.startswith(ASIDES)
-    is_plumbing = is_folded(cell) and not cell.outputs
-    return is_plumbing or is_parameters(cell) or "@kit.check" in cell.source
+    shows_nothing = is_folded(cell) and (not cell.outputs or cell.source.startswith("# Tests"))
+    return shows_nothing or is_parameters(cell) or "@kit.check" in cell.source
 
 
 def output_height(output: NotebookNode) -> int:

@@ -1,3 +1,4 @@
+import itertools
 import os
 
 import nbformat
@@ -7,6 +8,7 @@ import tfdata_kit as kit
 from tfdata_kit.classroom.handout import copy_course
 from tfdata_kit.course.checks import SIGNS
 from tfdata_kit.course.notebooks import check_names, find, read
+from tfdata_kit.samples import NOTEBOOKS
 
 
 def save_outcomes(path, *texts):
@@ -49,9 +51,28 @@ def test_work_goes_on_where_it_was_last_saved(handout, tmp_path):
     handout(tmp_path, "02", "03", "04", "11", "16")
     assert save("16", 1000, "wrong") == "16"
     assert save("02", 2000, "wrong") == "02"
-    assert save("02", 3000, "right") == "16"
-    assert save("16", 4000, "right") == "03"
-    assert save("03", 5000, "right") == "11"  # the core comes first
+    assert save("02", 3000, "right") == "03"  # where its Next leads
+    assert save("11", 4000, "right") == "16"  # which was left unfinished
+    assert save("16", 5000, "right") == "03"  # the core comes before another track
+
+
+def test_progress_follows_the_core_and_then_the_track_that_was_chosen(tmp_path):
+    copy_course(tmp_path)
+    clock = itertools.count(1000)
+
+    def finish(*names):
+        for name in names:
+            path = tmp_path / find(name).relative_to(NOTEBOOKS)
+            tasks = [task for cell in read(path).cells for task in check_names(cell.source)]
+            save_outcomes(path, *(f"✓ {task}: right" for task in tasks))
+            os.utime(path, (0, next(clock)))
+        return repr(kit.progress(tmp_path)).splitlines()[1]
+
+    assert finish("01", "02", "03", "11", "12", "14").startswith("Next: Task 1 in Lab 3.")
+    assert finish("lab3").startswith("Next: choose a track, for instance the one with 19.")
+    assert finish("18").startswith("Next: Exercise 1 in 24.")
+    assert finish("24").startswith("Next: choose a track")
+    assert finish("04", "05").startswith("Next: Task 1 in Lab 1.")
 
 
 def test_a_folder_without_the_course_is_refused(tmp_path):

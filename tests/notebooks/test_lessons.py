@@ -8,12 +8,16 @@ from pathlib import Path
 
 import pytest
 from bs4 import BeautifulSoup
+from nbformat.v4 import new_markdown_cell
 
+from tfdata_kit.classroom.slides import ForSlides
 from tfdata_kit.course.notebooks import bundled, find, is_parameters, read
 from tfdata_kit.samples import NOTEBOOKS
 
 LESSONS = [path for path in bundled() if re.match(r"(?!00)\d\d_", path.name)]
-CHOICE = r"<details><summary>(?!Hint<).*?</summary>\n\n\*\*(Right|Wrong)\.\*\* \S.*?\n\n</details>\n?"
+CHOICE = (
+    r"<details><summary>(?!Hint<).*?</summary>\n\n\*\*(Right|Wrong)\.\*\* \S.*?\n\n</details>\n?"
+)
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 
 
@@ -65,8 +69,10 @@ def test_the_diagrams_are_as_their_code_draws_them(monkeypatch):
 @every_lesson
 def test_a_figure_that_nbval_passes_over_is_held_by_an_assertion(path):
     cells = read(path).cells
-    varying = [cell.source for cell in cells if "≈" in str(cell.get("outputs"))]
-    assert [source for source in varying if "assert " not in source] == []
+    code = [cell for cell in cells if cell.cell_type == "code"]
+    varying = [n for n, cell in enumerate(code) if re.search("≈|s/step", str(cell.outputs))]
+    for n in varying:  # a plot may stand between the figure and its assertion
+        assert any("assert " in cell.source for cell in code[n : n + 3]), code[n].source
     if varying:
         names = {}
         exec(next(cell.source for cell in cells if is_parameters(cell)), names)
@@ -89,6 +95,12 @@ def test_a_slide_has_one_diagram_or_question_and_no_check(path):
     assert max(slide.count("**Right.**") for slide in slides) == 1
 
 
+def test_a_slide_keeps_the_sentences_beside_one_about_a_folded_cell():
+    text = "Call `kit.show`. The folded cell has `tf.roll` in it. Look!\n\n**Try it:** press it."
+    cell, _ = ForSlides().preprocess_cell(new_markdown_cell(text), {}, 0)
+    assert cell.source.strip() == "Call `kit.show`. Look!"
+
+
 def test_the_guides_command_makes_a_deck(tmp_path):
     guide = (Path(__file__).parents[2] / "docs/slides.md").read_text(encoding="utf-8")
     words = re.search(r"```sh\njupyter (.*?)```", guide, re.DOTALL)[1].replace("\\", "").split()
@@ -99,5 +111,6 @@ def test_the_guides_command_makes_a_deck(tmp_path):
     assert len(deck.select(".slides > section")) > 30
     assert "kit.trace" in deck.text
     assert "kit.check" not in deck.text and "draw_mixing" not in deck.text
+    assert [words for words in ("SOLUTION", "Try it", "folded") if words in deck.body.text] == []
     verdicts = deck("strong", string="Right.")
     assert verdicts and all(verdict.find_parent("details") for verdict in verdicts)

@@ -6,8 +6,9 @@ import re
 import pytest
 
 from tfdata_kit.course.notebooks import bundled, find, read
+from tfdata_kit.course.tracks import tracks
 
-NOTEBOOK_LINK = r"\]\((?:\.\./|labs/)?(\d\d|lab\d)_\w+\.ipynb"
+NOTEBOOK_LINK = r"\]\((?:\.\./|labs/)?(\d\d|lab\d|appendix)\w*\.ipynb"
 
 
 def prose(name):
@@ -18,34 +19,29 @@ def needs(name):
     return set(re.findall(NOTEBOOK_LINK, re.search(r"\*\*You need\*\*.*", prose(name))[0]))
 
 
-def parts():
-    """Each row of the start page's table: its lessons, and the links beside them."""
-    table = re.search(r"^\| Part \|.*\n.*\n((?:\|.*\n?)+)", prose("00"), re.M)[1]
-    for row in table.splitlines():
-        _, _title, lessons, _hours, practice, _ = row.split("|")
-        yield re.findall(NOTEBOOK_LINK, lessons), re.findall(NOTEBOOK_LINK, practice)
+PARTS = [[name.split("_")[0] for name in names] for names in tracks().values()]
+CORE = PARTS[0]
+# The start page and the lesson before the lab both say so.
+FROM_OTHER_TRACKS = {"lab4": {"06", "07", "08", "09"}, "lab5": {"19"}}
 
 
-PARTS = list(parts())
-CORE = PARTS[0][0]
+def test_the_core_comes_first_and_each_lesson_and_lab_is_in_one_part():
+    assert CORE == ["01", "02", "03", "11", "12", "14", "lab3"]
+    taught = [path.stem.split("_")[0] for path in bundled() if path.parent.name != "runs"]
+    assert sorted(["00", *itertools.chain(*PARTS)]) == sorted(taught)
 
 
-def test_the_core_comes_first_and_each_lesson_is_in_one_part():
-    assert CORE == ["01", "02", "03", "11", "12", "14"]
-    numbered = [path.name[:2] for path in bundled() if re.match(r"(?!00)\d\d_", path.name)]
-    assert sorted(name for lessons, _ in PARTS for name in lessons) == numbered
-
-
-@pytest.mark.parametrize(("lessons", "practice"), PARTS, ids=[part[0][0] for part in PARTS])
-def test_a_part_holds_all_that_its_lessons_and_labs_need(lessons, practice):
-    taken = set() if lessons == CORE else set(CORE)
-    for name in [*lessons, *sorted(practice)]:  # lessons of other tracks sort before the labs
-        assert needs(name) <= taken, name
+@pytest.mark.parametrize("part", PARTS, ids=lambda part: part[0])
+def test_a_part_holds_all_that_its_lessons_and_labs_need(part):
+    taken = set() if part == CORE else set(CORE)
+    for name in part:
+        if name != "appendix":
+            assert needs(name) <= taken | FROM_OTHER_TRACKS.get(name, set()), name
         taken.add(name)
 
 
-def test_next_leads_on_within_a_part():
-    for lessons, _ in PARTS:
-        for name, following in itertools.pairwise(lessons):
+@pytest.mark.parametrize("part", PARTS, ids=lambda part: part[0])
+def test_next_leads_on_within_a_part(part):
+    for name, following in itertools.pairwise([*part, "00"]):
+        if name.isdigit():
             assert re.search(NOTEBOOK_LINK, prose(name).split("**Next:**")[1])[1] == following
-        assert "00_start_here" in prose(lessons[-1]).split("**Next:**")[1]

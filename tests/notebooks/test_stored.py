@@ -12,7 +12,7 @@ from tfdata_kit.course.notebooks import bundled, find, read
 from tfdata_kit.samples import NOTEBOOKS
 
 NOISE = re.compile(
-    r"WARNING:|Warning:|\b[IWE]\d{4} \d\d:|it/s|ms/step"  # logs and progress bars
+    r"WARNING:|Warning:|\b[IWE]\d{4} \d\d:|it/s|━"  # logs and progress bars
     r"|/(home|root|tmp|work|Users|var/folders)/|[A-Z]:\\\\Users|site-packages"  # local paths
 )
 every_notebook = pytest.mark.parametrize("path", bundled(), ids=lambda path: path.stem)

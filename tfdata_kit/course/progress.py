@@ -2,7 +2,9 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from html import escape
+from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,8 +15,7 @@ from ..markup import output, tag
 from ..samples import NOTEBOOKS
 from .checks import SIGNS, Status, shown_outcomes
 from .notebooks import bundled, check_names, read
-
-_CORE = ("01", "02", "03", "11", "12", "14")  # the lessons that everyone takes first
+from .tracks import tracks
 
 
 @dataclass(frozen=True)
@@ -45,38 +46,59 @@ class Progress:
 
     notebooks: list[NotebookProgress]
 
+    @cached_property
+    def _parts(self) -> list[list[NotebookProgress]]:
+        """The core and each track, as far as the workspace has their notebooks."""
+        by_name = {notebook.path.stem: notebook for notebook in self.notebooks}
+        return [[by_name[name] for name in names if name in by_name] for names in tracks().values()]
+
+    @property
+    def _in_turn(self) -> list[NotebookProgress]:
+        """The lesson saved last and the rest of its part; then others begun, and the core."""
+        core = self._parts[0]
+        begun = [notebook for notebook in self.notebooks if notebook.saved_at]
+        if not begun:
+            return core
+        begun.sort(key=lambda notebook: (notebook.path.name.startswith("lab"), -notebook.saved_at))
+        part = next(part for part in self._parts if begun[0] in part)
+        return part[part.index(begun[0]) :] + begun + core + part
+
     @property
     def next(self) -> NotebookProgress | None:
-        """The unfinished lesson that was saved last, or else what follows the last one saved."""
-        in_turn = sorted(self.notebooks, key=lambda one: not one.path.name.startswith(_CORE))
-        begun = [one for one in in_turn if one.saved_at and not one.path.name.startswith("lab")]
-        if begun:
-            start = in_turn.index(max(begun, key=lambda one: (bool(one.unsolved), one.saved_at)))
-            in_turn = in_turn[start:] + in_turn[:start]
-        return next((one for one in in_turn if one.unsolved), None)
+        """The first notebook with work left, on from the one saved last and then in any track."""
+        candidates = chain(self._in_turn, *self._parts)
+        return next((notebook for notebook in candidates if notebook.unsolved), None)
+
+    @property
+    def _what_next(self) -> str:
+        """The words before the title of `next`."""
+        open_parts = [part for part in self._parts if any(lesson.unsolved for lesson in part)]
+        is_free_to_choose = len(open_parts) > 1 and self.next not in self._in_turn
+        if self.next is None or is_free_to_choose:
+            return "choose a track, for instance the one with"
+        return f"{self.next.unsolved[0]} in"
 
     @property
     def _count(self) -> str:
-        total = sum(len(one.exercises) for one in self.notebooks)
-        solved = total - sum(len(one.unsolved) for one in self.notebooks)
+        total = sum(len(notebook.exercises) for notebook in self.notebooks)
+        solved = total - sum(len(notebook.unsolved) for notebook in self.notebooks)
         return f"{solved} of {total} exercises are right, as the notebooks were last saved."
 
     def __repr__(self) -> str:
-        width = max(len(one.title) for one in self.notebooks)
+        width = max(len(notebook.title) for notebook in self.notebooks)
         lines = [self._count]
-        lines += [f"Next: {self.next.unsolved[0]} in {self.next.title}"] if self.next else []
-        return "\n".join(lines + [f"{one.title:{width}}  {one.signs}" for one in self.notebooks])
+        lines += [f"Next: {self._what_next} {self.next.title}"] if self.next else []
+        lines += [f"{notebook.title:{width}}  {notebook.signs}" for notebook in self.notebooks]
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         parts = [tag("p", self._count)]
         if self.next:
-            parts.append(
-                f"<p><b>Next:</b> {escape(self.next.unsolved[0])} in {_link(self.next)}</p>"
-            )
+            parts.append(f"<p><b>Next:</b> {escape(self._what_next)} {_link(self.next)}</p>")
         rows = [
-            f'<tr><td style="text-align: left">{_link(one)}</td>'
-            f"{tag('td', one.signs, 'text-align: left')}</tr>"
-            for one in self.notebooks
+            f'<tr><td style="text-align: left">{_link(notebook)}</td>'
+            f"{tag('td', notebook.signs, 'text-align: left')}</tr>"
+            for notebook in self.notebooks
         ]
         key = "   ".join(f"{sign} {status}" for status, sign in SIGNS.items())
         return output(
@@ -126,19 +148,19 @@ def progress(folder: str | os.PathLike[str] = ".") -> Progress:
     Next: Task 1 in Lab 3. The pipeline clinic
     Lab 3. The pipeline clinic  ○ ○ ○ ○ ○ ○
     """
-    found = []
+    notebooks = []
     for path in bundled():
         # A handout of a few notebooks has them all at its top.
         places = Path(folder, path.relative_to(NOTEBOOKS)), Path(folder, path.name)
-        own = next((place for place in places if place.is_file()), None)
-        if own is None:
+        copy = next((place for place in places if place.is_file()), None)
+        if copy is None:
             continue
         original = read(path)
         if _tasks(original):
-            found.append(_notebook_progress(own, original))
-    if not found:
+            notebooks.append(_notebook_progress(copy, original))
+    if not notebooks:
         raise KitError(
             f"{Path(folder).resolve()} holds none of the course's lessons or labs. "
             "Name the folder that does, as in kit.progress('tfdata-course')."
         )
-    return Progress(found)
+    return Progress(notebooks)

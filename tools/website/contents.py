@@ -1,8 +1,7 @@
 """The sidebar. The start page's table of parts orders the lessons."""
 
-import re
-
-from tfdata_kit.course.notebooks import bundled, find, read
+from tfdata_kit.course.notebooks import bundled, find
+from tfdata_kit.course.tracks import tracks
 from tfdata_kit.samples import NOTEBOOKS
 
 # Pages of docs/ by heading. Sphinx warns of one that is missing here, which fails the build.
@@ -33,26 +32,11 @@ def toctree(pages: list[str], caption: str = "") -> str:
     return "\n```{toctree}\n" + options + "\n" + "\n".join(pages) + "\n```\n"
 
 
-def parts(start_page: str) -> dict[str, list[str]]:
-    """The notebooks that each row links to, in the table whose first column is "Part"."""
-    table = re.search(r"^\| Part \|.*\n.*\n((?:\|.*\n?)+)", start_page, re.M)
-    if not table:
-        raise ValueError('The sidebar needs the start page\'s table whose first column is "Part".')
-    found = {}
-    for row in table[1].splitlines():
-        title = row.split("|")[1].split("<br>")[0].strip(" *")
-        found[title] = re.findall(r"\]\((\w+)\.ipynb", row)
-    return found
-
-
 def _course() -> dict[str, list[str]]:
     """Every bundled notebook once, by heading."""
-    start = find("00")
-    prose = "\n\n".join(cell.source for cell in read(start).cells)
-    part_of = {start.stem: ""}
-    for title, stems in parts(prose).items():
-        for stem in stems:
-            part_of.setdefault(stem, title)
+    part_of = {find("00").stem: ""}
+    for title, stems in tracks().items():
+        part_of |= dict.fromkeys(stems, title)
 
     groups: dict[str, list[str]] = {title: [] for title in [*part_of.values(), "More lessons"]}
     for path in bundled():

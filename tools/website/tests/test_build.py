@@ -9,7 +9,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 
 from tfdata_kit.course.notebooks import bundled
 from tools.website.audit import faults
-from tools.website.contents import parts
+from tools.website.contents import sidebar
 from tools.website.downloads import Repository, write_student_notebooks
 from tools.website.lessons import as_page, buttons
 from tools.website.sources import ROOT
@@ -63,11 +63,10 @@ def test_a_solution_and_its_output_are_folded_and_hidden_tests_are_left_out():
     assert "shown()" in checked.source and "secret" not in checked.source
 
 
-def test_the_start_pages_table_gives_the_parts():
-    table = (
-        "| Part | Lessons |\n|---|---|\n| Old<br>(skip) | [4](04_a.ipynb), [x](labs/b.ipynb) |\n"
-    )
-    assert parts(f"Text\n\n{table}\n| Other |\n") == {"Old": ["04_a"]}
+def test_the_sidebar_has_the_lessons_of_each_track_and_the_labs_apart():
+    text = sidebar()
+    assert ":caption: Text\n\nnotebooks/18_text\nnotebooks/24_language_models\n```" in text
+    assert ":caption: Labs\n\nnotebooks/labs/lab1_migration\n" in text
 
 
 def test_colab_opens_the_student_version_on_the_sites_branch():
