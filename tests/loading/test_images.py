@@ -155,3 +155,60 @@ def test_a_resized_photo_is_upright_whether_or_not_it_is_kept(read, write, form)
     kept = read(path, shape=(32, 8))
     assert np.min(kept["image"][0][:14]) > 240 and np.max(kept["image"][0][18:]) < 15
     assert next(iter(kit.load(path, shape=(32, 8))))["image"].numpy().tolist() == kept["image"][0]
+
+
+@pytest.mark.parametrize(("mode", "odd_mode", "channels"), [("RGB", "RGBA", 3), ("L", "LA", 1)])
+def test_one_translucent_file_adds_no_channel(read, write, tmp_path, mode, odd_mode, channels):
+    odd = Image.new(odd_mode, (2, 2), "black")
+    odd.putpixel((0, 0), (0,) * len(odd_mode))
+    write(saved(Image.new(mode, (2, 2)), "jpeg"), "a.jpg"), write(saved(odd, "png"), "b.png")
+    found = read(tmp_path)
+    assert found.types["image"] == ("uint8", (2, 2, channels))
+    assert np.array(found["image"][1])[..., 0].tolist() == [[255, 0], [0, 0]]
+
+
+def regions(*ids):
+    """A mask with a disc for each id, on a background of 0."""
+    rows, columns = np.ogrid[:96, :192]
+    discs = [np.hypot(rows - 45, columns - 45 - 95 * n) < 38 for n in range(len(ids))]
+    return np.select(discs, ids).astype(np.uint8)
+
+
+def in_alpha(mask, colour=(0, 0, 0)):
+    return png(np.dstack([np.full((*mask.shape, 3), colour, np.uint8), mask]))
+
+
+@pytest.fixture
+def read_mask(read, write, tmp_path):
+    write(png(regions(9)), "images/a.png")
+    return lambda mask, **options: write(mask, "masks/a.x") and read(tmp_path, **options)["mask"]
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda mask: saved(Image.fromarray(mask), "jpeg"),
+        lambda mask: saved(Image.fromarray(mask).convert("RGB"), "jpeg", quality=50),
+        in_alpha,
+        lambda mask: in_alpha(mask, (255, 0, 0)),
+        lambda mask: png(np.dstack([mask] * 4)),
+    ],
+    ids=["JPEG", "coarse RGB JPEG", "alpha", "alpha of red", "grey and alpha"],
+)
+def test_a_black_and_white_mask_gives_two_ids_however_it_is_saved(read_mask, save):
+    assert np.squeeze(read_mask(save(regions(255)))).tolist() == regions(255).tolist()
+    assert np.unique(read_mask(save(regions(255)), shape=(9, 18))).tolist() == [0, 255]
+    assert not np.any(read_mask(save(regions(0))))
+
+
+@pytest.mark.parametrize("ids", [(1,), (1, 2), (128, 255), (2, 255)], ids=str)
+def test_other_ids_in_a_jpeg_are_damage(read_mask, ids):
+    with pytest.raises(KitError, match="is a JPEG, .* Export the mask again"):
+        read_mask(saved(Image.fromarray(regions(*ids)), "jpeg"))
+    assert np.unique(read_mask(png(regions(*ids)))).tolist() == [0, *ids]
+
+
+def test_a_mask_whose_alpha_adds_a_class_is_damage(read_mask):
+    grey, alpha = regions(0, 7), regions(255, 255)
+    with pytest.raises(KitError, match="both transparent and visible"):
+        read_mask(png(np.dstack([grey, grey, grey, alpha])))

@@ -17,12 +17,12 @@ from ...records.schema import Column, Schema
 from ...records.specs import KIND_OF, Decoding, Field, Parser
 from ..chunks import cells_of, flattened, in_threads
 from ..feed.feed_images import decode
-from ..media.images import AS_IT_IS, FROM_FILE, as_pillow
-from ..media.media import content, details
+from ..media.images import Decoder, as_pillow
+from ..media.media import ImageDetails, content, details, image_details
 from ..rows import MEDIA_ROWS, Rows
 
 JPEG_QUALITY = 95
-_AS_IT_IS = [AS_IT_IS, AS_IT_IS + FROM_FILE]
+_AS_IT_IS = [Decoder.BYTES, Decoder.FILE]
 _ONE_STRING = Field("string", ())
 _COLOUR_SPACES = {1: b"grayscale", 3: b"RGB", 4: b"RGBA"}
 _METADATA = {*range(0xE1, 0xEE), 0xEF, 0xFE}  # a JPEG's segments, but for JFIF's and Adobe's
@@ -129,7 +129,8 @@ def _examples(frame: pl.DataFrame, columns: list[Column], image_format: str | No
         if column.media:
             files = zip(values.to_list(), frame[details(name)].to_list(), strict=True)
             # Threads speed up decoding, but only get in each other's way when files are copied.
-            is_copied = not image_format and frame[details(name)].arr.last().is_in(_AS_IT_IS).all()
+            decoders = image_details(frame, name).decoder
+            is_copied = not image_format and np.isin(decoders, _AS_IT_IS).all()
             each = map if is_copied else in_threads
             stored = list(each(partial(_file, column, image_format), files))
             cells.append([[data] for data, _ in stored])
@@ -171,16 +172,16 @@ def _cells(values: pl.Series, column: Column) -> Iterable[Any]:
 
 def _file(column: Column, asked: str | None, file: Any) -> tuple[bytes, dict[str, Any]]:
     """An image file's bytes for a record, and the features that go beside them."""
-    cell, (height, width, *_, way) = file
-    shape, form = (height, width, column.shape[2]), _form(column, asked)
-    if way in _AS_IT_IS and column.shape[2] != 4:
+    cell, stated = file[0], ImageDetails(*file[1])
+    shape, form = (stated.height, stated.width, column.shape[2]), _form(column, asked)
+    if stated.decoder in _AS_IT_IS and column.shape[2] != 4:
         image = content(cell)
         data = Path(image).read_bytes() if isinstance(image, str) else image
         own = "png" if data.startswith(b"\x89PNG") else "jpeg"
         if asked in (None, own):
             bare = _bare_png(data) if own == "png" else _bare_jpeg(data)
             return bare, _beside(column.name, shape, own)
-    pixels = decode(tf.constant(cell), way, column).numpy()
+    pixels = decode(tf.constant(cell), Decoder(stated.decoder), column).numpy()
     return _image_bytes(pixels, form), _beside(column.name, shape, form)
 
 

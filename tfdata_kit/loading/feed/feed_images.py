@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import polars as pl
 import tensorflow as tf
 
 from ...elements.image_files import BadImage
@@ -16,8 +15,8 @@ from ...records.specs import Decoding
 from ..chunks import NAME, select
 from ..log import Log
 from ..media import images
-from ..media.images import AS_IT_IS, BY_PILLOW, FROM_FILE, RESIZED
-from ..media.media import content, details
+from ..media.images import Decoder
+from ..media.media import ImageDetails, content, details, image_details
 from ..rows import Rows
 from ..store import joined
 from . import feed
@@ -26,15 +25,21 @@ from .feed import Table, no_autograph
 _NUMBER = "\x1fnumber"
 
 
-def decode(cell: Any, way: int, column: Column, only_to_check: bool = False) -> tf.Tensor:
-    """One image, in one of the ways that `images.way` gives."""
-    if way == BY_PILLOW or column.shape[2] == 4:  # TensorFlow gives no JPEG an alpha channel
+def decode(
+    cell: tf.Tensor, decoder: Decoder, column: Column, only_to_check: bool = False
+) -> tf.Tensor:
+    """One image, with the type and shape of its column."""
+    if decoder == Decoder.PILLOW or column.shape[2] == 4:  # TensorFlow adds no alpha to a JPEG
         by_pillow = partial(_by_pillow, column=column, is_quiet=only_to_check)
         return tf.ensure_shape(tf.numpy_function(by_pillow, [cell], column.dtype), column.shape)
-    if way > FROM_FILE:
-        cell, way = tf.io.read_file(tf.strings.substr(cell, 1, -1)), way - FROM_FILE
-    resize = "bilinear" if way == RESIZED else ""
-    return Decoding("image", "uint8", column.shape, exact=True, resize=resize).apply(cell, {})
+    resize = "bilinear" if decoder.resizes else ""
+    decoding = Decoding("image", "uint8", column.shape, exact=True, resize=resize)
+    return decoding.apply(_file_bytes(cell, decoder), {})
+
+
+def _file_bytes(cell: tf.Tensor, decoder: Decoder) -> tf.Tensor:
+    """A cell that is a path has one character before it, as `media.file_cells` wrote it."""
+    return tf.io.read_file(tf.strings.substr(cell, 1, -1)) if decoder.reads_a_file else cell
 
 
 def _by_pillow(cell: bytes, column: Column, is_quiet: bool) -> np.ndarray:
@@ -52,7 +57,7 @@ def from_images(
     """Each epoch decodes the images anew."""
     columns = rows.plan.columns
     elements = feed.from_rows(_encoded(rows, columns), None, shuffle, seed)
-    decoded = elements.map(_decoder(rows, columns, decode), num_parallel_calls=tf.data.AUTOTUNE)
+    decoded = elements.map(_row_decoder(rows, columns, decode), num_parallel_calls=tf.data.AUTOTUNE)
     return feed.batched(decoded, columns, batch_size)
 
 
@@ -63,7 +68,7 @@ def checked(rows: Rows, log: Log, may_hold: bool) -> tuple[Rows, Table | None]:
     size = max(size, sum(piece.size for piece in rows.pieces))
     hold = may_hold and size <= feed.HELD_BYTES and not any(None in one.shape for one in columns)
     elements = feed.from_rows(_encoded(rows, columns), None, False, None)
-    decoder = _decoder(rows, columns, partial(decode, only_to_check=True) if hold else _try)
+    decoder = _row_decoder(rows, columns, partial(decode, only_to_check=True) if hold else _try)
     bad, table = tried(elements, decoder, rows.records, size // rows.records, hold)
     if bad.any():
         for frame in rows.picked(bad):
@@ -101,12 +106,11 @@ def tried(
     return ~np.isin(np.arange(count), table.pop(_NUMBER)), table
 
 
-def _try(cell: Any, way: int, column: Column) -> tf.Tensor:
+def _try(cell: tf.Tensor, decoder: Decoder, column: Column) -> tf.Tensor:
     """Decode only to prove that it can be done: a JPEG at an eighth of its size."""
-    if way == BY_PILLOW:
-        return _token(decode(cell, way, column, only_to_check=True))
-    data = tf.io.read_file(tf.strings.substr(cell, 1, -1)) if way > FROM_FILE else cell
-    return _token(tf.io.decode_jpeg(data, ratio=8))
+    if decoder == Decoder.PILLOW:
+        return _token(decode(cell, decoder, column, only_to_check=True))
+    return _token(tf.io.decode_jpeg(_file_bytes(cell, decoder), ratio=8))
 
 
 def _token(values: Any) -> tf.Tensor:
@@ -128,31 +132,45 @@ def _fault(name: str, cells: list[bytes], columns: list[Column]) -> str:
 def _encoded(rows: Rows, columns: list[Column]) -> Rows:
     """The rows as they are stored: an image is its cell and its details."""
     stored = [Column(one.name, "string") if one.media else one for one in columns]
-    stored += [Column(details(one.name), "int32", (5,)) for one in columns if one.media]
+    stored += [
+        Column(details(one.name), "int32", (len(ImageDetails._fields),))
+        for one in columns
+        if one.media
+    ]
     return replace(rows, plan=replace(rows.plan, columns=stored))
 
 
-def _decoder(rows: Rows, columns: list[Column], function: Any) -> Callable[[Table], Table]:
-    """Only the ways that some image needs are built, since Pillow's cannot be checkpointed."""
-    ways = {}
-    for name in (column.name for column in columns if column.media):
-        ways[name] = [BY_PILLOW, AS_IT_IS, RESIZED, AS_IT_IS + FROM_FILE, RESIZED + FROM_FILE]
-        if not rows.open_media:
-            found = (rows.store.get(one)[details(name)].arr.last().unique() for one in rows.pieces)
-            ways[name] = pl.concat(found).unique().sort().to_list()
-        elif None in rows.plan.by_name[name].shape[:2] or rows.plan.by_name[name].dtype != "uint8":
-            is_plain = rows.plan.by_name[name].dtype == "uint8"
-            ways[name] = [BY_PILLOW, AS_IT_IS, AS_IT_IS + FROM_FILE] if is_plain else [BY_PILLOW]
+def _row_decoder(
+    rows: Rows, columns: list[Column], function: Callable[[tf.Tensor, Decoder, Column], tf.Tensor]
+) -> Callable[[Table], Table]:
+    """Applies `function` to each image of a row, with the decoder that its details name."""
+    needed = {column.name: _decoders(rows, column) for column in columns if column.media}
 
     def image(row: Table, column: Column) -> tf.Tensor:
-        own = ways[column.name]
-        branches = [partial(function, row[column.name], way, column) for way in own]
+        decoders = needed[column.name]
+        branches = [partial(function, row[column.name], decoder, column) for decoder in decoders]
         if len(branches) == 1:
             return branches[0]()
-        return tf.switch_case(tf.searchsorted(own, row[details(column.name)][-1:])[0], branches)
+        chosen = row[details(column.name)][ImageDetails._fields.index("decoder")]
+        return tf.switch_case(tf.searchsorted(list(map(int, decoders)), [chosen])[0], branches)
 
     @no_autograph
-    def decoder(row: Table) -> Table:
-        return {one.name: image(row, one) if one.media else row[one.name] for one in columns}
+    def decode_row(row: Table) -> Table:
+        return {
+            column.name: image(row, column) if column.media else row[column.name]
+            for column in columns
+        }
 
-    return decoder
+    return decode_row
+
+
+def _decoders(rows: Rows, column: Column) -> list[Decoder]:
+    """Only those that some image may need, in order, since Pillow's cannot be checkpointed."""
+    if not rows.open_media:
+        frames = map(rows.store.get, rows.pieces)
+        used = [image_details(frame, column.name).decoder for frame in frames]
+        return [Decoder(number) for number in np.unique(np.concatenate(used))]
+    if column.dtype != "uint8":
+        return [Decoder.PILLOW]
+    has_one_size = None not in column.shape[:2]
+    return [decoder for decoder in Decoder if has_one_size or not decoder.resizes]

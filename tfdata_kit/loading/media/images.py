@@ -2,7 +2,8 @@
 
 import math
 import os
-from typing import Any, NamedTuple
+from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -10,6 +11,7 @@ from PIL import Image
 from ...elements.image_files import (
     MAX_PIXELS,
     BadImage,
+    Size,
     opened,
     orientation,
     pixels_of,
@@ -19,13 +21,30 @@ from ...elements.image_files import (
 from ...records.byte_formats import from_header
 from ...records.schema import Column
 from ...records.specs import NEARLY
-
-# The ways to decode an image. TensorFlow's have `FROM_FILE` added if the cell is a path.
-BY_PILLOW, AS_IT_IS, RESIZED = 0, 1, 2
-FROM_FILE = 2
+from .mask_ids import mask_ids
 
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}  # Pillow's, by channels
+_JPEG_FORMATS = ("JPEG", "MPO")  # a phone's MPO adds a preview or a depth map, which is no page
+_BITS_PER_SAMPLE = 258  # TIFF's tag
 _HEAD_BYTES = 2048
+
+
+class Decoder(IntEnum):
+    """How an image is decoded: by Pillow, or by TensorFlow from the cell's bytes or its file."""
+
+    PILLOW = 0
+    BYTES = 1
+    BYTES_RESIZED = 2
+    FILE = 3
+    FILE_RESIZED = 4
+
+    @property
+    def reads_a_file(self) -> bool:
+        return self in (Decoder.FILE, Decoder.FILE_RESIZED)
+
+    @property
+    def resizes(self) -> bool:
+        return self in (Decoder.BYTES_RESIZED, Decoder.FILE_RESIZED)
 
 
 class Header(NamedTuple):
@@ -33,42 +52,44 @@ class Header(NamedTuple):
 
     height: int
     width: int
-    channels: int
-    bits: int  # of one value: 8, 16 or 32
-    pages: int
+    channels: int  # 1 or 3, not counting alpha
     is_plain: bool  # an upright JPEG or an opaque 8-bit PNG, which TensorFlow decodes rightly
-
-
-def way(is_plain: bool, is_resized: bool, is_file: bool) -> int:
-    if not is_plain:
-        return BY_PILLOW
-    return (RESIZED if is_resized else AS_IT_IS) + FROM_FILE * is_file
+    is_translucent: bool = False
+    bits: int = 8  # of one value: 8, 16 or 32
+    pages: int = 1
+    orientation: int = 1  # the EXIF tag, of which 1 means that it is stored upright
 
 
 def header(image: str | bytes) -> Header:
     """From a path or from bytes. The usual image takes a tenth of the time that Pillow would."""
     head = _head(image) if isinstance(image, str) else image[:_HEAD_BYTES]
-    found = from_header(head)
-    if found and found.dtype == "uint8" and found.shape and found.format in ("JPEG", "PNG"):
-        height, width, channels = found.shape
+    stated = from_header(head)
+    if stated and stated.dtype == "uint8" and stated.shape and stated.format in ("JPEG", "PNG"):
+        height, width, channels = stated.shape
         # These mark a turn, transparency or an animation. In a PNG they come before the data.
         is_marked = b"Exif" in head or b"eXIf" in head or b"tRNS" in head or b"acTL" in head
-        is_whole = found.format == "JPEG" or b"IDAT" in head
+        is_whole = stated.format == "JPEG" or b"IDAT" in head
         if is_whole and not is_marked and channels in (1, 3) and 0 < height * width <= MAX_PIXELS:
-            return Header(height, width, channels, 8, 1, True)
+            return Header(height, width, channels, True)
     with opened(image) as picture:
         tag = orientation(picture)
         width, height = upright_size(picture.size, tag)
-        bits = 16 if found and found.dtype == "uint16" else _bits(picture)
-        # A phone's JPEG may carry a second picture, but that is a preview or a depth map.
-        is_jpeg = picture.format in ("JPEG", "MPO")
-        pages = 1 if is_jpeg else getattr(picture, "n_frames", 1)
+        is_jpeg = picture.format in _JPEG_FORMATS
         is_grey = picture.mode != "P" and Image.getmodebase(picture.mode) == "L"
-        channels = 1 if is_grey else 3
-        if picture.has_transparency_data and pixels_of(picture)[..., 3:].min(initial=255) < 255:
-            channels = 4
-        is_plain = is_jpeg and tag == 1 and picture.mode in ("L", "RGB")
-        return Header(height, width, channels, bits, pages, is_plain)
+        return Header(
+            height,
+            width,
+            channels=1 if is_grey else 3,
+            is_plain=is_jpeg and tag == 1 and picture.mode in ("L", "RGB"),
+            bits=16 if stated and stated.dtype == "uint16" else _bits(picture),
+            pages=1 if is_jpeg else getattr(picture, "n_frames", 1),
+            is_translucent=_is_translucent(picture),
+            orientation=tag,
+        )
+
+
+def _is_translucent(picture: Image.Image) -> bool:
+    return picture.has_transparency_data and bool((pixels_of(picture)[..., 3:] < 255).any())
 
 
 def _head(path: str) -> bytes:
@@ -79,12 +100,12 @@ def _head(path: str) -> bytes:
         os.close(file)
 
 
-def _bits(picture: Any) -> int:
+def _bits(picture: Image.Image) -> int:
     if picture.mode.startswith("I;16") or (picture.mode == "I" and picture.format != "TIFF"):
         return 16
     if picture.mode in ("I", "F"):
         return 32
-    if picture.format == "TIFF" and max(picture.tag_v2.get(258, [8])) > 8:  # its bits per sample
+    if max(getattr(picture, "tag_v2", {}).get(_BITS_PER_SAMPLE, [8])) > 8:
         raise BadImage("is a 16-bit colour TIFF, which would lose half its bits. Save it as PNG")
     return 8
 
@@ -93,20 +114,25 @@ def pixels(image: str | bytes, column: Column) -> np.ndarray:
     """The image upright, with the type and shape of its column."""
     height, width, channels = column.shape
     size = (width, height) if width and height else None
+    if column.media == "mask":
+        return _resized(_mask(image), size, Image.Resampling.NEAREST).astype(column.dtype)
     with opened(image) as picture:
         tag = orientation(picture)
         if size:
-            picture.draft(None, upright_size(tuple(math.ceil(side * NEARLY) for side in size), tag))  # type: ignore[arg-type]
-        is_deep_colour = column.dtype == "float32" and _bits(picture) == 8  # Pillow drops 8 bits
-        found = _deep_png(image) if is_deep_colour else None
-        if found is None:
-            found = pixels_of(upright(picture, tag), keep_ids=column.media == "mask")
-    if column.media == "mask":
-        return _resized(_ids(found), size, Image.Resampling.NEAREST).astype(column.dtype)
-    found = _resized(
-        _with_channels(found, channels or found.shape[2]), size, Image.Resampling.BILINEAR
-    )
-    return found.astype(column.dtype, copy=False)
+            nearly = math.ceil(size[0] * NEARLY), math.ceil(size[1] * NEARLY)
+            picture.draft(None, upright_size(nearly, tag))
+        # Pillow reads a 16-bit colour PNG as if it had 8 bits.
+        is_deep_colour = column.dtype == "float32" and _bits(picture) == 8
+        values = _deep_png(image) if is_deep_colour else pixels_of(upright(picture, tag))
+    values = _with_channels(values, channels or values.shape[2])
+    return _resized(values, size, Image.Resampling.BILINEAR).astype(column.dtype, copy=False)
+
+
+def _mask(image: str | bytes) -> np.ndarray:
+    with opened(image) as picture:
+        values = pixels_of(upright(picture, orientation(picture)), keep_ids=True)
+        is_jpeg = picture.format in _JPEG_FORMATS
+    return mask_ids(values, is_jpeg)
 
 
 def _deep_png(image: str | bytes) -> np.ndarray:
@@ -116,39 +142,32 @@ def _deep_png(image: str | bytes) -> np.ndarray:
     return tf.io.decode_png(data, dtype=tf.uint16).numpy()
 
 
-def _ids(mask: np.ndarray) -> np.ndarray:
-    colours = mask[..., :3]
-    if (colours != colours[..., :1]).any():
-        raise BadImage("has colours, not ids. Save the mask as a grey or a palette PNG")
-    return (mask[..., :1] != 0 if mask.dtype == bool else mask[..., :1]).astype(np.int32)
-
-
-def _with_channels(found: np.ndarray, channels: int) -> np.ndarray:
-    """An image that loses its alpha is laid on a plain ground."""
-    if found.shape[2] == channels:
-        return found
-    if found.dtype != np.uint8:
-        colours = found[..., :3] if found.shape[2] > 2 else found[..., :1]
+def _with_channels(values: np.ndarray, channels: int) -> np.ndarray:
+    """An image that loses its alpha is laid on a plain background."""
+    if values.shape[2] == channels:
+        return values
+    if values.dtype != np.uint8:
+        colours = values[..., :3] if values.shape[2] > 2 else values[..., :1]
         grey = colours.mean(axis=2, keepdims=True)
         return colours if colours.shape[2] == channels else grey.repeat(channels, axis=2)
-    image = as_pillow(found)
+    image = as_pillow(values)
     if image.mode == "RGBA":
-        visible = found[found[..., 3] > 0, :3]
+        visible = values[values[..., 3] > 0, :3]
         is_drawn_in_white = len(visible) > 0 and visible.min() >= 250
-        ground = "black" if is_drawn_in_white else "white"
-        image = Image.alpha_composite(Image.new("RGBA", image.size, ground), image)
+        background = "black" if is_drawn_in_white else "white"
+        image = Image.alpha_composite(Image.new("RGBA", image.size, background), image)
     return np.atleast_3d(np.asarray(image.convert(_MODES[channels])))
 
 
-def _resized(found: np.ndarray, size: Any, method: Image.Resampling) -> np.ndarray:
-    if size in (None, found.shape[1::-1]):
-        return found
-    if found.dtype == np.uint8:
-        return np.atleast_3d(np.asarray(as_pillow(found).resize(size, method)))
-    layers = np.moveaxis(found.astype(np.float32), 2, 0)  # Pillow has floats only in grey
+def _resized(values: np.ndarray, size: Size | None, method: Image.Resampling) -> np.ndarray:
+    if size is None or size == (values.shape[1], values.shape[0]):
+        return values
+    if values.dtype == np.uint8:
+        return np.atleast_3d(np.asarray(as_pillow(values).resize(size, method)))
+    layers = np.moveaxis(values.astype(np.float32), 2, 0)  # Pillow has floats only in grey
     return np.dstack([np.asarray(Image.fromarray(layer).resize(size, method)) for layer in layers])
 
 
-def as_pillow(found: np.ndarray) -> Image.Image:
+def as_pillow(values: np.ndarray) -> Image.Image:
     """Pillow wants a grey image without its axis of channels."""
-    return Image.fromarray(found[..., 0] if found.shape[2] == 1 else found)
+    return Image.fromarray(values[..., 0] if values.shape[2] == 1 else values)

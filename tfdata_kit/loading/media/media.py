@@ -2,9 +2,11 @@
 
 import io
 import os
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -14,17 +16,34 @@ from ..chunks import IMAGES, MEDIA, NAME, Chunk, as_lists
 from ..log import Log
 from ..options import Options
 from . import images
+from .images import Decoder
 from .urls import Downloads, is_url
 
 _ELSEWHERE = b"@"  # begins a cell that is a path or a URL. No format that is read begins so.
 
 
-def details(name: str) -> str:
-    """The hidden column that `opened` adds for a medium.
+Value = TypeVar("Value")
+Number = TypeVar("Number", int, np.ndarray)
 
-    An image has its height, width, channels, bits and way; a sound its samples and channels.
-    """
+
+class ImageDetails(NamedTuple, Generic[Number]):
+    """The numbers that are kept of one image, or an array of each for many."""
+
+    height: Number
+    width: Number
+    channels: Number  # 1 or 3, not counting alpha
+    is_translucent: Number
+    bits: Number  # of one value
+    decoder: Number  # a `Decoder`
+
+
+def details(name: str) -> str:
+    """The hidden column that `opened` adds: `ImageDetails`, or a sound's samples and channels."""
     return f"\x1fdetails of {name}"
+
+
+def image_details(frame: pl.DataFrame, name: str) -> ImageDetails[np.ndarray]:
+    return ImageDetails(*frame[details(name)].to_numpy().T)
 
 
 def file_cells(folder: Path, names: list[str]) -> pl.Series:
@@ -51,13 +70,14 @@ def fetched(chunk: Chunk, downloads: Downloads, log: Log) -> Chunk:
             continue
         cells = chunk.cells(name).to_list()
         urls = {row: url for row, url in enumerate(map(str, map(content, cells))) if is_url(url)}
-        found = downloads.get(urls.values())
+        replies = downloads.get(urls.values())
         faults = {}
         for row, url in urls.items():
-            if isinstance(found[url], str):
-                faults[row] = f"{chunk.place(row, name)}: cannot fetch {url!r} ({found[url]!s})."
+            reply = replies[url]
+            if isinstance(reply, str):  # which says why there are no bytes
+                faults[row] = f"{chunk.place(row, name)}: cannot fetch {url!r} ({reply})."
             else:
-                cells[row] = found[url]
+                cells[row] = reply
         chunk = chunk.having([pl.Series(name, cells, pl.Binary)]).without(faults, log)
     return chunk
 
@@ -71,32 +91,38 @@ def opened(chunk: Chunk, names: list[str], options: Options, log: Log) -> Chunk:
     """With texts and sounds read, and with the `details` of images and sounds."""
     for name in names:
         role = chunk.kinds[name].role
-        read = {"sound": _sound, "text": _text}.get(role, _image)
-        found, faults = [], {}
-        for row, cell in enumerate(chunk.cells(name).fill_null(b"").to_list()):
-            try:
-                found.append(read(content(cell), role, options, log))
-            except (BadImage, OSError, RuntimeError, UnicodeError) as error:
-                called = content(cell) if cell.startswith(_ELSEWHERE) else chunk.frame[NAME][row]
-                faults[row] = f"{chunk.place(row, name)}: {called!r} {_reason(error)}."
-        chunk = chunk.without(faults, log)
-        if not found:
-            break
-        if role in IMAGES:
-            chunk = chunk.having([pl.Series(details(name), np.array(found, np.int32))])
-        elif role == "text":
-            chunk = chunk.having([pl.Series(name, found, pl.String)])
+        if role == "text":
+            chunk, texts = _read_each(chunk, name, partial(_text, options.encoding), log)
+            chunk = chunk.having([pl.Series(name, texts, pl.String)])
+        elif role == "sound":
+            chunk, sounds = _read_each(chunk, name, _sound, log)
+            chunk = _with_sounds(chunk, name, sounds) if sounds else chunk
         else:
-            chunk = _with_sounds(chunk, name, found)
-    if not len(chunk.frame):
-        return chunk
+            chunk, rows = _read_each(chunk, name, partial(_image, role, options, log), log)
+            chunk = chunk.having([pl.Series(details(name), np.array(rows, np.int32))])
+        if not len(chunk.frame):
+            return chunk
     chunk = _with_fitting_masks(chunk, bool(options.shape), log)
-    for name in names if options.shape and len(chunk.frame) else ():
-        if chunk.kinds[name].role in IMAGES:
+    for name in names:
+        if options.shape and len(chunk.frame) and chunk.kinds[name].role in IMAGES:
             resized = chunk.frame[details(name)].to_numpy().copy()
-            resized[:, :2] = options.image_shape[:2]
+            resized[:, :2] = options.image_shape[:2]  # the height and the width
             chunk = chunk.having([pl.Series(details(name), resized)])
     return chunk
+
+
+def _read_each(
+    chunk: Chunk, name: str, read: Callable[[str | bytes], Value], log: Log
+) -> tuple[Chunk, list[Value]]:
+    """The rows whose file can be read, and what `read` makes of each."""
+    values, faults = [], {}
+    for row, cell in enumerate(chunk.cells(name).fill_null(b"").to_list()):
+        try:
+            values.append(read(content(cell)))
+        except (BadImage, OSError, RuntimeError, UnicodeError) as error:
+            called = content(cell) if cell.startswith(_ELSEWHERE) else chunk.frame[NAME][row]
+            faults[row] = f"{chunk.place(row, name)}: {called!r} {_reason(error)}."
+    return chunk.without(faults, log), values
 
 
 def _reason(error: Exception) -> str:
@@ -108,30 +134,37 @@ def _reason(error: Exception) -> str:
     return f"cannot be read: {str(reason).rstrip('.')}"
 
 
-def _image(image: str | bytes, role: str, options: Options, log: Log) -> tuple[int, ...]:
-    height, width, channels, bits, pages, is_plain = images.header(image)
-    if pages > 1:
+def _image(role: str, options: Options, log: Log, image: str | bytes) -> ImageDetails[int]:
+    header = images.header(image)
+    if header.pages > 1:
         called = image if isinstance(image, str) else "an image"
-        log.warn(f"Left out all but the first page of {called} ({pages} pages).")
-    size = options.image_shape[:2] or (height, width)
-    way = images.way(is_plain and role == "image", size != (height, width), isinstance(image, str))
-    return height, width, channels, bits, way
+        log.warn(f"Left out all but the first page of {called} ({header.pages} pages).")
+    size = header.height, header.width
+    is_resized = bool(options.shape) and options.image_shape[:2] != size
+    if role == "mask" or not header.is_plain:
+        decoder = Decoder.PILLOW
+    elif isinstance(image, str):
+        decoder = Decoder.FILE_RESIZED if is_resized else Decoder.FILE
+    else:
+        decoder = Decoder.BYTES_RESIZED if is_resized else Decoder.BYTES
+    return ImageDetails(*size, header.channels, header.is_translucent, header.bits, decoder)
 
 
-def _text(file: str | bytes, role: str, options: Options, log: Log) -> str:
+def _text(encoding: str | None, file: str | bytes) -> str:
     with open(file, "rb", buffering=0) as text:
-        return text.read().decode(options.encoding or "utf-8").removeprefix("\ufeff")
+        return text.read().decode(encoding or "utf-8").removeprefix("\ufeff")
 
 
-def _sound(file: str | bytes, role: str, options: Options, log: Log) -> tuple[np.ndarray, int]:
+def _sound(file: str | bytes) -> tuple[np.ndarray, int]:
+    """The samples, and how many make a second."""
     import soundfile  # here, because few sources need it
 
     with open(file, "rb") if isinstance(file, str) else io.BytesIO(file) as sound:
         return soundfile.read(sound, dtype="float32", always_2d=True)
 
 
-def _with_sounds(chunk: Chunk, name: str, found: list[Any]) -> Chunk:
-    sounds, rates = zip(*found, strict=True)
+def _with_sounds(chunk: Chunk, name: str, sounds_and_rates: list[tuple[np.ndarray, int]]) -> Chunk:
+    sounds, rates = zip(*sounds_and_rates, strict=True)
     samples = pl.Series(name, np.concatenate(sounds, axis=None))
     columns = [
         as_lists(samples, [sound.size for sound in sounds]),

@@ -25,7 +25,7 @@ from ..cells import (
 )
 from ..chunks import IMAGES, Cast, Chunk, Faults, as_lists, flattened, in_threads, quoted
 from ..log import Log
-from ..media.media import details
+from ..media.media import details, image_details
 from ..options import Options
 from ..plan import class_key
 from .evidence import item_decimal
@@ -229,17 +229,18 @@ def _misfits(chunk: Chunk, column: Column, options: Options) -> Faults:
     """The images that a column from `like=`, or from a look at only a few, cannot hold."""
     if details(column.name) not in chunk.frame.columns:
         return {}
-    sizes = chunk.frame[details(column.name)].to_numpy()
-    bad = (sizes[:, 3] > 8) & (column.dtype == "uint8")
-    bad |= (sizes[:, 3] == 8) & (column.dtype == "float32")
+    images = image_details(chunk.frame, column.name)
+    height, width, channels = column.shape
+    bad = (images.bits > 8) & (column.dtype == "uint8")
+    bad |= (images.bits == 8) & (column.dtype == "float32")
     is_asked_for = options.like or len(options.shape or ()) == 3 or column.media == "mask"
-    bad |= (sizes[:, 2] > 1) & (column.shape[2] == 1 and not is_asked_for)
-    for axis, side in enumerate(column.shape[:2]):
-        bad |= sizes[:, axis] != (side or sizes[:, axis])
-    found = {row: sizes[row].tolist() for row in np.flatnonzero(bad).tolist()}
+    bad |= (images.channels > 1) & (channels == 1 and not is_asked_for)
+    bad |= images.height != (height or images.height)
+    bad |= images.width != (width or images.width)
     return {
-        row: f"expected {column.type}, found a {own[3]}-bit image of {own[:3]}."
-        for row, own in found.items()
+        row: f"expected {column.type}, found a {images.bits[row]}-bit image of "
+        f"[{images.height[row]}, {images.width[row]}, {images.channels[row]}]."
+        for row in np.flatnonzero(bad).tolist()
     }
 
 

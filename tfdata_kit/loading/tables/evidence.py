@@ -19,7 +19,7 @@ from ..cells import (
     traits,
 )
 from ..chunks import IMAGES, NAME, Chunk, Kind, flattened, in_threads
-from ..media.media import details
+from ..media.media import details, image_details
 from ..options import Options
 
 # The traits of a column, beyond those of its cells.
@@ -215,7 +215,7 @@ def _of_arrays(chunk: Chunk, name: str) -> Seen:
         return seen
     sizes = chunk.frame[details(name)].to_numpy()
     if kind.role in IMAGES:  # an image of each depth, should the depths be mixed
-        depths, rows = np.unique(sizes[:, 3], return_index=True)
+        depths, rows = np.unique(image_details(chunk.frame, name).bits, return_index=True)
         found = {
             int(bits): ("", chunk.frame[NAME][int(row)])
             for bits, row in zip(depths, rows, strict=True)

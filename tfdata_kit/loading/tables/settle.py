@@ -12,6 +12,7 @@ from ...records.schema import Column
 from ..cells import CODE, DOUBTFUL, FRACTION, HUGE_INTEGER, MISSING, NEEDS_FLOAT64, WORD, traits
 from ..chunks import IMAGES, MEDIA, Kind, quoted
 from ..log import Log
+from ..media.media import ImageDetails
 from ..options import CHANNELS, TYPES, Options
 from ..plan import Plan, class_order, distinct_classes
 from .evidence import LIST, NESTED, POINT, PROSE, SINGLE, TEXT, THOUSANDS, Evidence, Seen
@@ -169,10 +170,11 @@ def _why_not_numbers(name: str, seen: Seen, options: Options) -> str:
 
 
 def _image(name: str, seen: Seen, options: Options) -> Column:
-    """Sides that differ are None, and the channels are enough for every image."""
+    """Sides that differ are None, and there is an alpha channel only if every image has one."""
     if not seen.least:  # none was opened
         return Column(name, "uint8", (None, None, None), seen.kind.role)
-    channels, bits = seen.most[2:4]
+    least, most = ImageDetails(*seen.least), ImageDetails(*seen.most)
+    channels, bits = 4 if least.is_translucent else most.channels, most.bits
     shape: list[Any] = [*_common(seen)[:2], channels]
     asked = options.image_shape[: len(options.shape or ())]
     shape[: len(asked)] = asked
