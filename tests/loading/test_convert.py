@@ -251,7 +251,7 @@ def test_a_failed_run_changes_nothing(table, out, tmp_path):
 
 def test_a_run_killed_while_writing_leaves_nothing_to_load(table, out):
     script = (
-        "import os, sys; from tfdata_kit.loading import convert, output_folder\n"
+        "import os, sys; from tfdata_kit.loading.convert import convert, output_folder\n"
         "output_folder.publish = lambda *_: os._exit(9)\n"
         "convert.convert(*sys.argv[1:])"
     )
