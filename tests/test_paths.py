@@ -2,8 +2,13 @@ import os
 
 import pytest
 
-from tfdata_kit import KitError
-from tfdata_kit.paths import expand, not_data
+from tfdata_kit import KitError, data_files
+from tfdata_kit.paths import entries, not_data
+
+
+def expand(source):
+    root, depths = data_files.listing(entries(source))
+    return [root / name for name in data_files.with_splits(root, depths)]
 
 
 def make(folder, *names):
@@ -16,7 +21,8 @@ def make(folder, *names):
 def test_folder_and_glob_are_sorted_and_leave_out_side_files(tmp_path):
     make(tmp_path, "manifest.json", "_SUCCESS", ".a.crc", "a.crc", ".DS_Store", "README.md", "d/e")
     data = make(tmp_path, "b", "_0.tfrecord", "a")
-    assert expand(tmp_path) == expand(tmp_path / "*") == sorted(data)
+    assert expand(tmp_path) == sorted(data)
+    assert expand(tmp_path / "*") == [*sorted(data), tmp_path / "d/e"]
 
 
 def test_a_list_keeps_its_order_and_a_named_side_file(tmp_path):
@@ -60,7 +66,7 @@ def test_relative_recursive_and_folder_globs(tmp_path, monkeypatch):
     ],
 )
 def test_refusals(tmp_path, monkeypatch, source, message):
-    make(tmp_path, "train.csv", "outer/inner/x")
+    make(tmp_path, "train.csv", "outer/inner/x", "outer/other/x")
     monkeypatch.chdir(tmp_path)
     with pytest.raises(KitError, match=message):
         expand(source)
@@ -73,7 +79,7 @@ def test_a_pipe_and_a_dangling_link_are_refused(tmp_path):
         expand(tmp_path / "pipe")
     (tmp_path / "shard").symlink_to(tmp_path / "gone")
     with pytest.raises(KitError, match="link to a missing file"):
-        expand(tmp_path)
+        not_data(*expand(tmp_path))
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ _TYPES = [
     FileType("NPY", "one NumPy array", rb"\x93NUMPY"),
     FileType("IDX", "an IDX file", rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x04](?!\0\0\0\0)"),
     FileType("Parquet", "a Parquet file", rb"PAR1[\0-\x1f]"),
+    FileType("Arrow", "an Arrow file", rb"ARROW1\0\0|\xff{4}...\0[\x04-\x20]\0\0\0"),
     FileType("HDF5", "an HDF5 file", rb"\x89HDF"),
     FileType("XLS", "an Excel workbook", rb"\xd0\xcf\x11\xe0"),
     FileType("gzip", "gzip data", rb"\x1f\x8b\x08"),

@@ -21,15 +21,6 @@ _SIDE_FILE = re.compile(
 )
 
 
-def expand(source: Source) -> list[Path]:
-    """The files of a source. Those of a folder or a glob come sorted and without side files.
-
-    >>> [path.name for path in expand(kit.sample("val.csv").parent / "val.*")]
-    ['val.csv', 'val.tfrecords']
-    """
-    return [path for entry in entries(source) for path in _expand_one(entry)]
-
-
 def entries(source: Source) -> list[Path]:
     """The paths and globs that a source is made of."""
     if isinstance(source, str | os.PathLike):
@@ -61,14 +52,6 @@ def matches(entry: Path) -> list[Path]:
     for path in found:
         require_readable(path)
     return found
-
-
-def children(folder: Path) -> list[Path]:
-    """What a folder holds, sorted, and without hidden and side files."""
-    try:
-        return sorted(filter(_is_data, folder.iterdir()))
-    except OSError as error:
-        raise KitError(f"{folder} cannot be read: {error.strerror}.") from None
 
 
 def walk(folder: str, above: frozenset[str] = frozenset()) -> list[str]:
@@ -113,21 +96,6 @@ def not_data(path: Path) -> str | None:
     if found and found.name == "HTML":
         return f"{path} is a web page, not the data. Download the raw file instead."
     return None
-
-
-def _expand_one(entry: Path) -> list[Path]:
-    found = matches(entry)
-    files = [path for path in found if not path.is_dir()]
-    if files:
-        return files
-    inside = [path for folder in found for path in children(folder)]
-    files = [path for path in inside if not path.is_dir()]
-    if not files:
-        hint = f" It has subfolders, such as {inside[0].name!r}: name one." if inside else ""
-        raise KitError(f"The folder {found[0]} holds no data files.{hint}")
-    for file in files:
-        require_readable(file)
-    return files
 
 
 def _matches(entry: Path) -> list[Path]:

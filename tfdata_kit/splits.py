@@ -124,11 +124,16 @@ def kept_apart(spellings: Iterable[str], keep_all: bool = False) -> dict[str, st
     return usual
 
 
+def usual(word: str) -> str:
+    """The usual name of a split: "val" for "valid"."""
+    return _USUAL.get(word, word)
+
+
 def usual_names(spellings: Iterable[str]) -> dict[str, str]:
     """Each spelling's usual name, unless that would join two splits, as `dev` and `eval`."""
-    usual = {word: _USUAL.get(word, word) for word in spellings}
-    counts = Counter(usual.values())
-    return {word: name if counts[name] == 1 else word for word, name in usual.items()}
+    names = {word: usual(word) for word in spellings}
+    counts = Counter(names.values())
+    return {word: name if counts[name] == 1 else word for word, name in names.items()}
 
 
 def in_order(names: Iterable[str]) -> list[str]:

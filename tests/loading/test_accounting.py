@@ -84,7 +84,7 @@ def test_every_file_of_a_folder_of_images(read, tmp_path_factory, places):
     try:
         tables = every_split(read, folder)
     except KitError as error:
-        assert re.search(r"file\d.* is in no class's folder", str(error))
+        assert re.search(r"file\d.* is in no class's folder|[Pp]ass label=0", str(error))
         return
     came_out = sorted(image[0][0][0] for table in tables for image in table["image"])
     named = [n for n in range(len(places)) if f"file{n}" in tables[0].warnings]

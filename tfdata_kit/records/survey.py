@@ -6,12 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from .. import splits
+from .. import data_files, splits
 from ..errors import KitError, is_count, require
-from ..paths import Source, expand
+from ..paths import Source, entries
 from ..progress_bars import progress_bar
 from . import manifest as manifests
-from . import tfds
 from .by_feature import StoredFeature, split_by_feature
 from .framing import Block, Damage, Shard, compression_of, read, stops_early
 from .raw_pixels import PixelEvidence
@@ -36,47 +35,55 @@ def inspect(source: Source, *, max_records: int | None = None) -> Survey:
     FixedLenFeature(shape=[], dtype=tf.int64, default_value=None)
     """
     require(max_records is None or is_count(max_records), "max_records", max_records, "1 or more")
-    files, refused = [], []
-    for path in expand(source):
+    are_listed = len(entries(source)) > 1
+    root, depths = data_files.listing(entries(source))
+    compressions, errors = {}, {}
+    for name in data_files.with_splits(root, depths):
         try:
-            files.append((path, compression_of(path)))
+            compressions[name] = compression_of(root / name)
         except KitError as error:
-            refused.append(Damage(path, 0, 0, "not a TFRecord", str(error), 0, 0))
-    if not files:
-        others = f" None of the other {len(refused) - 1} files is one either."
-        raise KitError(refused[0].detail + (others if len(refused) > 1 else ""))
+            errors[name] = str(error)
+    if not compressions:
+        first, *others = errors.values()
+        more = f" None of the other {len(others):,} files is one either." if others else ""
+        raise KitError(first + more)
+    side_files = set() if are_listed else data_files.side_files(errors, compressions)
+    refused = [
+        Damage(root / name, 0, 0, "not a TFRecord", error, 0, 0)
+        for name, error in errors.items()
+        if name not in side_files
+    ]
+
     surveyor = _Surveyor(max_records)
-    with progress_bar("Reading records", sum(path.stat().st_size for path, _ in files)) as bar:
-        for path, compression in files:
+    size = sum((root / name).stat().st_size for name in compressions)
+    with progress_bar("Reading records", size) as bar:
+        for name, compression in compressions.items():
             if surveyor.complete:
+                path = root / name
                 surveyor.add_file(path, compression, read(path, compression, bar.update))
-    survey = surveyor.survey(refused)
-    return _with_splits(survey, are_listed=isinstance(source, list | tuple))
+    words = data_files.with_splits(root, {name: depths[name] for name in compressions})
+    named = {} if are_listed else {root / name: word for name, word in words.items()}
+    return _with_splits(surveyor.survey(refused), named)
 
 
-def _with_splits(survey: Survey, are_listed: bool) -> Survey:
-    """By a manifest, or else by the files' names, unless the user listed the files to join them."""
+def _with_splits(survey: Survey, words: dict[Path, str]) -> Survey:
+    """By a manifest that covers every file, or else by the split's word of each."""
     paths = [shard.path for shard in survey.files]
-    folder, names = paths[0].parent, [path.name for path in paths]
     manifest = None
     with suppress(KitError):  # the records of a folder that cannot be loaded can still be seen
-        manifest = manifests.read(folder)
-    named = (
-        {one.name: split for split in manifest.splits for one in manifest.files(split)}
-        if manifest
-        else {}
-    )
-    if any(path.parent != folder or path.name not in named for path in paths):
+        manifest = manifests.read(paths[0].parent)
+    split_of = {}
+    if manifest:
+        split_of = {path: split for split in manifest.splits for path in manifest.files(split)}
+    if not split_of.keys() >= set(paths):
         manifest = None
-        named = {} if are_listed else tfds.splits_in(folder, names) or splits.of_files(names)
-    usual = splits.kept_apart(named.values(), keep_all=True)
-    found: dict[str, list[Path]] = {}
-    for path in paths:
-        word = named.get(path.name, "")
-        found.setdefault(word if manifest else usual[word], []).append(path)
-    return replace(
-        survey, splits={name: found[name] for name in splits.in_order(found)}, manifest=manifest
-    )
+        names = splits.kept_apart(words.values(), keep_all=True)
+        split_of = {path: names[words.get(path, "")] for path in paths}
+    by_split = {
+        split: [path for path in paths if split_of[path] == split]
+        for split in splits.in_order(split_of[path] for path in paths)
+    }
+    return replace(survey, splits=by_split, manifest=manifest)
 
 
 @dataclass

@@ -2,8 +2,7 @@
 
 import json
 import math
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -27,15 +26,6 @@ class _Feature:
     @property
     def name(self) -> str:
         return "/".join(self.keys)
-
-
-def splits_in(folder: Path, names: Iterable[str]) -> dict[str, str]:
-    """The split of each of these shards, if this is a TFDS folder. A split may have any name."""
-    if not (folder / "features.json").is_file():
-        return {}
-    # A data set's own name never has a hyphen.
-    shards = (re.fullmatch(r"\w+-(.+)\.tfrecord-\d+-of-\d+", name) for name in names)
-    return {shard[0]: shard[1] for shard in shards if shard}
 
 
 def apply_features_json(

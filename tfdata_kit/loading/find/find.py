@@ -6,24 +6,25 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import groupby, zip_longest
+from itertools import combinations, groupby, zip_longest
 from pathlib import Path
 from typing import Any
 
-from ... import paths, splits
-from ...errors import KitError
+from ... import data_files, paths, splits
+from ...errors import KitError, counted
 from ...names import words
 from ...records import manifest as manifests
-from ...records import tfds
 from ...records.manifest import Manifest
 from ..chunks import Part
 from ..log import Log
 from ..options import Options
 from .formats import LAYOUTS, format_of, idx, memory, npz
 from .formats.streams import GZIP_ERRORS, open_bytes
-from .layouts.layout import Layout, Listing, folders
+from .layouts.layout import Layout
+from .layouts.listing import Listing, folders, suffix
+from .named_images import images_option
 
-_HUB_SHARD = re.compile(r"(.+?)-\d{5}-of-\d{5}.*\.parquet")  # as Hugging Face names them
+_MOST_TABLES_TRIED = 4
 
 
 @dataclass(frozen=True)
@@ -51,29 +52,31 @@ def find(source: Any, options: Options, log: Log) -> Source:
     if hasattr(source, "shape"):
         raise KitError('An array needs a name: pass it in a dict, as in {"x": array}.')
     entries = paths.entries(source)
-    if found := converted(entries):
-        return found
-    listing, tops = _listing(entries)
+    return converted(entries) or _in_files(entries, options, log)
+
+
+def _in_files(entries: list[Path], options: Options, log: Log) -> Source:
+    listing = Listing(*data_files.listing(entries))
     is_a_list = len(entries) > 1
     # With images=, image files are there for a table to refer to.
     has_a_table = options.images and len(listing.images) < len(listing.files)
     layouts = () if has_a_table else (layout(listing, options) for layout in LAYOUTS)
     if layout := next(filter(None, layouts), None):
-        parts, used = _layout_parts(layout, listing.root, is_a_list)
+        parts, used = _layout_parts(layout, listing.root, is_a_list, log)
     else:
-        parts, used = _file_parts(listing, tops, is_a_list, options, log)
+        parts, used = _file_parts(listing, is_a_list, options, log)
     unused = [name for name in listing.files if name not in used]
     log.left_out(unused, "file", f"beside the data in {listing.root}")
 
-    found = Source(paths.short_name(entries), parts, is_a_list)
+    source = Source(paths.short_name(entries), parts, is_a_list)
     # A file or a glob that is named for one split has none, unless an array in it is named so too.
     has_named_arrays = any(part.format == "NPZ" and part.content for part in parts)
-    if len(found.splits) == 1 and not entries[0].is_dir() and not has_named_arrays:
-        found = replace(found, parts=[replace(part, split="") for part in parts])
+    if len(source.splits) == 1 and not entries[0].is_dir() and not has_named_arrays:
+        source = replace(source, parts=[replace(part, split="") for part in parts])
     if is_a_list:
-        is_one_for_each = all(splits.split_words(one.name) or one.is_file() for one in entries)
-        return replace(found, is_joined=is_one_for_each and len(found.splits) > 1)
-    return replace(found, path=entries[0] if entries[0].is_file() else listing.root)
+        each_is_a_split = all(splits.split_words(path.name) or path.is_file() for path in entries)
+        return replace(source, is_joined=each_is_a_split and len(source.splits) > 1)
+    return replace(source, path=entries[0] if entries[0].is_file() else listing.root)
 
 
 def is_by_split(source: Any) -> bool:
@@ -105,52 +108,37 @@ def _by_split(sources: Mapping[str, Any], options: Options, log: Log) -> Source:
     return Source("The mapping", parts, is_a_list=True)
 
 
-def _listing(entries: list[Path]) -> tuple[Listing, dict[str, int]]:
-    """Every file once, and for each how many of its folders lie below what the user named."""
-    matches = [match for entry in entries for match in paths.matches(entry)]
-    if len({match.is_absolute() for match in matches}) > 1:
-        matches = [match.absolute() for match in matches]
-    root = Path(os.path.commonpath([one if one.is_dir() else one.parent for one in matches]))
-    depths: dict[str, int] = {}
-    met = set()
-    for match in matches:
-        name, real = match.relative_to(root).as_posix(), os.path.realpath(match)
-        if real in met:
-            continue
-        met.add(real)
-        start = "" if name == "." else f"{name}/"
-        inside = (
-            {start + one: one.count("/") for one in paths.walk(str(match))}
-            if match.is_dir()
-            else {name: 0}
-        )
-        depths.update({own: min(depth, depths.get(own, depth)) for own, depth in inside.items()})
-    if not depths:
-        raise KitError(f"The folder {root} holds no data files.")
-    return Listing(root, list(depths)), depths
-
-
-def _layout_parts(layout: Layout, root: Path, is_a_list: bool) -> tuple[list[Part], set[str]]:
+def _layout_parts(
+    layout: Layout, root: Path, is_a_list: bool, log: Log
+) -> tuple[list[Part], set[str]]:
     """A part for each split, and the files that they use."""
-    names = splits.kept_apart({record["split"] for record in layout.records}, is_a_list)
-    by_split = defaultdict(list)
-    for record in layout.records:
-        if record["split"] in names:
-            by_split[names[record["split"]]].append(record)
-    if not by_split:
+    names = splits.kept_apart({record.split for record in layout.records}, is_a_list)
+    records = [record for record in layout.records if record.split in names]
+    if not records:
         raise KitError(f"{root} has annotations, but none of its images is in a split.")
+    by_split = defaultdict(list)
+    for record in records:
+        by_split[names[record.split]].append(record)
+
+    for warning in layout.warnings:
+        log.warn(warning)
+    images = {split: {record.path for record in by_split[split]} for split in by_split}
+    for first, second in combinations(splits.in_order(images), 2):
+        if shared := images[first] & images[second]:
+            log.warn(
+                f"{root} lists {counted(len(shared), 'image')} in both {first!r} and {second!r}, "
+                f"such as {min(shared)}."
+            )
     parts = [
-        Part(root, "", split, "folder", replace(layout, records=own))
-        for split, own in by_split.items()
+        Part(root, "", split, "folder", replace(layout, records=by_split[split]))
+        for split in by_split
     ]
-    files = {
-        one.get(key) or "" for own in by_split.values() for one in own for key in ("path", "mask")
-    }
-    return parts, layout.used | files
+    masks = {record.mask for record in records if record.mask}
+    return parts, layout.used.union(masks, *images.values())
 
 
 def _file_parts(
-    listing: Listing, depths: dict[str, int], is_a_list: bool, options: Options, log: Log
+    listing: Listing, is_a_list: bool, options: Options, log: Log
 ) -> tuple[list[Part], set[str]]:
     """A part for each data file, and the files that are accounted for."""
     root = listing.root
@@ -160,64 +148,57 @@ def _file_parts(
             "polars.read_delta(folder) instead."
         )
     images = set(listing.images)
-    found = _split_words(root, {name: depths[name] for name in depths if name not in images})
-    names = splits.kept_apart(found.values(), is_a_list)
-    parts = [
-        _part(root, name, names[word], options) for name, word in found.items() if word in names
-    ]
-    # A JSON file beside other data describes it, as Earth Engine's mixer.json does.
-    if not is_a_list and not all(part.name.endswith(".json") for part in parts):
-        formats = {part.format for part in parts if not part.name.endswith(".json")}
-        parts = [
-            part
-            for part in parts
-            if not part.name.endswith(".json") or part.format in formats - {"unreadable"}
-        ]
+    depths = {name: depth for name, depth in listing.depths.items() if name not in images}
+    word_of = data_files.with_splits(root, depths)
+    files = [_part(root, name, word, options) for name, word in word_of.items()]
+    if not is_a_list and (side_files := _side_files(files)):
+        # They have no say in the splits either.
+        rest = {name: depths[name] for name in word_of if name not in side_files}
+        word_of = data_files.with_splits(root, rest)
+        files = [replace(part, split=word_of[part.name]) for part in files if part.name in word_of]
+    names = splits.kept_apart(word_of.values(), is_a_list)
+    parts = [replace(part, split=names[part.split]) for part in files if part.split in names]
     used = {part.name for part in parts} | (images if options.images else set())
-    parts = parts if is_a_list else _without_copies(parts, log)
+    if not is_a_list:
+        parts = _without_copies(parts, log)
+    if images and not options.images:
+        _offer_images(parts, listing.images, options, log)
 
     expanded = []
     for (_, form), group in groupby(parts, lambda part: (part.split, part.format)):
         if form == "IDX":
             expanded += idx.paired(list(group))
+        elif form == "NPZ":
+            expanded += [piece for part in group for piece in npz.by_split(part)]
         else:
-            expanded += [
-                one for part in group for one in (npz.by_split(part) if form == "NPZ" else [part])
-            ]
+            expanded += group
     return expanded, used
 
 
-def _split_words(root: Path, depths: dict[str, int]) -> dict[str, str]:
-    """The data files, each with its split's word or "". Files in other subfolders are not data."""
-    if shards := {
-        name: found[1]
-        for name in depths
-        if (found := _HUB_SHARD.fullmatch(name.rpartition("/")[2]))
-    }:
-        depths = {name: depths[name] for name in shards}
-    placed = splits.of_routes(map(folders, depths))
+def _side_files(files: list[Part]) -> set[str]:
+    """Those that only describe the data, as a label map or Earth Engine's mixer.json does."""
+    shards = [part.name for part in files if part.format == "TFRecord"]
+    if shards:
+        return data_files.side_files([part.name for part in files], shards)
+    notes = [part for part in files if suffix(part.name) == "json"]
+    formats = {part.format for part in files if suffix(part.name) != "json"}
+    readable = formats - {"unreadable"}
+    return {part.name for part in notes if formats and part.format not in readable}
 
-    def inner(name: str) -> tuple[str, ...]:
-        """Its folders that are no split, no partition such as year=2024, and not named."""
-        below = folders(name)[len(folders(name)) - depths[name] :]
-        return tuple(one for one in placed[folders(name)][1] if one in below and "=" not in one)
 
-    meant = [name for name in depths if not inner(name)]
-    if not meant and len(set(map(inner, depths))) == 1:  # one folder, such as data/, holds all
-        meant = list(depths)
-    if not meant:
-        hint = (
-            f" It has subfolders, such as {'/'.join(inner(min(depths)))!r}: name one."
-            if depths
-            else ""
-        )
-        raise KitError(f"The folder {root} holds no data files.{hint}")
-    own = {name: name.rpartition("/")[2] for name in meant}
-    loose = {own[name] for name in meant if not placed[folders(name)][0]}
-    by_name = tfds.splits_in((root / meant[0]).parent, loose) or splits.of_files(loose)
-    if len(set(shards.values())) > 1:
-        by_name = {own[name]: shards[name] for name in meant}
-    return {name: placed[folders(name)][0] or by_name.get(own[name], "") for name in meant}
+def _offer_images(tables: list[Part], images: list[str], options: Options, log: Log) -> None:
+    """Give the `images=` for a table that names the images beside it."""
+    for part in sorted(tables, key=lambda part: part.split != "train")[:_MOST_TABLES_TRIED]:
+        if option := images_option(part, images, options):
+            message = (
+                f"{part.path} names the images beside it. To read them, use "
+                f"kit.load({str(part.path)!r}, images={option!r}). For the table alone, name "
+                "only its file."
+            )
+            if options.shape or options.as_supervised:  # which are surely meant for the images
+                raise KitError(message)
+            log.warn(message)
+            return
 
 
 def _part(root: Path, name: str, split: str, options: Options) -> Part:

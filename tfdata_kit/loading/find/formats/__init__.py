@@ -4,6 +4,7 @@ A format has `read(part, context)`, which gives chunks. A layout has `find(listi
 gives the folder's records, or None if the folder is not its own.
 """
 
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ from ....errors import KitError
 from ....file_types import HEAD_BYTES, file_type
 from ....records import framing
 from ...chunks import Chunk, Context, Part
-from ..layouts import class_folders, coco, layout, masks, voc, yolo
+from ..layouts import class_folders, coco, masks, reader, voc, yolo
 from . import csv, idx, json_lines, memory, npz, parquet
 from .streams import GZIP_ERRORS, open_bytes
 
@@ -47,7 +48,7 @@ FORMATS = {
     "memory": Format("data in memory", memory.read, _FOR_TABLES),
     "IDX": Format("IDX files", idx.read),
     "NPZ": Format("NPZ files", npz.read),
-    "folder": Format("a folder of images, sounds or texts", layout.read, ("encoding",)),
+    "folder": Format("a folder of images, sounds or texts", reader.read, ("encoding",)),
     "TFRecord": Format("TFRecord files", _refuse),  # which are opened as shards instead
     "unreadable": Format("", _refuse, OWN_OPTIONS),  # with the refusal as its content
 }
@@ -56,7 +57,11 @@ _ADVICE = {
     "NPY": "Pass numpy.load(file) in a dict, or save it with numpy.savez(file, x=..., y=...).",
     "JSON": "The kit reads JSON with one object on each line. Or pass pandas.read_json(file).",
     "XLS": "Save it as CSV, or pass pandas.read_excel(file).",
+    "Arrow": "If Hugging Face's save_to_disk wrote it, save each split as Parquet and load that: "
+    "datasets.load_from_disk(folder).to_parquet('train.parquet'). Otherwise pass "
+    "polars.read_ipc(file), or polars.read_ipc_stream(file) for a stream.",
 }
+_NAME_THE_FOLDER = "Name the folder that holds both the annotations and their images."
 _KNOWN = "The kit reads CSV, text, JSON lines, Parquet, IDX, NPZ, TFRecord, image and sound files."
 
 
@@ -73,14 +78,35 @@ def format_of(path: Path, encoding: str | None) -> str:
         return "TFRecord"
     if encoding:
         head = head.decode(encoding, errors="ignore").encode()
-    found = file_type(head)
-    if found and found.name in _BY_FILE_TYPE:
-        return _BY_FILE_TYPE[found.name]
-    if found:
-        raise KitError(f"{path} is {found.description}. {_ADVICE.get(found.name, _KNOWN)}")
+    _refuse_annotations(path, head)
+    kind = file_type(head)
+    if kind and kind.name in _BY_FILE_TYPE:
+        return _BY_FILE_TYPE[kind.name]
+    if kind:
+        raise KitError(f"{path} is {kind.description}. {_ADVICE.get(kind.name, _KNOWN)}")
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise KitError(f"{path} is UTF-16 text, not UTF-8. Pass encoding='utf-16'.")
     if head and b"\0" not in head:  # asked again, since `encoding` may have changed `head`
         return "JSON lines" if {".jsonl", ".ndjson"} & set(path.suffixes) else "text"
     what = "binary data" if head else "gzip data that is empty or broken"
     raise KitError(f"{path} is {what}. {_KNOWN} For text that is not UTF-8, pass encoding=.")
+
+
+def _refuse_annotations(path: Path, head: bytes) -> None:
+    """Such a file would pass for a table, but means something only together with its images."""
+    ending = path.suffix.lower()
+    if ending == ".json" and _holds_one_object(path):
+        if coco.read_file(path):
+            raise KitError(f"{path} is a COCO annotation file. {_NAME_THE_FOLDER}")
+        if b'"shapes"' in head:
+            raise KitError(f"{path} is one of {class_folders.LABELME}.")
+    if ending in (".yaml", ".yml") and re.search(rb"(?m)^(names|nc) *:", path.read_bytes()):
+        raise KitError(f"{path} describes a YOLO data set. {_NAME_THE_FOLDER}")
+    if ending == ".xml" and voc.is_annotation(head):
+        raise KitError(f"{path} is a Pascal VOC annotation. {_NAME_THE_FOLDER}")
+
+
+def _holds_one_object(path: Path) -> bool:
+    """As JSON lines do not, in which the second line begins another."""
+    with open(path, "rb") as file:
+        return b"{" in file.readline() and file.read(1) != b"{"

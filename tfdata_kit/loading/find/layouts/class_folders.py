@@ -1,20 +1,23 @@
 """Images, sounds or texts, each in a file, with a folder for each class or with none."""
 
 import re
-from typing import Any
+from collections import Counter
 
 from .... import splits
 from ....errors import KitError
-from ....splits import Route
 from ...chunks import TYPED, Kind
 from ...options import Options
-from .layout import SOUND_SUFFIXES, Layout, Listing, base, folders
+from .class_levels import GENERIC_FOLDER, splits_and_classes
+from .layout import Layout, Record
+from .listing import SOUND_SUFFIXES, Listing, base, folders
 
-# Such a folder is a part of some layout, and no class.
-_STRUCTURE = re.compile(r"(jpeg|png)?images|imgs?|annotations?|annots", re.IGNORECASE)
 _TABLE = re.compile(
-    r".*(\.(csv|tsv|parquet|jsonl|ndjson|npz|tfrec\w*|records?)(-\d+-of-\d+)?|ubyte)(\.gz)?",
+    r".*(\.(csv|tsv|parquet|jsonl|ndjson|npz|arrow|tfrec\w*|records?)|-\d+-of-\d+|ubyte)(\.gz)?",
     re.IGNORECASE,
+)
+LABELME = (
+    "labelme's JSON files, which the kit does not read. Convert them to COCO, as labelme's own "
+    "labelme2coco.py does, and load the folder that this makes"
 )
 _LABEL = Kind("label", is_typed=True)
 _KINDS = {
@@ -22,38 +25,34 @@ _KINDS = {
     "audio": {"audio": Kind("sound"), "sample_rate": TYPED, "label": _LABEL},
     "text": {"text": Kind("text"), "label": _LABEL},
 }
+_NO_DIGITS = str.maketrans("0123456789", " " * 10)
 
 
 def find(listing: Listing, options: Options) -> Layout | None:
-    found = {"image": listing.images, "audio": listing.ending(*SOUND_SUFFIXES)}
-    if not any(found.values()):
-        found = {"text": _texts(listing)}
-    medium = max(found, key=lambda medium: len(found[medium]))
-    names = found[medium]
+    media = {"image": listing.images, "audio": listing.ending(*SOUND_SUFFIXES)}
+    if not any(media.values()):
+        media = {"text": _texts(listing)}
+    medium = max(media, key=lambda medium: len(media[medium]))
+    names = media[medium]
     if not names:
         return None
-    routes = list(map(folders, names))
-    placed = _splits_and_classes(set(routes))
-    classes = {name for _, name in placed.values() if name}
-    others = set(listing.files) - set(names)
-    if len(classes) < 2 and (medium == "text" or any(map(_TABLE.fullmatch, others))):
-        return None  # a table's figures, or tables themselves
-    if options.label is not False and any(map(_STRUCTURE.fullmatch, classes)):
-        if len(classes) > 1 or any(map(folders, others)):
-            raise _fits_no_layout(listing, [*classes, *(name.split("/")[0] for name in others)])
-        placed = {route: (split, None) for route, (split, _) in placed.items()}
+    placed = splits_and_classes(listing, names, options)
+    classes = {label for _, label in placed.values() if label}
+    others = sorted(set(listing.files) - set(names))
+    if medium == "text" and not classes:
+        return None  # they are tables
+    if len(classes) < 2 and any(map(_TABLE.fullmatch, others)):
+        return None  # they are a table's images, or its figures
+    if options.label is not False:
+        _require_no_other_layout(listing, names, others, classes)
 
-    records: list[dict[str, Any]] = [
-        {medium: name, "path": name, "sample_rate": 0, "split": split, "label": label}
-        for name, (split, label) in zip(names, map(placed.__getitem__, routes), strict=True)
-        if label or medium != "text"  # a text beside the classes is a note on them
-    ]
-    # A photo may well be called train.jpg, so names count only if all of them name splits.
+    records = []
+    for name in names:
+        split, label = placed[folders(name)]
+        if label or medium != "text":  # a text beside the classes is a note on them
+            records.append(Record(name, split, None if options.label is False else label))
     if not any(split for split, _ in placed.values()):
-        words = [splits.split_words(base(name)) for name in names[:99]]
-        if all(words) and len(set(map(tuple, words))) > 1:
-            for record in records:
-                record["split"] = "".join(splits.split_words(base(record["path"])))
+        _take_splits_from_file_names(records)
     return Layout(_KINDS[medium], records)
 
 
@@ -64,40 +63,30 @@ def _texts(listing: Listing) -> list[str]:
     return texts if 2 * sum("/" in name for name in texts) > len(listing.files) else []
 
 
-def _splits_and_classes(routes: set[Route]) -> dict[Route, tuple[str, str | None]]:
-    """For each route of folders to a file, its split and its class."""
-    placed = splits.of_routes(routes, with_classes=True)
-    by_split: dict[str, dict[Route, Route]] = {}
-    for route, (split, rest) in placed.items():
-        by_split.setdefault(split, {})[route] = rest
-    tops = [{rest[:1] for rest in own.values()} for own in by_split.values()]
-    # A folder that stands beside another in any split is a class, even where it stands alone.
-    classes = set().union(*(names for names in tops if len(names) > 1))
-    found: dict[Route, tuple[str, str | None]] = {}
-    for split, own in by_split.items():
-        depth = _wrappers(list(own.values()), split, classes)
-        found |= {route: (split, next(iter(rest[depth:]), None)) for route, rest in own.items()}
-    return found
+def _take_splits_from_file_names(records: list[Record]) -> None:
+    """A photo may well be called train.jpg, so most files must name a split, and not all one."""
+    patterns = [base(record.path).translate(_NO_DIGITS) for record in records]
+    counts = Counter(patterns)
+    split_of = {pattern: "".join(splits.split_words(pattern)) for pattern in counts}
+    named = sum(count for pattern, count in counts.items() if split_of[pattern])
+    if 2 * named > len(records) and len(set(split_of.values()) - {""}) > 1:
+        for record, pattern in zip(records, patterns, strict=True):
+            record.split = split_of[pattern]
 
 
-def _wrappers(routes: list[Route], split: str, classes: set[Route]) -> int:
-    """How many folders hold all of a split and are no class, as in train/train/cat."""
-    depth = 0
-    while len(tops := {route[depth : depth + 1] for route in routes}) == 1:
-        [top] = tops
-        if not top or top in classes:
-            break
-        holds_classes = all(len(route) > depth + 1 for route in routes)
-        repeats_the_split = split and splits.split_words(top[0])
-        if not (holds_classes or repeats_the_split):
-            break
-        depth += 1
-    return depth
-
-
-def _fits_no_layout(listing: Listing, names: list[str]) -> KitError:
-    return KitError(
-        f"{listing.root} holds {', '.join(map(repr, sorted(set(names))[:6]))}, which are not "
-        "classes, and fit no layout that the kit knows: images with masks, COCO, Pascal VOC or "
-        "YOLO. Load one of its folders, or list the images in a table and pass images=."
-    )
+def _require_no_other_layout(
+    listing: Listing, media: list[str], others: list[str], classes: set[str]
+) -> None:
+    """Refuse a folder whose labels lie in files or folders that no layout reads."""
+    if not classes and any(b'"shapes"' in listing.head(name) for name in listing.ending("json")):
+        raise KitError(f"{listing.root} holds {LABELME}. For the images alone, pass label=False.")
+    tops = {name.partition("/")[0] for name in media if "/" in name}
+    beside = {name.partition("/")[0] for name in others if "/" in name} - tops
+    has_unread_annotations = not classes and beside and all(map(GENERIC_FOLDER.fullmatch, tops))
+    if any(map(GENERIC_FOLDER.fullmatch, classes)) or (tops and has_unread_annotations):
+        held = ", ".join(map(repr, sorted((classes or tops) | beside)[:6]))
+        raise KitError(
+            f"{listing.root} holds {held}, which are not classes, and fit no layout that the kit "
+            "knows: images with masks, COCO, Pascal VOC or YOLO. Load one of its folders, or list "
+            "the images in a table and pass images=."
+        )

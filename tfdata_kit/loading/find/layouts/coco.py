@@ -1,107 +1,171 @@
 """COCO: a JSON file for each split, which lists its images, their boxes and the categories."""
 
 import json
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
+from pathlib import Path
 from typing import Any
 
 from .... import splits
 from ....errors import KitError
-from ...chunks import Kind
 from ...options import Options
-from .layout import BOXES, Finder, Layout, Listing, base, folder_splits, folders, upright_boxes
+from .layout import Box, Layout, Record, box_kinds
+from .listing import Listing, base, folder_splits, parent, suffix
+from .matching import Mention, match, unclaimed, why_unmatched
+
+Json = dict[str, Any]
 
 
 def find(listing: Listing, options: Options) -> Layout | None:
-    files = listing.ending("json")
-    # COCO's own download also has captions and keypoints for the same images.
-    files = [name for name in files if "instances" in name] or files
-    # A folder with a JSON file for each image is something else, and would be slow to find out.
-    if not listing.images or len(files) > 50:
+    if not listing.images:
         return None
-    found: dict[str, dict[str, Any]] = {}
-    for name in sorted(files, key=len):
-        data = _coco(listing, name)
-        # A second download, such as "annotations (1).json", would double every record.
-        twins = [one for one in found if found[one] == data and folders(one) == folders(name)]
-        if data and not any(splits.split_words(one) == splits.split_words(name) for one in twins):
-            found[name] = data
-    found = dict(sorted(found.items()))
-    if not found:
+    files: dict[str, Json] = {}
+    for name in sorted(_candidates(listing), key=len):
+        data = read_file(listing.root / name)
+        # A second download, such as "annotations (1).json", says nothing new.
+        is_a_copy = any(
+            _place(earlier) == _place(name) and files[earlier] == data for earlier in files
+        )
+        if data and not is_a_copy:
+            files[name] = data
+    if not files:
         return None
     try:
-        return _layout(listing, found)
-    except (KeyError, TypeError, ValueError, ZeroDivisionError) as error:
+        return _layout(listing, dict(sorted(files.items())))
+    except (KeyError, TypeError, AttributeError) as error:
         raise KitError(
             f"{listing.root} has COCO annotations that are damaged ({error!r})."
         ) from None
 
 
-def _coco(listing: Listing, name: str) -> dict[str, Any] | None:
-    text = (listing.root / name).read_bytes()
-    if b'"images"' not in text or b'"file_name"' not in text:
+def _candidates(listing: Listing) -> list[str]:
+    """The JSON files, less those that COCO's own download has for its other tasks."""
+    names = listing.ending("json")
+    instances = [name for name in names if base(name).startswith("instances_")]
+    other_tasks = {
+        parent(name) + base(name).replace("instances", task, 1)
+        for name in instances
+        for task in ("captions", "person_keypoints", "stuff", "panoptic")
+    }
+    return [name for name in names if name not in other_tasks]
+
+
+def _place(name: str) -> tuple[str, list[str]]:
+    return parent(name), splits.split_words(base(name))
+
+
+def read_file(path: Path) -> Json | None:
+    """What a JSON file holds, if it is COCO's."""
+    text = path.read_bytes()
+    if not all(key in text for key in (b'"images"', b'"categories"', b'"file_name"')):
         return None
     try:
         data = json.loads(text, object_hook=_without_outlines)
     except ValueError as error:
-        raise KitError(f"{listing.root / name} is damaged JSON ({error}).") from None
+        raise KitError(f"{path} is damaged JSON ({error}).") from None
     return data if isinstance(data, dict) and {"images", "categories"} <= data.keys() else None
 
 
-def _without_outlines(found: dict[str, Any]) -> dict[str, Any]:
-    found.pop("segmentation", None)  # which would take most of the memory
-    return found
+def _without_outlines(entry: Json) -> Json:
+    entry.pop("segmentation", None)  # which would take most of the memory
+    return entry
 
 
-def _layout(listing: Listing, found: dict[str, dict[str, Any]]) -> Layout:
-    classes = _classes(list(found.values()))
-    layout = Layout(
-        BOXES | {"box_labels": Kind("label", (None,), classes=classes)}, used=set(found)
-    )
-    finder = Finder(listing.images, base)
-    for (file, data), split in zip(found.items(), folder_splits(found), strict=True):
+def _layout(listing: Listing, files: dict[str, Json]) -> Layout:
+    classes = _classes(list(files.values()))
+    layout = Layout(box_kinds(classes), used=set(files))
+    mentions = {}
+    for file, split in folder_splits(files).items():
         split = split or "".join(splits.split_words(base(file)))
-        numbers = {
-            one["id"]: classes.index(one["name"])
-            for one in data["categories"]
-            if one["name"] in classes
-        }
-        things = defaultdict(list)
-        for thing in data.get("annotations", []):
-            things[thing["image_id"]].append(thing)
-        names = [image["file_name"].replace("\\", "/") for image in data["images"]]
-        paths = finder.find_each({name: (base(name), split, f"{file}/{name}") for name in names})
-        for image, written in zip(data["images"], names, strict=True):
-            path, own = paths.get(written), things.pop(image["id"], [])
-            if path is None:
-                layout.fault(written, split, f"is missing, though {file} lists it")
-                continue
-            labels = [numbers[thing["category_id"]] for thing in own]
-            boxes = [_box(thing["bbox"], image) for thing in own]
-            if boxes:
-                boxes = upright_boxes(boxes, listing.root / path, image["height"], image["width"])
-            record = {"image": path, "path": path, "boxes": boxes, "box_labels": labels}
-            layout.records.append(record | {"split": split})
-        for image_id in things:
+        names = (image["file_name"].replace("\\", "/") for image in files[file]["images"])
+        mentions[file] = [Mention(name, file, split) for name in names]
+    paths = match((mention for group in mentions.values() for mention in group), listing.images)
+    _require_one_file_for_each_image(listing, paths)
+    namesakes = unclaimed(listing.images, paths)
+
+    for file, data in files.items():
+        numbers = _class_numbers(data, classes)
+        # Some tools write an id as 7 in one list and as "7" in the other.
+        objects = defaultdict(list)
+        for annotation in data.get("annotations", []):
+            objects[str(annotation.get("image_id"))].append(annotation)
+        id_counts = Counter(str(image["id"]) for image in data["images"])
+        path_counts = Counter(map(paths.get, mentions[file]))
+        for image, mention in zip(data["images"], mentions[file], strict=True):
+            image_id = str(image["id"])
+            record = Record(paths.get(mention, mention.name), mention.split)
+            if mention not in paths:
+                reason = why_unmatched(mention.name, namesakes)
+                record.fault = f"is missing, though {file} lists it{reason}"
+            elif id_counts[image_id] > 1:
+                record.fault = f"shares the id {image_id} with another image in {file}"
+            elif path_counts[record.path] > 1:
+                record.fault = f"is listed more than once in {file}"
+            else:
+                try:
+                    _add_boxes(record, image, objects[image_id], numbers)
+                except (TypeError, ValueError) as error:
+                    record.fault = f"has a bad annotation in {file}: {error}"
+            layout.records.append(record)
+        split = mentions[file][0].split if mentions[file] else ""
+        for image_id in sorted(objects.keys() - id_counts.keys()):
             layout.fault(file, split, f"has boxes for the image {image_id}, which it does not list")
     return layout
 
 
-def _classes(files: list[dict[str, Any]]) -> tuple[str, ...]:
+def _require_one_file_for_each_image(listing: Listing, paths: dict[Mention, str]) -> None:
+    described_by: dict[tuple[str, str], str] = {}
+    for mention, image in paths.items():
+        first = described_by.setdefault((splits.usual(mention.split), image), mention.file)
+        if first != mention.file:
+            globs = {f"{parent(name)}*{name[-len(suffix(name)) - 1 :]}" for name in paths.values()}
+            source = [str(listing.root / name) for name in [first, *sorted(globs)]]
+            listed = f", or list it with its images: kit.load({source})" if len(globs) < 5 else ""
+            raise KitError(
+                f"{listing.root / first} and {mention.file} both describe {image}. Keep only the "
+                f"one that you mean in the folder{listed}."
+            )
+
+
+def _classes(files: list[Json]) -> tuple[str, ...]:
     """In the order of their ids, less the empty group that Roboflow puts above them all."""
-    categories = sorted(
-        (one for data in files for one in data["categories"]), key=lambda one: one["id"]
-    )
-    used = {thing["category_id"] for data in files for thing in data.get("annotations", [])}
-    groups = {one.get("supercategory") for one in categories if one["id"] != 0}
-    names = (
-        one["name"]
-        for one in categories
-        if one["id"] in used or one["id"] != 0 or one["name"] not in groups
-    )
+    categories = [category for data in files for category in data["categories"]]
+    used = {entry.get("category_id") for data in files for entry in data.get("annotations", [])}
+    groups = {category.get("supercategory") for category in categories if category["id"] != 0}
+    names = []
+    for category in sorted(categories, key=lambda category: category["id"]):
+        is_empty_group = category["id"] == 0 and 0 not in used and category["name"] in groups
+        if not is_empty_group:
+            names.append(str(category["name"]))
     return tuple(dict.fromkeys(names))
 
 
-def _box(bbox: list[Any], image: dict[str, Any]) -> list[float]:
-    left, top, wide, high = map(float, bbox)
-    width, height = float(image["width"]), float(image["height"])
-    return [top / height, left / width, (top + high) / height, (left + wide) / width]
+def _class_numbers(data: Json, classes: tuple[str, ...]) -> dict[str, int]:
+    """By a category's id in this file. An id that two categories share has no number."""
+    names = defaultdict(set)
+    for category in data["categories"]:
+        names[str(category["id"])].add(str(category["name"]))
+    numbers = {name: number for number, name in enumerate(classes)}
+    return {
+        category_id: numbers[name]
+        for category_id, (name, *rivals) in names.items()
+        if name in numbers and not rivals
+    }
+
+
+def _add_boxes(record: Record, image: Json, objects: list[Json], numbers: dict[str, int]) -> None:
+    category_ids = [str(annotation.get("category_id")) for annotation in objects]
+    for category_id in category_ids:
+        if category_id not in numbers:
+            raise ValueError(f"the id {category_id} belongs to no category, or to several")
+    record.box_labels = [numbers[category_id] for category_id in category_ids]
+    record.boxes = [_box(annotation.get("bbox")) for annotation in objects]
+    record.stated_size = float(image.get("height") or 0), float(image.get("width") or 0)
+
+
+def _box(bbox: list[float] | None) -> Box:
+    numbers = list(map(float, bbox or ()))
+    if len(numbers) != 4 or not math.isfinite(sum(numbers)):
+        raise ValueError(f"the bbox {bbox} is not four numbers")
+    left, top, width, height = numbers
+    return top, left, top + height, left + width

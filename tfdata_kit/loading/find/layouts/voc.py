@@ -1,97 +1,86 @@
 """Pascal VOC: an XML file of boxes for each image, in Annotations/ or beside the image."""
 
 import re
-from typing import Any
+from collections.abc import Iterable
+from pathlib import Path
 from xml.etree import ElementTree
 
-from .... import splits
-from ....elements.image_files import BadImage
-from ...chunks import Kind
-from ...media.images import header
+from ....errors import KitError
 from ...options import Options
-from .layout import (
-    BOXES,
-    Finder,
-    Layout,
-    Listing,
-    base,
-    folder_splits,
-    folders,
-    stem,
-    upright_boxes,
-)
+from .image_sets import image_sets
+from .layout import Layout, Record, box_kinds
+from .listing import Listing, base, folder_splits, parent, stem
+from .matching import Mention, match, unclaimed, why_unmatched
 
 _MASKS = re.compile(r"(^|/)(Segmentation\w+|masks|trimaps)/")
+_ANNOTATIONS_FOLDER = re.compile(r"(.*/)?annotations/", re.IGNORECASE)
+_EDGES = ("ymin", "xmin", "ymax", "xmax")
+
+
+def is_annotation(head: bytes) -> bool:
+    return bool(re.search(rb"<annotation[\s>]", head))
 
 
 def find(listing: Listing, options: Options) -> Layout | None:
-    files = listing.ending("xml")
-    is_voc = any(b"<annotation" in listing.head(name) for name in files[:5])
-    if not is_voc or "mask" in (options.keep or ()):
+    def is_voc(file: str) -> bool:
+        return is_annotation(listing.head(file))
+
+    wants_masks = "mask" in (options.keep or ())
+    if wants_masks or not listing.images or not any(map(is_voc, listing.ending("xml"))):
         return None
-    layout = Layout(BOXES | {"box_labels": Kind("label", (None,), is_typed=True)}, used=set(files))
     photos = [name for name in listing.images if not _MASKS.search(name)]
-    finder = Finder(photos, _own)
-    listed = image_sets(listing, "Main", layout)
-    split_of = dict(zip(files, folder_splits(files), strict=True))
-    images = finder.find_each({file: (_own(file), split_of[file], file) for file in files})
-    for file, split in split_of.items():
-        image = images.get(file)
-        try:
-            record = _record(listing, file, image) if image else None
-            fault = "is an annotation without its image"
-        except (ElementTree.ParseError, LookupError, ValueError, OSError, BadImage) as error:
-            record, fault = None, f"is no annotation that can be read ({error})"
-        for name in listed.get(_own(file), [""]) if listed else [split]:
-            if record:
-                layout.records.append(record | {"split": name})
-            else:
-                layout.fault(file, name, fault)
-    annotated = set(map(_own, files))
-    for own in sorted(listed.keys() - annotated):
-        for split in listed[own]:
-            layout.fault(
-                finder.find(own, "", "") or own, split, "is in ImageSets, but has no annotation"
-            )
+    # The XML file's own name says which image is meant. Its <filename> is often out of date.
+    mentions = {
+        file: Mention(_ANNOTATIONS_FOLDER.sub("", stem(file)), parent(file), split)
+        for file, split in folder_splits(listing.ending("xml")).items()
+    }
+    paths = match(mentions.values(), photos, key=stem)
+    images = {file: paths.get(mention) for file, mention in mentions.items()}
+    files = [file for file in images if images[file] or is_voc(file)]
+    _require_one_file_for_each_image(listing.root, images, mentions)
+    namesakes = unclaimed(photos, paths, key=stem)
+
+    layout = Layout(box_kinds(), used=set(files))
+    listed = image_sets(listing, "Main", files, layout, "annotation")
+    for file in files:
+        for split in listed.get(file, [""]) if listed else [mentions[file].split]:
+            layout.records.append(_record(listing.root, file, images[file], split, namesakes))
     return layout
 
 
-def _own(name: str) -> str:
-    return base(stem(name))
+def _require_one_file_for_each_image(
+    root: Path, images: dict[str, str | None], mentions: dict[str, Mention]
+) -> None:
+    described_by: dict[tuple[str, str], str] = {}
+    for file, image in images.items():
+        first = described_by.setdefault((mentions[file].split, image or file), file)
+        if first != file:
+            raise KitError(
+                f"{root / first} and {file} both describe {image}. List the folder of annotations "
+                "that you mean and the folder of images, or move the other away."
+            )
 
 
-def _record(listing: Listing, file: str, image: str) -> dict[str, Any]:
-    annotation = ElementTree.parse(listing.root / file).getroot()
-    height, width = (
-        float(annotation.findtext(f"size/{side}") or 0) for side in ("height", "width")
-    )
-    if not height * width:
-        height, width = header(str(listing.root / image))[:2]
-    sides = {"ymin": height, "xmin": width, "ymax": height, "xmax": width}
-    things = annotation.findall("object")  # not their parts, such as a person's head
-    boxes = [
-        [float(one.findtext(f"bndbox/{edge}", "")) / side for edge, side in sides.items()]
-        for one in things
-    ]
-    return {
-        "image": image,
-        "path": image,
-        "box_labels": [one.findtext("name", "") for one in things],
-        "boxes": upright_boxes(boxes, listing.root / image, height, width),
-    }
+def _record(
+    root: Path, file: str, image: str | None, split: str, namesakes: dict[str, list[str]]
+) -> Record:
+    record = Record(image or file, split)
+    try:
+        annotation = ElementTree.parse(root / file).getroot()
+        objects = annotation.findall("object")  # not their parts, such as a person's head
+        record.box_labels = [element.findtext("name", "") for element in objects]
+        height, width = _numbers(annotation, "size", ["height", "width"], default="0")
+        record.stated_size = height, width
+        record.boxes = [_numbers(element, "bndbox", _EDGES) for element in objects]
+    except (ElementTree.ParseError, LookupError, ValueError, OSError) as error:
+        record.fault = f"has an annotation that cannot be read, {file} ({error})"
+    if image is None:
+        reason = why_unmatched(base(stem(file)), namesakes)
+        record.fault = f"is an annotation without its image{reason}"
+    return record
 
 
-def image_sets(listing: Listing, task: str, layout: Layout) -> dict[str, list[str]]:
-    """By stem, the splits whose lists in ImageSets name an image."""
-    lists = [name for name in listing.ending("txt") if "ImageSets" in folders(name)]
-    layout.used.update(lists)
-    # The lists such as cat_train.txt are for one class each.
-    found = {_own(name): name for name in lists if folders(name)[-1] == task}
-    found = {own: name for own, name in found.items() if "".join(splits.split_words(own)) == own}
-    if {"train", "val"} <= found.keys():
-        found.pop("trainval", None)  # which only joins those two
-    listed: dict[str, list[str]] = {}
-    for split, name in found.items():
-        for line in listing.lines(name):
-            listed.setdefault(line.split()[0], []).append(split)
-    return listed
+def _numbers(
+    element: ElementTree.Element, group: str, names: Iterable[str], default: str = ""
+) -> list[float]:
+    return [float(element.findtext(f"{group}/{name}") or default) for name in names]
