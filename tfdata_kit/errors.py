@@ -1,7 +1,7 @@
 """The one exception that bad input raises, and the phrases that messages share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -20,6 +20,8 @@ class KitError(Exception):
     Traceback (most recent call last):
     tfdata_kit.errors.KitError: There is no sample file 'train.cvs'. Did you mean 'train.csv'?
     """
+
+    splits: Sequence[str] = ()  # those to choose from, if the error is that none was chosen
 
 
 def require(holds: bool, option: str, value: object, expected: str) -> None:

@@ -146,10 +146,12 @@ def choose(names: Collection[str], split: Split, where: object) -> list[str]:
     if split is None:
         if len(names) > 1:
             listed = in_order(names)
-            raise KitError(
+            error = KitError(
                 f"{where} holds the splits {', '.join(map(repr, listed))}. Choose one, as in "
                 f"split={listed[0]!r}, or list those to join."
             )
+            error.splits = listed
+            raise error
         return list(names)
     if list(names) == [""]:
         raise KitError(f"{where} has no splits, so split={split!r} cannot be chosen. Leave it out.")

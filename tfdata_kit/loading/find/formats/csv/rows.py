@@ -192,7 +192,7 @@ def _misfit(found: int, dialect: Dialect) -> str:
     expected = f"{counted(dialect.width, 'cell')} split by {dialect.delimiter!r}"
     fault = f": expected {expected}, but found {found}."
     if dialect.header and 1 < found < dialect.width <= found + 3:
-        defaults = ", ".join(f"{name!r}: ..." for name in dialect.names[found:])
+        defaults = ", ".join(f"{name!r}: None" for name in dialect.names[found:])
         return f"{fault} If rows may end there, say so with defaults={{{defaults}}}."
     return f"{fault} If there is one column, pass delimiter='\\t'." if dialect.width == 1 else fault
 
