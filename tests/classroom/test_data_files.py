@@ -24,7 +24,7 @@ def lab(tmp_path, write_notebook):
 
 def test_files_beside_a_lab_need_the_instructors_word(handout, lab, tmp_path):
     names = "data/a.csv, data/hidden/c1.csv, data/rain_hidden.csv, photo.png, test.csv, tools.py"
-    with pytest.raises(KitError, match=f"lab.ipynb: {names}. Pass --data PATH"):
+    with pytest.raises(KitError, match=f"the lab: {names}. Pass --data PATH"):
         handout(tmp_path / "out", lab)
     assert not (tmp_path / "out").exists()
 
@@ -59,7 +59,10 @@ def test_the_handout_itself_is_no_file_beside_the_lab(command, tmp_path, write_n
     lab = write_notebook(tmp_path / "lab.ipynb", "1")
     (tmp_path / "out").mkdir()
     (tmp_path / "out/earlier.csv").write_text("1")
-    assert command("handout", tmp_path / "out", lab)[1:] == ["  lab.ipynb"]
+    assert command("handout", tmp_path / "out", lab)[1:] == [
+        "  earlier.csv (was already there)",
+        "  lab.ipynb",
+    ]
 
 
 @pytest.mark.parametrize("path", ["dta", "data/old.ipynb", "..", ".git/config"])
@@ -72,3 +75,42 @@ def test_a_module_with_solutions_is_refused(handout, lab, tmp_path):
     (tmp_path / "tools.py").write_text("### BEGIN SOLUTION\nSECRET\n### END SOLUTION")
     with pytest.raises(KitError, match="tools.py has solution markers"):
         handout(tmp_path / "out", lab, "--data", "*.py")
+
+
+def test_files_that_go_inside_the_notebook_are_listed(command, lab, tmp_path):
+    address = "git+https://github.com/OWNER/NAME"
+    said = command("handout", tmp_path / "out", lab, "--data", "data", "--install", address)
+    inside = {line.partition("lab.ipynb has inside it: ")[2] for line in said} - {""}
+    assert inside == ASKED["folder"][1]
+
+
+@pytest.mark.parametrize("changed", ["lab.ipynb", "test.csv"])
+def test_a_stale_handout_stops_the_command(command, lab, tmp_path, changed):
+    words = "handout", tmp_path / "out", lab, "--data", "test.csv"
+    command(*words)
+    assert "  lab.ipynb (was already there)" in command(*words)
+    (tmp_path / changed).write_text((tmp_path / changed).read_text().replace("test", "best"))
+    with pytest.raises(KitError, match=f"{changed} is out of date. Remove it"):
+        command(*words)
+    (tmp_path / "out" / changed).unlink()
+    command(*words)
+    assert "best" in (tmp_path / "out" / changed).read_text()
+
+
+MARKS = {
+    "week2.csv": "student;student_id;submission;score\n".encode("utf-8-sig"),
+    "old/grades_feedback/Zoe.html": b"<!doctype html>\n",
+    "canvas.csv": b"Student,ID,SIS User ID,SIS Login ID\n",
+    "moodle.csv": b'Identifier,"Full name"\n',
+    "blackboard.xls": '"Username"\t"Lab [Total Pts: 20 Score] |7"\n'.encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("name", MARKS)
+@pytest.mark.parametrize("options", [["--no-other-data", "--gradescope"], ["--data", "."]])
+def test_a_classs_marks_do_not_go_out(command, lab, tmp_path, name, options):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_bytes(MARKS[name])
+    with pytest.raises(KitError, match=f"{name} holds students' marks"):
+        command("handout", tmp_path / "out", lab, *options)
+    assert not list(tmp_path.glob("out*"))

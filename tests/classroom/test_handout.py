@@ -112,7 +112,7 @@ def test_verify_finds_what_students_would_lack(tmp_path, write_notebook, capsys)
 
     assert main([*command, "--data", "factor.txt"]) == 0
     assert capsys.readouterr().out.splitlines()[1:] == [
-        "  lab.ipynb",
         "  factor.txt",
+        "  lab.ipynb",
         "Verified lab.ipynb: its solutions pass 1 visible check.",
     ]

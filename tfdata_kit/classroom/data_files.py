@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ..errors import KitError
@@ -13,6 +13,11 @@ from ..errors import KitError
 MOST_FOLDER_FILES = 5_000
 MOST_FOLDER_BYTES = 500 * 2**20
 _NEVER_DATA = re.compile(r"\..*|__pycache__|.*\.ipynb|.*_autograder\.zip", re.IGNORECASE)
+# The headings of `grade`'s sheet and of each platform's export, and the names of `grade`'s pages.
+_GRADES = re.compile(
+    r"student_id\W+submission\W+score|SIS Login ID|\[Total Pts: |Identifier\W+Full name"
+    r"|\A.*(_feedback/[^/]+|_written)\.html\n"
+)
 
 Files = dict[Path, Path]  # where each file is, by its name from the lab's folder
 
@@ -56,7 +61,7 @@ def listed(names: Sequence[str], homes: Collection[Path], apart: Collection[Path
     return files
 
 
-def by_name(files: Collection[Path], home: Path) -> Files:
+def by_name(files: Iterable[Path], home: Path) -> Files:
     """Those of the files that lie in `home`."""
     return {file.relative_to(home): file for file in sorted(files) if file.is_relative_to(home)}
 
@@ -76,11 +81,23 @@ def whole_folder(home: Path, apart: Collection[Path]) -> Files:
     return by_name(files, home)
 
 
+def refuse_grades(files: Iterable[Path]) -> None:
+    """Stop at a class's marks among files that students, or their code, could read."""
+    for path in files:
+        with open(path, encoding="latin-1") as file:
+            heading = file.readline(4096).replace("\0", "")  # of which UTF-16 is full
+        if _GRADES.search(f"{path.as_posix()}\n{heading}"):
+            raise KitError(
+                f"{path} holds students' marks, and would go out with the lab. Keep grades, "
+                "exports and submissions outside the lab's folder."
+            )
+
+
 def home_of(notebook: Path) -> Path:
     return Path(os.path.abspath(notebook.parent))
 
 
-def copy_files(files: Mapping[Path, Path], folder: Path) -> None:
+def copy_files(files: Files, folder: Path) -> None:
     """Copy each original to its name under `folder`, in place of whatever has that name."""
     for name, original in files.items():
         copy = folder / name

@@ -1,11 +1,13 @@
 """Write student versions of notebooks, with the files that the instructor lists."""
 
+import filecmp
 import os
 import shutil
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from textwrap import shorten
 from urllib.parse import unquote
 
 import nbformat
@@ -17,6 +19,7 @@ from ..errors import KitError, counted
 from ..samples import NOTEBOOKS
 from . import data_files
 from .data_files import Files
+from .grading.written import read_questions
 from .markers import has_secrets
 from .standalone import standalone
 from .student_version import student_version
@@ -27,46 +30,62 @@ Contents = dict[Path, NotebookNode | Path]  # what goes under each name: a noteb
 
 @dataclass(frozen=True)
 class Handout:
-    """The files written, and those that were there already and were left as they are."""
+    """The files written, and what else the instructor is told."""
 
     folder: Path
     written: list[Path]
-    kept: list[Path]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
 
     @property
     def summary(self) -> str:
-        kept = f" Kept {len(self.kept)} that were already there." if self.kept else ""
-        return f"Wrote {counted(len(self.written), 'file')} to {self.folder}.{kept}"
+        return f"Wrote {counted(len(self.written), 'file')} to {self.folder}, and replaced none."
 
     def __str__(self) -> str:
+        """All that is in the folder, since students will get all of it."""
         lines = [self.summary]
-        lines += [f"  {path.relative_to(self.folder).as_posix()}" for path in self.written]
-        lines += [f"  {path.relative_to(self.folder).as_posix()} (kept)" for path in self.kept]
+        written = set(self.written)
+        for path in sorted(filter(Path.is_file, self.folder.rglob("*"))):
+            remark = "" if path in written else " (was already there)"
+            lines.append(f"  {path.relative_to(self.folder).as_posix()}{remark}")
         return "\n".join(lines + self.notes)
 
 
-def _write(folder: Path, contents: Contents) -> Handout:
-    done = Handout(folder, [], [])
+def _refuse_stale(target: Path, content: NotebookNode | Path) -> None:
+    """Nothing is overwritten, so students would get the file that is there."""
+    if isinstance(content, Path):
+        is_same = filecmp.cmp(target, content, shallow=False)
+    elif has_secrets(target):
+        raise KitError(f"{target} holds solutions. Hand out to another folder.")
+    else:
+        is_same = [c.source for c in read(target).cells] == [c.source for c in content.cells]
+    if not is_same:
+        raise KitError(f"{target} is out of date. Remove it, or hand out to another folder.")
+
+
+def _write(folder: Path, contents: Contents, notes: list[str]) -> Handout:
+    written = []
     for name, content in contents.items():
         target = folder / name
         if target.exists():
-            done.kept.append(target)
             continue
         target.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, Path):
             shutil.copyfile(content, target)
         else:
             nbformat.write(content, target)
-        done.written.append(target)
-    return done
+        written.append(target)
+    return Handout(folder, written, notes)
 
 
 def _pictures(notebook: NotebookNode, path: Path) -> dict[str, Path]:
     """The picture files that a version of the notebook at `path` shows, by what it calls them."""
-    prose = "\n".join(cell.source for cell in markdown_cells(notebook))
-    files = {one: os.path.abspath(path.parent / unquote(one)) for one in picture_targets(prose)}
-    return {target: Path(file) for target, file in files.items() if os.path.isfile(file)}
+    pictures = {}
+    for cell in markdown_cells(notebook):
+        for target in picture_targets(cell.source):
+            file = os.path.abspath(path.parent / unquote(target))
+            if os.path.isfile(file):
+                pictures[target] = Path(file)
+    return pictures
 
 
 def _course_pictures(notebook: NotebookNode, path: Path) -> Files:
@@ -81,59 +100,43 @@ def _move_pictures(notebook: NotebookNode, path: Path) -> None:
             cell.source = cell.source.replace(target, file.relative_to(NOTEBOOKS).as_posix())
 
 
-def _add(contents: Contents, more: Mapping[Path, NotebookNode | Path]) -> None:
-    """Notebooks may share a file, but two different things may not share a name."""
-    for name, content in more.items():
-        there = contents.setdefault(name, content)
-        is_same_file = isinstance(there, Path) and isinstance(content, Path)
-        if there is not content and not (is_same_file and os.path.samefile(there, content)):
-            raise KitError(f"Two files of the handout are called {name}. Rename one.")
-
-
 def _student_files(
-    private: list[Path], data: Sequence[str], no_other_data: bool, apart: list[Path]
-) -> dict[Path, Files]:
-    """What goes out with each private notebook: the files that `--data` lists, and no others."""
-    homes = {path: data_files.home_of(path) for path in private}
-    for path, home in homes.items():
-        if data or no_other_data:
-            break
-        beside = islice(data_files.files_at(home, apart), 31)
-        if names := [file.relative_to(home).as_posix() for file in beside]:
-            names[30:] = ["and more"] if len(names) > 30 else []
-            raise KitError(
-                f"These files lie beside {path.name}: {', '.join(names)}. Pass --data PATH for "
-                "each file, folder or pattern that students should get, or --no-other-data."
-            )
-    files = data_files.listed(data, homes.values(), apart)
+    private: list[Path], data: Sequence[str], no_other_data: bool, folder: Path
+) -> set[Path]:
+    """What goes out with the private notebooks: the files that `--data` lists, and no others."""
+    homes, apart = list(map(data_files.home_of, private)), [folder.resolve()]
+    if not (data or no_other_data):
+        for home in homes:
+            beside = islice(data_files.files_at(home, apart), 30)
+            if names := ", ".join(file.relative_to(home).as_posix() for file in beside):
+                raise KitError(
+                    f"Files such as these lie beside the lab: {names}. Pass --data PATH for "
+                    "each file, folder or pattern that students should get, or --no-other-data."
+                )
+    files = data_files.listed(data, homes, apart)
     for file in files:
         if file.suffix in (".py", ".md") and has_secrets(file):
             raise KitError(f"{file} has solution markers, which are removed only from notebooks.")
-    return {path: data_files.by_name(files, home) for path, home in homes.items()}
-
-
-def _verify(path: Path, files: Files, folder: Path) -> str:
-    # A file that is there already is not overwritten, so that is what students would get.
-    kept = {name: folder / name for name in files if (folder / name).exists()}
-    checks = verify_solutions(path, files | kept)
-    return f"Verified {path.name}: its solutions pass {counted(checks, 'visible check')}."
+    data_files.refuse_grades(files)
+    return files
 
 
 def _autograder(folder: Path, paths: list[Path]) -> str:
     from .grading.gradescope import write_autograder  # the grader takes a second to import
 
-    if len(paths) > 1:
+    lab, *others = paths
+    if others:
         raise KitError("--gradescope writes the autograder of one lab. Name just that one.")
     target = Path(f"{folder}_autograder.zip")  # not in the folder, since it holds the solutions
     if target.exists():
         raise KitError(f"{target} exists. Remove it, or hand out to another folder.")
-    (lab,) = paths
     data = {} if lab in bundled() else data_files.whole_folder(data_files.home_of(lab), [folder])
+    data_files.refuse_grades(data.values())
     write_autograder(target, lab, data)
-    note = (
-        f"For Gradescope, and not for students: {target}, with {counted(len(data), 'data file')}."
+    names = [name.as_posix() for name in data]
+    return "\n  ".join(
+        [f"For Gradescope, and not for students: {target}, which holds", lab.name, *names]
     )
-    return "\n  ".join([note, *(name.as_posix() for name in data)])
 
 
 def handout(
@@ -153,15 +156,16 @@ def handout(
     course = bundled()
     paths = list(dict.fromkeys(map(find, notebooks))) or course
     private = [path for path in paths if path not in course]  # the others have kit.sample
-    students = {path: student_version(path) for path in paths}
-    given = _student_files(private, data, no_other_data, [folder.resolve()])
+    listed = _student_files(private, data, no_other_data, folder)
     contents: Contents = {}
     notes = []
-    for path, student in students.items():
+    for path in paths:
         name = Path(path.name) if notebooks else path.relative_to(NOTEBOOKS)
-        if (folder / name).exists() and has_secrets(folder / name):
-            raise KitError(f"{folder / name} holds solutions. Hand out to another folder.")
-        files = given[path] if path in private else _course_pictures(student, path)
+        student = student_version(path)
+        given = data_files.by_name(listed, data_files.home_of(path))
+        files = given if path in private else _course_pictures(student, path)
+        for question in read_questions(path).each:
+            notes.append(f"{name} asks {question.heading}: {shorten(question.text, 60)}")
         pictures = {}
         for target, file in _pictures(student, path).items():
             if file in files.values():
@@ -171,18 +175,25 @@ def handout(
 
         if install is not None:
             relink(student, beside=set())
-            student = standalone(student, install, given.get(path, {}), pictures)
+            student = standalone(student, install, given, pictures)
+            notes += [f"{name} has inside it: {file.as_posix()}" for file in given]
             files = {}
         elif notebooks and path in course:  # named ones all go to the top of the folder
             relink(student, beside={other.name for other in paths})
             _move_pictures(student, path)
-        _add(contents, {name: student, **files})
+        for place, content in {name: student, **files}.items():
+            if contents.setdefault(place, content) != content:  # notebooks may share a file
+                raise KitError(f"Two files of the handout are called {place}. Rename one.")
+        if verify:
+            checks = counted(verify_solutions(path, given), "visible check")
+            notes.append(f"Verified {path.name}: its solutions pass {checks}.")
 
-    if verify:
-        notes += [_verify(path, given.get(path, {}), folder) for path in paths]
+    for name, content in contents.items():
+        if (folder / name).exists():
+            _refuse_stale(folder / name, content)
     if gradescope:
         notes.append(_autograder(folder.resolve(), paths))
-    return replace(_write(folder, contents), notes=notes)
+    return _write(folder, contents, notes)
 
 
 def copy_course(folder: Path) -> Handout:
@@ -194,4 +205,4 @@ def copy_course(folder: Path) -> Handout:
         contents |= {name: student, **_course_pictures(student, path)}
         worked = {name: path, **_course_pictures(read(path), path)}
         contents |= {"solutions" / place: file for place, file in worked.items()}
-    return _write(folder, contents)
+    return _write(folder, contents, [])

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import pairwise
 from pathlib import Path
@@ -58,7 +58,7 @@ def _marker(text: str, place: str) -> tuple[bool, str] | None:
     found = _RELAXED.match(text) or _NBGRADER.search(text)
     if not found:
         return None
-    edge, subject = found[1].upper(), found[2].upper()
+    edge, subject = map(str.upper, found.groups())
     return edge == "BEGIN", _SUBJECT_BY_INITIAL[subject[0]]
 
 
@@ -94,12 +94,10 @@ def read_lines(cell: NotebookNode, where: str) -> list[Line]:
         has_solution |= "SOLUTION" in inside
         lines.append(Line(number, text, _kind(inside), is_marker=marker is not None))
     if opened:
-        subject, place = next(iter(opened.items()))
+        subject, place = opened.popitem()
         raise KitError(f"{place}: BEGIN {subject} has no END {subject}. Close it in the same cell.")
     whole = _kind_of_whole(cell, has_solution)
-    if whole == "hidden":
-        return [Line(x.number, x.text, whole, x.is_marker) for x in lines]
-    return [Line(x.number, x.text, whole) if x.kind == "public" else x for x in lines]
+    return [replace(x, kind=whole) if whole == "hidden" or x.kind == "public" else x for x in lines]
 
 
 def _kind_of_whole(cell: NotebookNode, has_solution: bool) -> Kind:

@@ -4,7 +4,6 @@ import base64
 import html
 import io
 import re
-import textwrap
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -111,8 +110,7 @@ def _data_cell(files: Files) -> NotebookNode:
                     "hand out the folder without --install."
                 )
     lines = base64.encodebytes(packed.getvalue()).decode().strip()
-    names = textwrap.shorten(", ".join(archive.namelist()), 70)
-    return fold(new_code_cell(_UNPACK.format(packed=lines)), f"Unpack the data: {names}")
+    return fold(new_code_cell(_UNPACK.format(packed=lines)), "Unpack the data")
 
 
 def standalone(

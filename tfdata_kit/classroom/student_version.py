@@ -1,7 +1,6 @@
 """A notebook as students get it, and as it is once they have solved it."""
 
 import re
-from collections.abc import Callable
 from itertools import groupby
 from pathlib import Path
 from urllib.parse import unquote
@@ -82,7 +81,7 @@ def _student_cell(cell: NotebookNode, number: int, where: str) -> NotebookNode:
     refuse_lookalikes(lines, is_code, where)
     refuse_doubtful_tags(cell, lines, where)
     source = blanked(lines, is_code)
-    make: Callable[..., NotebookNode] = getattr(nbformat.v4, f"new_{cell.cell_type}_cell")
+    make = getattr(nbformat.v4, f"new_{cell.cell_type}_cell")
     new = make(source, id=f"cell-{number}")
     if is_parameters(cell):
         new.metadata.tags = ["parameters"]

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 
 from jupyter_client.kernelspec import KernelSpecManager
@@ -14,13 +13,13 @@ from nbformat import NotebookNode
 
 from ..course.checks import shown_outcomes
 from ..errors import KitError
-from .data_files import copy_files
+from .data_files import Files, copy_files
 from .student_version import solved_version
 
 CELL_SECONDS = 600
 
 
-def verify_solutions(path: Path, files: Mapping[Path, Path]) -> int:
+def verify_solutions(path: Path, files: Files) -> int:
     """Run the solutions and visible checks beside copies of `files`, and count the checks."""
     notebook = solved_version(path)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:

@@ -25,9 +25,10 @@ def _grade(arguments: Arguments) -> None:
 
 
 def _gradebook(arguments: Arguments) -> None:
-    from ..classroom.grading.gradebook import fill_gradebook
+    from ..classroom.grading.gradebook import Gradebook
 
-    print(fill_gradebook(**given(arguments)))
+    book = Gradebook(arguments.export, arguments.assignment)
+    print(book.fill(arguments.sheet, arguments.overwrite))
 
 
 def _run(arguments: Arguments) -> bool:

@@ -1,7 +1,7 @@
 """CSV files in which other people's text stays text."""
 
 import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -18,6 +18,6 @@ def _harmless(value: object) -> str:
     return f"'{text}" if is_formula and not isinstance(value, int | float) else text
 
 
-def write_sheet(path: Path, rows: Iterable[Sequence[object]], encoding: str = "utf-8") -> None:
+def write_sheet(path: Path, rows: Iterable[Iterable[object]], encoding: str = "utf-8") -> None:
     with open(path, "w", newline="", encoding=encoding, errors="replace") as file:
         csv.writer(file).writerows(map(_harmless, row) for row in rows)

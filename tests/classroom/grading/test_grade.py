@@ -64,6 +64,7 @@ with open({str(folder.parent / "seen.json")!r}, 'w') as file:
             SCALE,
             detach,
         ],
+        "ana/draft.ipynb": [SETUP],
         "cheat.ipynb": [
             SETUP,
             "FACTOR = 0\nopen('factor.txt', 'w').write('0')\ndef scale(x):\n    return 0",
@@ -101,7 +102,7 @@ def graded(tmp_path_factory, write_notebook):
         patch.setenv("INSTRUCTOR_SECRET", "hunter2")
         lab = write_notebook(home / "lab.ipynb", *LAB)
         patch.setattr(kernel, "time", clock_that_waits_for(home / "hangs"))
-        limits = ["--timeout", "900", "--memory", "1200", "--jobs", "1"]
+        limits = ["--timeout", "900", "--memory", "1200", "--jobs", "1", "--platform", "plain"]
         assert main(["grade", str(lab), str(folder), "-o", str(home / "grades.csv"), *limits]) == 0
     assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
     return home
@@ -109,7 +110,7 @@ def graded(tmp_path_factory, write_notebook):
 
 def test_the_sheet_charges_each_mishap_to_its_own_task(graded):
     with open(graded / "grades.csv", newline="", encoding="utf-8-sig") as file:
-        assert [[row[0], *row[3:-1]] for row in csv.reader(file)] == [
+        assert [[row[0], *row[3:-2]] for row in csv.reader(file)] == [
             ["student", "score", "max_score", "status", "scale", "'=word"],
             ["'=visible<b>", "0", "5", "ok", "0", "0"],
             ["ana", "5", "5", "ok", "2", "3"],
@@ -128,6 +129,8 @@ def test_the_sheet_charges_each_mishap_to_its_own_task(graded):
 def test_feedback_gives_reasons_and_keeps_text_as_text(graded):
     pages = {path.stem: path.read_text() for path in (graded / "grades_feedback").iterdir()}
     assert len(pages) == 11
+    assert "Passed over: ana/draft.ipynb" in pages["ana"]
+    assert "ana.html,ana/draft.ipynb" in (graded / "grades.csv").read_text(encoding="utf-8")
     assert "still running after 900 seconds" in pages["hang"]
     assert "essay.pdf is not a Jupyter notebook: it is a PDF." in pages["essay"]
     assert "=word: kernel died" in pages["dead"]
@@ -164,7 +167,7 @@ def test_a_lab_whose_solution_fails_grades_nobody(command, tmp_path, write_noteb
 def test_a_kernel_that_cannot_start_costs_nobody_marks(command, graded, tmp_path):
     lab, sheet = graded / "lab.ipynb", tmp_path / "grades.csv"
     with pytest.raises(KitError, match="a kernel could not start. It used over 1 MB"):
-        command("grade", lab, graded / "sent", "-o", sheet, "--memory", 1)
+        command("grade", lab, graded / "sent", "-o", sheet, "--memory", 1, "--platform", "plain")
     assert not sheet.exists()
 
 
@@ -242,8 +245,9 @@ def test_a_platforms_zip_becomes_a_gradebook(command, tmp_path, write_notebook, 
 
     command("grade", lab, tmp_path / "gradebook.zip", "-o", tmp_path / "grades.csv", "--overwrite")
     assert (tmp_path / "grades.csv").read_bytes().decode().splitlines() == [
-        "\ufeffstudent,student_id,submission,score,max_score,status,scale,feedback (task),feedback",
-        f"Zoë Smith,z_smith,{stem}_lab.ipynb,2,5,ok,2,0,grades_feedback/Zoë_Smith_z_smith.html",
+        "\ufeffstudent,student_id,submission,score,max_score,status,scale,feedback (task),feedback"
+        ",passed_over",
+        f"Zoë Smith,z_smith,{stem}_lab.ipynb,2,5,ok,2,0,grades_feedback/Zoë_Smith_z_smith.html,",
     ]
     assert {page.name for page in pages.iterdir()} == {"mine.html", "Zoë_Smith_z_smith.html"}
     assert "<h1>Zoë Smith" in (pages / "Zoë_Smith_z_smith.html").read_text(encoding="utf-8")

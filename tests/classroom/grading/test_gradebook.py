@@ -37,11 +37,11 @@ HEADINGS = "student,student_id,score,max_score"
 
 @pytest.fixture
 def fill(command, tmp_path):
-    def run(export, sheet, *options, encoding="utf-8"):
+    def run(export, sheet, *options, encoding="utf-8", saved_as="utf-8-sig"):
         """What was printed, and the text of the file to import."""
         blank = export.replace("<zoe>", "").replace("<ann>", "3")
         (tmp_path / "export.csv").write_bytes(blank.encode(encoding))
-        (tmp_path / "grades.csv").write_text(sheet, encoding="utf-8-sig")
+        (tmp_path / "grades.csv").write_text(sheet, encoding=saved_as, errors="replace")
         said = command("gradebook", tmp_path / "grades.csv", tmp_path / "export.csv", *options)
         assert (tmp_path / "export.csv").read_bytes() == blank.encode(encoding)
         return "\n".join(said), (tmp_path / "grades_import.csv").read_bytes().decode(encoding)
@@ -63,12 +63,12 @@ EXPORTS = {
 
 @pytest.mark.parametrize(("export", "encoding", "ids", "mark"), EXPORTS.values(), ids=EXPORTS)
 def test_only_the_assignments_cells_change(fill, export, encoding, ids, mark):
-    sheet = f"{HEADINGS}\nzoe,{ids[0]},2,3\nann,{ids[1]},0,3\ngone,999,3,3\n"
+    sheet = f"{HEADINGS}\nZoë Smith,{ids[0]},2,3\nAnn Lee,{ids[1]},0,3\n"
     options = ["--assignment", "lab 3, part 1"] if export == CANVAS else []
     said, written = fill(export, sheet, *options, encoding=encoding)
     assert written == export.replace("<zoe>", f"13{mark}33").replace("<ann>", f"0{mark}00")
-    first, unmatched, absent = said.splitlines()
-    assert "2 grades out of 20" in first and "gone (999)" in unmatched
+    first, absent = said.splitlines()
+    assert "2 grades out of 20" in first
     assert absent.startswith("  Did not submit") and "Ode" in absent
 
 
@@ -87,15 +87,56 @@ def test_namesakes_get_no_grade_by_name(fill):
 WRITTEN = "student;student_id;score;max_score;Written 1 (max 2)\nzoe;101;8;8;{}\nann;102;4;8;{}\n"
 
 
-def test_written_answers_count_once_all_have_points(fill):
+def test_written_answers_count_once_all_have_points(fill, tmp_path):
     said, written = fill(CANVAS_IN_GERMAN, WRITTEN.format("", ""))
     assert "A;20,00" in written and "A;10,00" in written and "do not count yet" in said
-    with pytest.raises(KitError, match="grades_import.csv exists"):
-        fill(CANVAS_IN_GERMAN, WRITTEN.format("0,5", "2"))
-    with pytest.raises(KitError, match="a number for every score and every written answer"):
-        fill(CANVAS_IN_GERMAN, WRITTEN.format("0,5", ""), "--overwrite")
-    said, written = fill(CANVAS_IN_GERMAN, WRITTEN.format("0,5", "2"), "--overwrite")
+    with pytest.raises(KitError, match="'ann .102.' has '' in the column 'Written 1 .max 2.'"):
+        fill(CANVAS_IN_GERMAN, WRITTEN.format("0,5", ""))
+    said, written = fill(CANVAS_IN_GERMAN, WRITTEN.format("0,5", "2"))
     assert "A;17,00" in written and "A;12,00" in written and "do not count" not in said
+    assert "A;20,00" in (tmp_path / "grades_import_earlier.csv").read_text(encoding="utf-8")
+    with pytest.raises(KitError, match="grades_import.csv exists"):
+        fill(CANVAS_IN_GERMAN, WRITTEN.format("1", "2"))
+    assert "A;18,00" in fill(CANVAS_IN_GERMAN, WRITTEN.format("1", "2"), "--overwrite")[1]
+
+
+@pytest.mark.parametrize("typed", ["25", "2.01", "-1", "nan", "02. Mai", "1/2"])
+def test_points_that_cannot_be_stop_at_their_cell(fill, tmp_path, typed):
+    with pytest.raises(KitError, match=f"'zoe .101.' has '{typed}' in the column 'Written 1"):
+        fill(CANVAS_IN_GERMAN, WRITTEN.format(typed, "2"))
+    with pytest.raises(KitError, match="in the column 'score'. Enter a number from 0 to 2 "):
+        fill(CANVAS_IN_GERMAN, f"{HEADINGS}\nzoe,101,{typed},2\n")
+    assert not (tmp_path / "grades_import.csv").exists()
+
+
+def test_a_sheet_that_excel_saved_matches_the_same_students(fill):
+    sheet = f"{HEADINGS}\nZoë Smith,7,1,1\nAnn Lee,101,1,2\n"  # 007 has become 7
+    _, written = fill(CANVAS, sheet, "--assignment", "Lab 3, part 1", saved_as="cp1252")
+    assert "zsmith,A,4.00,20.00" in written and "alee,A,EX,10.00" in written
+    said, _ = fill(MOODLE, f"{HEADINGS}\nZoë Smith,,1,1\nAnn Lee,,1,2\n", saved_as="cp1252")
+    assert "2 grades" in said
+
+
+def test_nobody_is_called_absent_beside_a_submission_that_matches_nobody(fill):
+    export = MOODLE.replace("Cy Ode", "李明")  # whom Excel's cp1252 turns into "??"
+    said, _ = fill(export, f"{HEADINGS}\n李明,103,1,1\nAnn Lee,102,1,2\n", saved_as="cp1252")
+    assert "Matches nobody, or several: '?? (103)'" in said and "Did not submit" not in said
+
+
+@pytest.mark.parametrize("ids", [(101, 102), (1, 2)], ids=["participants", "id numbers"])
+def test_a_moodle_teams_number_is_no_students(fill, ids):
+    with pytest.raises(KitError, match="Moodle team assignment cannot be filled in"):
+        fill(MOODLE, f"{HEADINGS}\nTeam B,{ids[0]},1,1\nTeam A,{ids[1]},0,1\n")
+
+
+def test_anonymous_moodle_submissions_match_by_number(fill):
+    said, _ = fill(MOODLE, f"{HEADINGS}\nTeilnehmerin,101,1,1\nTeilnehmerin,102,0,1\n")
+    assert "2 grades" in said
+
+
+def test_an_id_that_two_columns_give_to_different_students_is_refused(fill):
+    with pytest.raises(KitError, match="beyond doubt"):
+        fill(CANVAS, f"{HEADINGS}\nsomebody,101,1,1\n", "--assignment", "Quiz")
 
 
 REFUSED = {

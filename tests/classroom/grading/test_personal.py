@@ -75,7 +75,7 @@ def test_each_is_graded_with_their_own_value(command, lab, tmp_path, write_noteb
     page = (tmp_path / "g_written.html").read_text(encoding="utf-8")
     assert "<h4>ana</h4>\n<pre>It is &lt;b&gt;mine" in page and "Unrelated" not in page
     assert "A,1,ana,S,10.00" in (tmp_path / "g_import.csv").read_text()
-    assert "  Did not submit: 'Z, 2'" in said
+    assert "  No grade, but may be one of the above: 'Z, 2'" in said
 
 
 def test_lab_2_gives_each_student_other_names(command, tmp_path):

@@ -2,12 +2,18 @@
 
 import io
 import json
+import re
+import tempfile
 import zipfile
+from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tfdata_kit import KitError
 from tfdata_kit.classroom.grading import sent_files, submissions
+from tfdata_kit.classroom.grading.download import find_download
 from tfdata_kit.classroom.grading.rubric import read_rubric
 
 STUB = "def scale(x):\n    raise NotImplementedError('your code here')"
@@ -31,24 +37,30 @@ def zipped(files, method=zipfile.ZIP_DEFLATED):
     return buffer.getvalue()
 
 
-@pytest.fixture
-def gather(tmp_path, write_notebook):
+def students_in(files, form, platform, home):
+    source = home / ("class.zip" if form == "zip" else "class")
+    if form == "zip":
+        source.write_bytes(files if isinstance(files, bytes) else zipped(files))
+    else:
+        for name, content in files.items():
+            (source / name).parent.mkdir(parents=True, exist_ok=True)
+            (source / name).write_bytes(content)
+    return find_download(source, platform, skip=[])[0]
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory, write_notebook):
     solution = "def scale(x):\n    ### BEGIN SOLUTION\n    return x\n    ### END SOLUTION"
     check = "@kit.check('t')\ndef _(expect):\n    scale(1)"
-    lab = read_rubric(write_notebook(tmp_path / "lab.ipynb", solution, check))
+    return read_rubric(write_notebook(tmp_path_factory.mktemp("lab") / "a.ipynb", solution, check))
 
+
+@pytest.fixture
+def gather(tmp_path, lab):
     def found(files, form="zip", platform=None):
         """Each student's name and number, with the factors in their answers or else the reason."""
-        source = tmp_path / ("class.zip" if form == "zip" else "class")
-        if form == "zip":
-            source.write_bytes(files if isinstance(files, bytes) else zipped(files))
-        else:
-            for name, content in files.items():
-                (source / name).parent.mkdir(parents=True, exist_ok=True)
-                (source / name).write_bytes(content)
-        download = submissions.find_download(source, platform, skip=[])
-        sent = [submissions.submission_of(student, lab) for student in download.students]
-        return {(one.student, one.id): summary(one.works) for one in sent}
+        students = students_in(files, form, platform, tmp_path)
+        return {(one.name, one.id): summary(submissions.works_of(one, lab)) for one in students}
 
     def summary(works):
         if not works[0].statements:
@@ -144,32 +156,38 @@ DOWNLOADS = {
             ("Di Park", "10"): "No notebook was handed in.",
         },
     ),
-    "own names": (
-        {
-            "roster.csv": b"name",
-            "README.txt": b"Week 3",
-            "lab_3_2026_ana.ipynb": answer(1),
-            "lab_3_2026_ben.ipynb": answer(2),
-            "lab_3_2026_ben.pdf": PDF,
-            "cy/lab.ipynb": notebook(STUB),
-            "cy/lab-Copy1.ipynb": answer(3),
-            "cy/notes.ipynb": notebook("1 + 1"),
-            "cy/solutions/lab.ipynb": answer(0),
-            "cy/.ipynb_checkpoints/lab-checkpoint.ipynb": answer(0),
-            "di/a.ipynb": answer(4),
-            "di/b.ipynb": answer(5),
-            "ed.json": b"\xef\xbb\xbf" + notebook(["%%time\r\n", "def scale(x): return 6 * x\r\n"]),
-            "__MACOSX/._ed.json": b"\0",
-        },
-        {
-            ("lab_3_2026_ana", ""): [1],
-            ("lab_3_2026_ben", ""): [2],
-            ("cy", ""): [3],
-            ("di", ""): [4, 5],
-            ("ed", ""): [6],
-        },
-    ),
 }
+OWN_NAMES = (
+    {
+        "roster.csv": b"name",
+        "README.txt": b"Week 3",
+        "lab_3_2026_ana.ipynb": answer(1),
+        "lab_3_2026_ben.ipynb": answer(2),
+        "lab_3_2026_ben.pdf": PDF,
+        "cy/lab.ipynb": notebook(STUB),
+        "cy/lab-Copy1.ipynb": answer(3),
+        "cy/notes.ipynb": notebook("1 + 1"),
+        "cy/solutions/lab.ipynb": answer(0),
+        "cy/.ipynb_checkpoints/lab-checkpoint.ipynb": answer(0),
+        "di/a.ipynb": answer(4),
+        "di/b.ipynb": answer(5),
+        "ed.json": b"\xef\xbb\xbf" + notebook(["%%time\r\n", "def scale(x): return 6 * x\r\n"]),
+        "__MACOSX/._ed.json": b"\0",
+    },
+    {
+        ("lab_3_2026_ana", ""): [1],
+        ("lab_3_2026_ben", ""): [2],
+        ("cy", ""): [3],
+        ("di", ""): [4, 5],
+        ("ed", ""): [6],
+    },
+)
+
+
+@pytest.mark.parametrize("form", ["zip", "folder"])
+def test_plain_takes_each_file_or_folder_for_a_student(gather, form):
+    files, wanted = OWN_NAMES
+    assert gather(files, form, "plain") == wanted
 
 
 @pytest.mark.parametrize("form", ["zip", "folder", "zipped folder", "zip in a folder"])
@@ -207,10 +225,88 @@ def test_a_notebook_added_to_a_download_gets_a_row(gather):
     assert gather(files, platform="canvas") == {("leeann", "1"): [1], ("late", ""): [2]}
 
 
-def test_a_roster_beside_a_zipped_folder_hides_nobody(gather):
-    files = {"sent/a.ipynb": answer(1), "sent/b.txt": answer(2), "sent/c.ipynb": answer(3)}
-    found = gather(files | {"roster.csv": b"name"})
-    assert found == {("a", ""): [1], ("b", ""): [2], ("c", ""): [3]}
+ONE_OR_SEVERAL = {
+    "a lone folder": (["subs/a", "subs/b", "subs/c"], [None, "plain", "canvas"]),
+    "a folder beside files": (["ana", "ben", "late/cy"], [None]),
+    "a folder of several": (["ana/lab", "late/ben", "late/cy"], [None]),
+    "a folder beside a platform's files": (["leeann_1_9001_a", "late/cy"], ["canvas"]),
+}
+
+
+@pytest.mark.parametrize(("names", "platforms"), ONE_OR_SEVERAL.values(), ids=ONE_OR_SEVERAL)
+@pytest.mark.parametrize("form", ["zip", "folder"])
+def test_a_folder_that_could_be_several_students_stops(gather, names, platforms, form):
+    files = {f"{name}.ipynb": answer(n) for n, name in enumerate(names)}
+    for platform in platforms:
+        with pytest.raises(KitError, match="'(subs|late)' could be one student's or several"):
+            gather(files | {"roster.csv": b"name"}, form, platform)
+
+
+def test_namesake_files_in_two_folders_are_two_students(gather):
+    files = {f"{who}/lab_3_20261001_final.ipynb": answer(n) for n, who in enumerate(["a", "b"])}
+    assert gather(files, platform="plain") == {("a", ""): [0], ("b", ""): [1]}
+    with pytest.raises(KitError, match="--platform plain"):
+        gather(files)
+
+
+# How each platform names a file of the student with this name and number.
+NAMING = {
+    "plain": "{name}/{file}",
+    "canvas": "{name}_{id}_{serial}_{file}",
+    "moodle": "{name}_{id}_assignsubmission_file/{file}",
+    "blackboard": "Lab_{name}_attempt_2026-03-0{day}-14-05-59_{file}",
+    "gradescope": "submission_{id}/{file}",
+}
+SENT = st.tuples(
+    st.sampled_from(["lab", "lab_3_20261001_final", "solutions/lab", "old/draft"]),
+    st.sampled_from([answer(1), answer(2), notebook(STUB), b"cut short"]),
+    st.booleans(),  # whether it is zipped
+)
+
+
+@given(
+    platform=st.sampled_from(list(NAMING)),
+    is_told=st.booleans(),
+    form=st.sampled_from(["zip", "folder"]),
+    places=st.lists(st.sampled_from(["", "", "late/", "subs/week 3/"]), min_size=3, max_size=3),
+    sent=st.lists(st.lists(SENT, min_size=1, max_size=3), min_size=2, max_size=3),
+)
+def test_every_notebook_is_graded_or_listed_for_its_student(
+    lab, platform, is_told, form, places, sent
+):
+    if platform == "gradescope" or (platform == "plain" and is_told):
+        places = [""] * 3  # their folders are not to be moved
+    files, wanted, listing = {}, {}, ""
+    for id, (name, place, notebooks) in enumerate(
+        zip(["ana", "ben", "cy"], places, sent, strict=False), 1
+    ):
+        listing += f"submission_{id}:\n  :submitters: [{{':name': {name}, ':sid': {id}}}]\n"
+        for day, (stem, content, is_zipped) in enumerate(notebooks, 1):
+            file = f"{stem}-{name}{day}.ipynb"
+            wanted.setdefault(name, []).append(f"{name}{day}")
+            if is_zipped or ("/" in file and "/" not in NAMING[platform]):
+                file, content = f"work-{name}{day}.zip", zipped({file: content})
+            parts = {"name": name, "id": id, "day": day, "serial": 9000 + len(files), "file": file}
+            files[place + NAMING[platform].format(**parts)] = content
+    if platform == "gradescope":
+        files["submission_metadata.yml"] = listing.encode()
+
+    with tempfile.TemporaryDirectory() as home:
+        try:
+            students = students_in(files, form, platform if is_told else None, Path(home))
+        except KitError as error:
+            assert not is_told and platform in ("plain", "canvas")
+            assert "one student's" in str(error)
+            return
+        accounted = []
+        for student in students:
+            for work in submissions.works_of(student, lab):
+                names = [work.file, *work.passed_over.split(", ")]
+                serials = [re.findall(r"-([a-z]+\d)\.", name)[-1] for name in names if name]
+                accounted.append(sorted(serials))
+                assert student.name in wanted or any(places)
+    assert {tuple(serials) for serials in accounted} == set(map(tuple, wanted.values()))
+    assert len(students) == len(wanted)
 
 
 def test_a_name_in_unmarked_utf8_keeps_its_accents(gather):
@@ -220,11 +316,9 @@ def test_a_name_in_unmarked_utf8_keeps_its_accents(gather):
 
 def test_no_name_in_a_zip_reaches_the_disk(gather, tmp_path):
     names = ["../up.ipynb", str(tmp_path / "absolute.ipynb")]
-    assert gather({"ana.zip": zipped(dict.fromkeys(names, answer(1))), "ben.ipynb": answer(2)}) == {
-        ("ana", ""): [1],
-        ("ben", ""): [2],
-    }
-    assert {path.name for path in tmp_path.iterdir()} == {"class.zip", "lab.ipynb"}
+    files = {"ana.zip": zipped(dict.fromkeys(names, answer(1))), "ben.ipynb": answer(2)}
+    assert gather(files, platform="plain") == {("ana", ""): [1], ("ben", ""): [2]}
+    assert {path.name for path in tmp_path.iterdir()} == {"class.zip"}
 
 
 UNUSABLE = {
@@ -249,7 +343,7 @@ def test_what_is_no_notebook_is_named_in_plain_words(gather, monkeypatch, name, 
 
 def test_reading_stops_at_one_students_limit(gather, monkeypatch):
     monkeypatch.setattr(submissions, "MOST_BYTES_READ", 2**20)
-    found = gather({"a/big.ipynb": b" " * 2**21, "b.ipynb": answer(1)})
+    found = gather({"a/big.ipynb": b" " * 2**21, "b/b.ipynb": answer(1)})
     assert "The search stopped" in found["a", ""] and found["b", ""] == [1]
 
 

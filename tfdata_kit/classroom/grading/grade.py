@@ -1,11 +1,11 @@
 """Grade a class."""
 
 import tempfile
-from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, replace
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 from ...course.notebooks import bundled, find
 from ...course.processes import cores
@@ -13,14 +13,14 @@ from ...errors import KitError
 from ...progress_bars import progress_bar
 from .. import data_files
 from ..data_files import Files
+from .download import Student, find_download
 from .gradebook import Gradebook, import_path
 from .kernel import Kernels
 from .marking import Grade, mark
-from .platforms import Download
 from .rubric import Rubric, read_rubric
 from .sent_files import on_disk
 from .sheet import Outputs, StudentGrade
-from .submissions import Submission, find_download, submission_of
+from .submissions import works_of
 from .work import Problem, read_work
 from .written import read_questions
 
@@ -33,10 +33,14 @@ class Graded:
     notes: list[str]
 
     def __str__(self) -> str:
-        mean = sum(row.grade.score for row in self.rows) / len(self.rows)
+        mean = fmean(row.grade.score for row in self.rows)
         max_score = self.rows[0].grade.max_score
         lines = [f"Graded {len(self.rows)}; the mean is {mean:.1f} of {max_score:g}."]
-        lines += [f"  {r.who!r}: {r.grade.status}" for r in self.rows if r.grade.status != "ok"]
+        for row in self.rows:
+            if row.grade.status != "ok":
+                lines.append(f"  {row.who!r}: {row.grade.status}")
+            if passed_over := row.grade.work.passed_over:
+                lines.append(f"  {row.who!r}: passed over {passed_over!r}")
         return "\n".join(lines + self.notes)
 
 
@@ -58,11 +62,11 @@ def _require_room(outputs: Outputs, paths: list[Path], overwrite: bool) -> None:
         raise KitError(f"-o {outputs.sheet} cannot be written: {error}. Choose another.") from None
 
 
-def _handed_in(source: Path, download: Download, home: Path) -> list[Path]:
+def _handed_in(source: Path, students: list[Student], home: Path) -> list[Path]:
     """What is the students' own, and so no data of the lab's."""
     if source.resolve() != home.resolve():
         return [source]
-    files = (f for one in download.students for sent in one.attempts.values() for f in sent)
+    files = (f for one in students for sent in one.attempts.values() for f in sent)
     # In the lab's own folder, a file or folder with no notebook or zip in it is the lab's.
     return [source / file.parts[0] for file in files if file.may_hold_work]
 
@@ -70,52 +74,52 @@ def _handed_in(source: Path, download: Download, home: Path) -> list[Path]:
 def require_full_marks(path: Path, lab: Rubric, data: Files, kernels: Kernels) -> None:
     """Stop unless the instructor's own solution passes every check."""
     own = mark(read_work(on_disk(path, (path.name,))), lab, data, kernels)
-    causes = "".join(f"\n{problem.message}" for problem in own.problems[:3])
+    causes = "\n".join(own.remarks)
     for one in own.marks:
         if one.status != "right":
             raise KitError(
                 f"Nothing was graded: the solution in {path.name} does not pass its own "
-                f"{one.check.name!r} ({one.status}).\n{one.message}{causes}"
+                f"{one.check.name!r} ({one.status}).\n{one.message}\n{causes}"
             )
 
 
-def best_grade(sent: Submission, lab: Rubric, data: Files, kernels: Kernels) -> Grade:
-    grades = [mark(work, lab.for_student(work.student), data, kernels) for work in sent.works]
+def best_grade(student: Student, lab: Rubric, data: Files, kernels: Kernels) -> Grade:
+    works = works_of(student, lab)
+    grades = [mark(work, lab.for_student(work.student), data, kernels) for work in works]
     return max(grades, key=lambda grade: grade.score)
 
 
-def _with_value_flags(grades: list[Grade], default: object) -> list[Grade]:
-    """The grades, flagged where `student` was not set, or was set as somebody else did."""
+def _flag_values(grades: list[Grade], default: object) -> None:
+    """Add a flag where `student` was not set, or was set as somebody else did."""
     values = [str(grade.work.student).strip().casefold() for grade in grades]
-    uses = Counter(values)
-    flagged = []
     for grade, value in zip(grades, values, strict=True):
-        problems = list(grade.problems)
         if value in ("", str(default).casefold()):
             message = "You did not set `student` to a value of your own in the parameters cell."
-            problems += [Problem("student not set", message)] if grade.work.statements else []
-        elif uses[value] > 1:
-            problems.append(Problem("student shared", "Somebody else set `student` as you did."))
-        flagged.append(replace(grade, problems=problems))
-    return flagged
+            if grade.work.statements:
+                grade.problems.append(Problem("student not set", message))
+        elif values.count(value) > 1:
+            grade.problems.append(
+                Problem("student shared", "Somebody else set `student` as you did.")
+            )
 
 
 def _grade_all(
-    path: Path, lab: Rubric, sent: list[Submission], data: Files, kernels: Kernels, jobs: int
-) -> list[Grade]:
+    path: Path, lab: Rubric, students: list[Student], data: Files, kernels: Kernels, jobs: int
+) -> list[StudentGrade]:
+    rows = []
     with kernels, ThreadPoolExecutor(jobs) as pool:
         try:
             solution = pool.submit(require_full_marks, path, lab, data, kernels)
-            futures = [pool.submit(best_grade, one, lab, data, kernels) for one in sent]
+            grades = pool.map(lambda student: best_grade(student, lab, data, kernels), students)
             solution.result()
-            with progress_bar("Grading", len(futures), " students") as bar:
-                for future in as_completed(futures):
-                    future.result()  # so that an error stops the class at once
+            with progress_bar("Grading", len(students), " students") as bar:
+                for student in students:
+                    rows.append(StudentGrade(student.name, student.id, next(grades)))
                     bar.update()
         finally:
             kernels.stop.set()  # after an error or Ctrl+C, this ends the kernels still running
             pool.shutdown(cancel_futures=True)
-    return [future.result() for future in futures]
+    return rows
 
 
 def grade(
@@ -141,32 +145,32 @@ def grade(
     if assignment and not gradebook:
         raise KitError("--assignment names a column of the export that --gradebook gives.")
     outputs = Outputs(out)
-    written = list(outputs.paths)
+    written, own, book = list(outputs.paths), [path], None
     if gradebook:
         written.append(import_path(out, gradebook))
         if gradebook.resolve() in map(Path.resolve, written):
             raise KitError(f"-o {out} would replace the export. Choose another name.")
+        own.append(gradebook)
+        book = Gradebook(gradebook, assignment)
     _require_room(outputs, written, overwrite)
-    own = [path, *written, *filter(None, [gradebook])]
+    own += written
 
-    book = Gradebook(gradebook, assignment) if gradebook else None
-    download = find_download(submissions, platform, skip=own)
+    students, notes = find_download(submissions, platform, skip=own)
     if book:
-        book.places([(student.name, student.id) for student in download.students])
-    sent = [submission_of(student, lab) for student in download.students]
+        book.places([(student.name, student.id) for student in students])
 
     home = data_files.home_of(path)
-    apart = {one.resolve() for one in own + _handed_in(submissions, download, home)}
+    apart = {one.resolve() for one in own + _handed_in(submissions, students, home)}
     if data or no_other_data or path in bundled():  # the bundled labs have kit.sample
         files = data_files.by_name(data_files.listed(data, [home], apart), home)
     else:
         files = data_files.whole_folder(home, apart)
 
-    grades = _grade_all(path, lab, sent, files, Kernels(timeout, memory), jobs or min(cores(), 4))
+    kernels = Kernels(timeout, memory)
+    rows = _grade_all(path, lab, students, files, kernels, jobs or min(cores(), 4))
     if lab.student:
-        grades = _with_value_flags(grades, lab.student.student)
-    rows = [StudentGrade(one.student, one.id, mine) for one, mine in zip(sent, grades, strict=True)]
-    notes = [f"  {stray!r} is nobody's submission, and has no row" for stray in download.strays]
-    notes.append(f"Platform: {download.platform}")
-    notes += outputs.write(path.stem, rows, questions, is_personal=bool(lab.student))
-    return Graded(rows, notes + ([book.fill(out)] if book else []))
+        _flag_values([row.grade for row in rows], lab.student.student)
+    notes += outputs.write(path.stem, rows, questions, lab)
+    if book:
+        notes.append(book.fill(out, overwrite))
+    return Graded(rows, notes)

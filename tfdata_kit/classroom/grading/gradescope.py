@@ -9,12 +9,11 @@ from pathlib import Path
 from ...samples import DATA
 from .. import data_files
 from ..data_files import Files
+from .download import Student
 from .grade import best_grade, require_full_marks
 from .kernel import Kernels
-from .platforms import Student
 from .rubric import read_rubric
 from .sent_files import in_folder
-from .submissions import submission_of
 
 _PACKAGE = Path(__file__).parents[2]
 _SETUP = """#!/usr/bin/env bash
@@ -39,8 +38,9 @@ def write_autograder(target: Path, lab: Path, data: Files) -> None:
     """Pack the lab, the files of its checks and this very kit, which no index could supply."""
     read_rubric(lab)  # which refuses a notebook that cannot be graded
     target.parent.mkdir(parents=True, exist_ok=True)
-    kit = data_files.by_name(list(data_files.files_at(_PACKAGE)), _PACKAGE.parent)
-    kit |= {Path("tfdata_kit/data", file.name): file for file in data_files.files_at(DATA)}
+    files = data_files.by_name(data_files.files_at(_PACKAGE), _PACKAGE.parent)
+    files |= {Path("tfdata_kit/data", file.name): file for file in data_files.files_at(DATA)}
+    files |= {"lab" / name: file for name, file in data.items()}
     needed = [one for one in requires("tfdata-kit") or [] if "extra ==" not in one]
     texts = {"setup.sh": _SETUP, "run_autograder": _RUN, "requirements.txt": "\n".join(needed)}
     with zipfile.ZipFile(target, "x", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
@@ -51,7 +51,7 @@ def write_autograder(target: Path, lab: Path, data: Files) -> None:
         # A folder of this name tells the kit that its samples lie inside it, as in a wheel.
         archive.mkdir("tfdata_kit/notebooks")
         archive.write(lab, "lab/lab.ipynb")
-        for place, file in (kit | {"lab" / name: file for name, file in data.items()}).items():
+        for place, file in files.items():
             archive.write(file, place)
 
 
@@ -59,7 +59,7 @@ def _grade_one(seconds: int, megabytes: int) -> None:
     """Grade the submission, from Gradescope's /autograder folder."""
     path = Path("source/lab/lab.ipynb").resolve()
     lab, data = read_rubric(path), data_files.whole_folder(path.parent, [])
-    sent = submission_of(Student("student", attempts={"": in_folder(Path("submission"))}), lab)
+    sent = Student("student", attempts={"": in_folder(Path("submission"))})
     with Kernels(seconds, megabytes) as kernels:
         # A container with too little memory is then an error of the autograder's, and no 0.
         require_full_marks(path, lab, data, kernels)
@@ -67,7 +67,7 @@ def _grade_one(seconds: int, megabytes: int) -> None:
     remarks = [f"Graded with student = {grade.work.student!r}."] if lab.student else []
     results = {
         "score": grade.score,
-        "output": "\n\n".join(remarks + [problem.message for problem in grade.problems[:20]]),
+        "output": "\n\n".join(remarks + grade.remarks),
         "visibility": "after_published",  # a message shows what a hidden check expected
         "tests": [
             {

@@ -128,14 +128,15 @@ def start_afresh() -> None:
     """Empty the instructor's namespace, and drop whatever the student's code did to the kit."""
     global _instructor
     _instructor = {"__name__": "__main__", "get_ipython": _shell.get_ipython}
-    for name in [name for name in sys.modules if name.split(".")[0] == "tfdata_kit"]:
-        if name != __name__:
+    for name in list(sys.modules):
+        if name.split(".")[0] == "tfdata_kit" and name != __name__:
             del sys.modules[name]
 
 
 def hand_over_answers(names: list[str], version: dict[str, int]) -> None:
     """Put the student's names back as `version` says, and give the instructor those in `names`."""
-    _student.update({name: _values[name, place] for name, place in version.items()})
+    for name, place in version.items():
+        _student[name] = _values[name, place]
     for name in names:
         _instructor.pop(name, None)
         if name in _student:

@@ -53,28 +53,22 @@ def _environment(home: str) -> dict[str, str]:
     }
 
 
-class Kernels:
+class Kernels(ExitStack):
     """A context manager that starts kernels with these limits. Setting `stop` ends them all."""
 
     def __init__(self, seconds: float, megabytes: int) -> None:
+        super().__init__()
         self.seconds, self.megabytes = seconds, megabytes
         self.stop = threading.Event()
         self._own = threading.local()  # each job has its server
-        self._cleanup = ExitStack()
-
-    def __enter__(self) -> "Kernels":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._cleanup.close()
 
     def _server(self) -> Any:
         server = getattr(self._own, "server", None)
         if server and server.poll() is None and FORKS:
             return server
-        home = self._cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+        home = self.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
         family = ProcessFamily(_environment(home))
-        self._own.server = subprocess.Popen(
+        server = self._own.server = subprocess.Popen(
             [sys.executable, "-c", _SERVE],
             cwd=home,
             env=family.environment,
@@ -84,9 +78,9 @@ class Kernels:
             bufsize=0,
             start_new_session=True,  # so that no signal passes between students' code and us
         )
-        self._cleanup.enter_context(self._own.server)
-        self._cleanup.callback(family.kill)
-        return self._own.server
+        self.enter_context(server)
+        self.callback(family.kill)
+        return server
 
     @contextmanager
     def start(self) -> Iterator["Kernel"]:

@@ -1,7 +1,9 @@
 """Mark one notebook, starting a new kernel whenever its code wrecks one."""
 
 import ast
-import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from ..data_files import Files, copy_files
@@ -48,6 +50,12 @@ class Grade:
         return sum(mark.check.points for mark in self.marks)
 
     @property
+    def remarks(self) -> list[str]:
+        """What the student is told about the files that they sent."""
+        others = [f"Passed over: {self.work.passed_over}"] if self.work.passed_over else []
+        return others + [problem.message for problem in self.problems[:20]]
+
+    @property
     def status(self) -> str:
         kinds = [problem.kind for problem in self.problems if problem.kind not in ("error", "note")]
         kinds += [mark.status for mark in self.marks if mark.status not in _VERDICTS]
@@ -60,28 +68,23 @@ def _mended(work: Work, lab: Rubric) -> Work:
     own = {one.source for one in work.statements}
     wanted = with_dependencies(lab.answers, work.statements)
     deleted = {name for one in given if one.source not in own for name in one.binds} & wanted
-    bound = {name for one in work.statements for name in one.binds}
-    lacking = sorted(deleted - bound)
+    lacking = sorted(deleted.difference(*(one.binds for one in work.statements)))
     # Cell 0 marks code that is not the student's.
     statements = [replace(one, cell=0) for one in given] if deleted else []
 
     defined: set[str] = set()
-    places = []  # where each of the student's own statements has gone
     for statement in work.statements:
-        places.append(len(statements))
         if not lab.is_stub(statement):
             defined |= statement.binds
         elif statement.binds <= defined:
             continue  # a stub left below its answer
         statements.append(statement)
-    places.append(len(statements))
 
     problems = list(work.problems)
     if lacking:
         message = f"The given code that defines {', '.join(lacking)} is missing, and was put back."
         problems.append(Problem("note", message))
-    checked_at = {task: places[place] for task, place in work.checked_at.items()}
-    return replace(work, statements=statements, checked_at=checked_at, problems=problems)
+    return replace(work, statements=statements, problems=problems)
 
 
 class _Marking:
@@ -94,7 +97,7 @@ class _Marking:
         self.watched = sorted(with_dependencies(lab.answers, self.work.statements))
         # These two are keyed by the place of a check in the rubric.
         self.marks: dict[int, Mark] = {}
-        self.tried: dict[int, list[Version]] = {place: [] for place in lab.checks}
+        self.tried: dict[int, list[Version]] = defaultdict(list)
         # These two by the place of a student's statement, or by the text of given code.
         self.problems: dict[int | str, Problem] = {}
         self.wrecking: set[int | str] = set()
@@ -119,20 +122,23 @@ class _Marking:
             message = f"Cell {statement.cell}, line {number}: {what}\n    {line}"
             self.problems[key] = Problem(kind, message, statement.source)
 
-    def _note_wreck(self, key: int | str, runaway: Runaway) -> None:
-        self._note(key, runaway.kind, str(runaway))
-        self.wrecking.add(key)
+    @contextmanager
+    def _running(self, key: int | str) -> Iterator[None]:
+        """Forget what this code did in an earlier kernel, and note if it wrecks this one."""
+        self.problems.pop(key, None)
+        try:
+            yield
+        except Runaway as runaway:
+            self._note(key, runaway.kind, str(runaway))
+            self.wrecking.add(key)
+            raise
 
     def _run_statement(self, kernel: Kernel, place: int, history: BindingHistory) -> str:
         one = self.work.statements[place]
-        self.problems.pop(place, None)
-        try:
+        with self._running(place):
             error, bound = kernel.call(
                 "run_student_statement", one.code, one.index, one.cell, place, self.watched
             )
-        except Runaway as runaway:
-            self._note_wreck(place, runaway)
-            raise
         for name, is_callable in bound.items():
             history.note(name, place, is_callable)
         if error:
@@ -140,7 +146,7 @@ class _Marking:
         return error
 
     def _run_student(self, kernel: Kernel) -> BindingHistory:
-        history = BindingHistory(self.lab, self.work.statements, self.work.checked_at)
+        history = BindingHistory(self.lab, self.work)
         waiting = [n for n, one in enumerate(self.work.statements) if self._should_run(n, one)]
         while waiting:  # a cell that was moved above one it needs gets another turn
             errors = {place: self._run_statement(kernel, place, history) for place in waiting}
@@ -149,18 +155,9 @@ class _Marking:
         return history
 
     def _run_given(self, kernel: Kernel, source: str) -> None:
-        self.problems.pop(source, None)
-        try:
-            error = kernel.call("run_instructor_code", source)
-        except Runaway as runaway:
-            self._note_wreck(source, runaway)
-            raise
-        if error:
-            self._note(source, "error", error)
-
-    def _is_worth_trying(self, place: int, version: Version) -> bool:
-        is_right = place in self.marks and self.marks[place].status == "right"
-        return not is_right and version not in self.tried[place]
+        with self._running(source):
+            if error := kernel.call("run_instructor_code", source):
+                self._note(source, "error", error)
 
     def _keep(self, place: int, version: Version, mark: Mark) -> None:
         """A later version replaces a mark only by being right, or by being an attempt at all."""
@@ -173,11 +170,10 @@ class _Marking:
         """A missing answer whose cell was broken gets that as its reason."""
         if mark.status not in ("wrong", "not attempted"):
             return mark
-        missing = [name for name in mark.check.uses if not history.attempts(name)]
+        missing = [name for name in mark.check.uses if not history.attempts[name]]
         for name in missing:
-            defines = re.compile(rf"^((def|class) +{name}\b|{name} *[=,:])", re.MULTILINE)
             for problem in [*self.work.problems, *self.problems.values()]:
-                if defines.search(problem.source):
+                if problem.defines(name):
                     status = "wrong" if problem.kind == "error" else problem.kind
                     return Mark(mark.check, status, problem.message)
             if f"name {name!r} is not defined" in mark.message or f"`{name}`" in mark.message:
@@ -187,9 +183,8 @@ class _Marking:
     def _run_checks(self, kernel: Kernel, history: BindingHistory, moment: Moment) -> None:
         """Take the lab's steps in order, with the student's answers as they were at `moment`."""
         versions = {n: history.version(check, moment) for n, check in self.lab.checks.items()}
-        waiting = [
-            place for place, version in versions.items() if self._is_worth_trying(place, version)
-        ]
+        passed = [place for place, mark in self.marks.items() if mark.status == "right"]
+        waiting = [n for n in versions if n not in passed and versions[n] not in self.tried[n]]
         if not waiting:
             return
         kernel.call("start_afresh")
@@ -215,13 +210,6 @@ class _Marking:
                     raise
                 self._keep(place, version, self._explained(mark, history))
 
-    def _run_in_new_kernel(self, kernels: Kernels) -> None:
-        with kernels.start() as kernel:
-            copy_files(self.data, kernel.folder)
-            history = self._run_student(kernel)
-            for moment in Moment:
-                self._run_checks(kernel, history, moment)
-
     def _settled_count(self) -> int:
         """How many statements and tries of a check the next kernel would pass over."""
         return len(self.wrecking) + sum(map(len, self.tried.values()))
@@ -231,14 +219,18 @@ class _Marking:
         while self.work.statements:
             settled_before = self._settled_count()
             try:
-                self._run_in_new_kernel(kernels)
+                with kernels.start() as kernel:
+                    copy_files(self.data, kernel.folder)
+                    history = self._run_student(kernel)
+                    for moment in Moment:
+                        self._run_checks(kernel, history, moment)
                 break
             except Runaway as runaway:
                 status, reason = runaway.kind, str(runaway)
             if self._settled_count() == settled_before:
                 break  # another kernel would only end in the same way
 
-        nothing_bound = BindingHistory(self.lab, [], {})
+        nothing_bound = BindingHistory(self.lab, self.work)
         marks = [
             self.marks.get(place) or self._explained(Mark(check, status, reason), nothing_bound)
             for place, check in self.lab.checks.items()

@@ -51,7 +51,7 @@ class Rubric:
     """A lab. A step's position in `steps` is called its place."""
 
     steps: list[GivenCode | Answer | Check]
-    functions: set[str]  # the answers that must be callable
+    is_function: dict[str, bool]  # whether each answer must be callable
     handed_out: list[Statement]  # the code of the student version, less its checks
     student: Statement | None = None  # the parameter of that name, if the lab has one
 
@@ -73,38 +73,39 @@ class Rubric:
 
     @property
     def answers(self) -> set[str]:
-        return {name for step in self.steps if isinstance(step, Answer) for name in step.names}
+        return set(self.is_function)
 
     def is_stub(self, statement: Statement) -> bool:
         """Whether a student's statement only holds an answer's place."""
         if not statement.binds & self.answers:
             return False
-        if isinstance(statement.node, ast.FunctionDef):
-            if all(map(_does_nothing, statement.node.body)):
+        match statement.node:
+            case ast.FunctionDef(body=body) if all(map(_does_nothing, body)):
                 return True
-        elif isinstance(statement.node, ast.Assign) and ast.unparse(statement.node.value) == "...":
-            return True
+            case ast.Assign(value=value) if ast.unparse(value) == "...":
+                return True
         is_untouched = any(statement.source == one.source for one in self.handed_out)
         return is_untouched and not statement.is_import
 
 
 def _does_nothing(node: ast.stmt) -> bool:
-    if isinstance(node, ast.Raise):
-        return "NotImplementedError" in ast.unparse(node)
-    is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    return is_docstring or isinstance(node, ast.Pass)
+    match node:
+        case ast.Raise():
+            return "NotImplementedError" in ast.unparse(node)
+        case ast.Pass() | ast.Expr(ast.Constant()):  # such as a docstring
+            return True
+    return False
 
 
 def _check(function: ast.FunctionDef, call: ast.Call, uses: list[str], where: str) -> Check:
-    refusal = KitError(f"{where}: give kit.check a plain name, part and number of points.")
+    task = task_name(call)
     try:
         given = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
         points = float(given.get("points", 1))
     except (ValueError, TypeError):
-        raise refusal from None
-    task = task_name(call)
+        task = None
     if task is None:
-        raise refusal
+        raise KitError(f"{where}: give kit.check a plain name, part and number of points.")
     function.name = "_"
     function.decorator_list = []  # the grader judges it, so it must not run at once
     return Check(task, given.get("part"), points, ast.unparse(function), uses)
@@ -120,7 +121,7 @@ def _refuse_misspelt_solution(lines: list[Line], where: str) -> None:
 
 def read_rubric(path: Path) -> Rubric:
     """Every top-level statement of the notebook as a step, in order."""
-    lab = Rubric([], set(), [])
+    lab = Rubric([], {}, [])
     answers: set[str] = set()  # those that no given code has replaced so far
     given: list[Statement] = []
     for number, cell in enumerate(read(path).cells, 1):
@@ -144,10 +145,7 @@ def read_rubric(path: Path) -> Rubric:
                 lab.steps.append(_check(node, call, uses, where))
             elif any(line.kind == "solution" for line in lines[node.lineno - 1 : node.end_lineno]):
                 lab.steps.append(Answer(sorted(statement.binds)))
-                if statement.is_definition:
-                    lab.functions.update(statement.binds)
-                else:
-                    lab.functions.difference_update(statement.binds)
+                lab.is_function.update(dict.fromkeys(statement.binds, statement.is_definition))
                 answers |= statement.binds
             else:
                 lab.steps.append(GivenCode(statement.source))

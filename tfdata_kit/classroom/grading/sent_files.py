@@ -1,7 +1,6 @@
 """Files in folders and in zips, read alike. No zip is unpacked, so its names reach no disk."""
 
 import io
-import os
 import re
 import unicodedata
 import zipfile
@@ -35,6 +34,11 @@ class SentFile:
         return "/".join(self.parts)
 
     @property
+    def is_loose(self) -> bool:
+        """Whether it lies at the top, in no folder."""
+        return len(self.parts) == 1
+
+    @property
     def is_zip(self) -> bool:
         return self.parts[-1].lower().endswith(".zip")
 
@@ -60,6 +64,12 @@ class SentFile:
         ) as error:
             raise KitError(f"{self.name} cannot be read: {error}.") from None
 
+    def text(self, most: int) -> str:
+        """The first `most` bytes as text, or "" if they cannot be had."""
+        with suppress(KitError):
+            return self.read(most).decode("utf-8-sig", errors="replace")
+        return ""
+
 
 def _tidy(parts: Iterable[str]) -> tuple[str, ...]:
     """A path's parts in one spelling (a Mac writes "ë" as two characters), or () for clutter."""
@@ -75,14 +85,11 @@ def on_disk(path: Path, parts: tuple[str, ...]) -> SentFile:
 def in_folder(folder: Path) -> list[SentFile]:
     """Every file under a folder. An empty folder at its top is listed like a file."""
     files = []
-    for top in sorted(path for path in folder.iterdir() if _tidy([path.name])):
-        paths = [Path(parent, name) for parent, _, names in os.walk(top) for name in names]
-        inside = []
-        for path in sorted(paths):
-            parts = _tidy(path.relative_to(folder).parts)
-            if parts and path.is_file():
-                inside.append(on_disk(path, parts))
-        files += inside or [on_disk(top, _tidy([top.name]))]  # a plain file, or an empty folder
+    for top in sorted(folder.iterdir()):
+        inside = [path for path in sorted(top.rglob("*")) if path.is_file()]
+        for path in inside or [top]:
+            if parts := _tidy(path.relative_to(folder).parts):
+                files.append(on_disk(path, parts))
     return files
 
 

@@ -2,21 +2,22 @@
 
 import base64
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from ...course import pages
 from ...course.spreadsheets import write_sheet
 from ...markup import tag
 from .gradebook import who
 from .marking import Grade
+from .rubric import Rubric
 from .written import Questions
 
-_FIRST_COLUMNS = ["student", "student_id", "submission", "score", "max_score", "status"]
 _NOT_RUN = "could not be run"
 _COLOURS = {"right": "#2e7d32", "wrong": "#e69f00", "not attempted": "#bdbdbd", _NOT_RUN: "#7b1fa2"}
 # Not simply \W, which takes in the vowel signs of Hindi and Thai.
@@ -46,98 +47,105 @@ class Outputs:
         self.sheet, self.feedback, self.chart, self.written = self.paths
 
     def write(
-        self, title: str, rows: list[StudentGrade], questions: Questions, is_personal: bool
+        self, title: str, rows: list[StudentGrade], questions: Questions, lab: Rubric
     ) -> list[str]:
         """Replace what an earlier grading wrote, and no other file. Say where each part is."""
         self.feedback.mkdir(parents=True, exist_ok=True)
         for page in filter(pages.is_page, self.feedback.glob("*.html")):
             page.unlink()
-        names = _page_names(rows, taken=[path.stem for path in self.feedback.glob("*.html")])
-        for row, name in zip(rows, names, strict=True):
-            pages.write_page(self.feedback / name, f"{row.who}: {title}", _feedback(row.grade))
-        more: dict[str, list[object]] = {one.heading: [""] * len(rows) for one in questions.each}
-        if is_personal:
-            more["student_parameter"] = [row.grade.work.student for row in rows]
-        more["feedback"] = [f"{self.feedback.name}/{name}" for name in names]
-        _write_grades(self.sheet, rows, more)
+        taken = {path.stem.casefold() for path in self.feedback.glob("*.html")}
+        table = []
+        for row in rows:
+            page = self.feedback / _page_name(row.who, taken)
+            pages.write_page(page, f"{row.who}: {title}", _feedback(row.grade))
+            table.append(_cells(row, questions, lab, f"{self.feedback.name}/{page.name}"))
+        # Without a byte order mark, Excel garbles accents.
+        write_sheet(self.sheet, [table[0].keys(), *map(dict.values, table)], "utf-8-sig")
         _write_chart(self.chart, title, [row.grade for row in rows])
         places = [f"Sheet: {self.sheet}", f"Feedback: {self.feedback}", f"Chart: {self.chart}"]
         if questions.each:
-            pages.write_page(self.written, f"Written answers: {title}", _written(rows, questions))
+            answers = _written(rows, questions, lab)
+            pages.write_page(self.written, f"Written answers: {title}", answers)
             places.append(f"Written answers: {self.written}")
         return places
 
 
-def _page_names(rows: list[StudentGrade], taken: list[str]) -> list[str]:
-    """A file name for each student, which differs from the others by more than letter case."""
-    used = {stem.casefold() for stem in taken}
-    names = []
-    for row in rows:
-        stem = _NOT_IN_FILE_NAMES.sub("_", row.who).strip("_-") or "student"
-        stem = stem.encode()[:_MOST_NAME_BYTES].decode(errors="ignore")
-        unique, count = stem, 1
-        while unique.casefold() in used:
-            count += 1
-            unique = f"{stem}_{count}"
-        used.add(unique.casefold())
-        names.append(f"{unique}.html")
-    return names
+def _page_name(who: str, taken: set[str]) -> str:
+    """A file name that differs by more than letter case from those `taken`, which it joins."""
+    stem = _NOT_IN_FILE_NAMES.sub("_", who).strip("_-") or "student"
+    stem = stem.encode()[:_MOST_NAME_BYTES].decode(errors="ignore")
+    unique, count = stem, 1
+    while unique.casefold() in taken:
+        count += 1
+        unique = f"{stem}_{count}"
+    taken.add(unique.casefold())
+    return f"{unique}.html"
 
 
-def _write_grades(path: Path, rows: list[StudentGrade], more: dict[str, list[object]]) -> None:
-    """Write the points of each task, and after them the columns in `more`."""
-    tasks = list(dict.fromkeys(mark.check.task for mark in rows[0].grade.marks))
-    headings = [f"{t} (task)" if t in [*_FIRST_COLUMNS, *more] else t for t in tasks]
-    table: list[list[object]] = [[*_FIRST_COLUMNS, *headings, *more]]
-    for row, *last in zip(rows, *more.values(), strict=True):
-        grade = row.grade
-        points = [sum(m.points for m in grade.marks if m.check.task == task) for task in tasks]
-        first = [row.student, row.id, grade.work.file, grade.score, grade.max_score, grade.status]
-        table.append([*first, *points, *last])
-    write_sheet(path, table, "utf-8-sig")  # without a byte order mark, Excel garbles accents
-
-
-def _written(rows: list[StudentGrade], questions: Questions) -> list[str]:
-    """Question by question, with the students in the order of the sheet."""
-    answers = [questions.answers(row.grade.work.cells) for row in rows]
-    parts = []
-    for number, question in enumerate(questions.each):
-        parts += [tag("h2", question.heading), tag("p", question.text, "white-space: pre-wrap")]
-        for row, own in zip(rows, answers, strict=True):
-            parts += [tag("h4", row.who), tag("pre", own[number] or "(no answer)")]
-    return parts
-
-
-def _feedback(grade: Grade) -> list[str]:
-    parts = [tag("p", f"{grade.score:g} of {grade.max_score:g} points for {grade.work.file}")]
-    if grade.problems:
-        parts.append(tag("h2", "About what you sent"))
-        parts += [tag("pre", problem.message) for problem in grade.problems[:20]]
-    if grade.status == "not a notebook":
-        return parts
-    parts.append(tag("h2", "The tasks"))
+def _cells(row: StudentGrade, questions: Questions, lab: Rubric, page: str) -> dict[str, object]:
+    """A row of the sheet, by its headings."""
+    grade, work = row.grade, row.grade.work
+    first = {
+        "student": row.student,
+        "student_id": row.id,
+        "submission": work.file,
+        "score": grade.score,
+        "max_score": grade.max_score,
+        "status": grade.status,
+    }
+    last: dict[str, object] = {question.heading: "" for question in questions.each}
+    if lab.student:
+        last["student_parameter"] = work.student
+    last |= {"feedback": page, "passed_over": work.passed_over}
+    tasks: dict[str, float] = defaultdict(float)
     for mark in grade.marks:
-        heading = f"{mark.check.name}: {mark.status} ({mark.points:g} of {mark.check.points:g})"
-        parts += [tag("h3", heading), tag("pre", mark.message)]
+        task = mark.check.task
+        tasks[f"{task} (task)" if task in first | last else task] += mark.points
+    return {**first, **tasks, **last}
+
+
+def _written(rows: list[StudentGrade], questions: Questions, lab: Rubric) -> Iterator[str]:
+    """Question by question, with the students in the order of the sheet."""
+    for question in questions.each:
+        yield tag("h2", question.heading)
+        yield tag("p", question.text, "white-space: pre-wrap")
+        for row in rows:
+            yield tag("h4", row.who)
+            yield tag("pre", questions.answer(question, row.grade.work, lab.answers))
+
+
+def _feedback(grade: Grade) -> Iterator[str]:
+    yield tag("p", f"{grade.score:g} of {grade.max_score:g} points for {grade.work.file}")
+    if grade.remarks:
+        yield tag("h2", "About what you sent")
+        yield from (tag("pre", remark) for remark in grade.remarks)
+    if not grade.work.is_notebook:
+        return
+    yield tag("h2", "The tasks")
+    for mark in grade.marks:
+        yield tag(
+            "h3", f"{mark.check.name}: {mark.status} ({mark.points:g} of {mark.check.points:g})"
+        )
+        yield tag("pre", mark.message)
         if mark.picture:
-            parts.append(pages.image(base64.b64decode(mark.picture), "Expected, and yours"))
-    return parts
+            yield pages.image(base64.b64decode(mark.picture), "Expected, and yours")
 
 
 def _write_chart(path: Path, title: str, grades: list[Grade]) -> None:
     checks = [mark.check.name for mark in grades[0].marks]
     statuses = [[m.status if m.status in _COLOURS else _NOT_RUN for m in g.marks] for g in grades]
+    places = range(len(checks))
     figure = Figure(figsize=(8, 1.6 + 0.4 * len(checks)), layout="constrained")
     axes = figure.subplots()
     left = 0
     for status, colour in _COLOURS.items():
         students = (np.array(statuses) == status).sum(axis=0)
-        axes.barh(range(len(checks)), students, left=left, color=colour, label=status)
+        axes.barh(places, students, left=left, color=colour, label=status)
         left = left + students
-    axes.set_yticks(range(len(checks)), checks, parse_math=False)
+    axes.set_yticks(places, checks, parse_math=False)
     axes.set_title(title, parse_math=False)
     axes.set_xlabel("students")
     axes.invert_yaxis()
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.locator_params("x", integer=True)
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
     figure.savefig(path)

@@ -4,11 +4,10 @@ Running them one by one lets a mistake cost no more than itself.
 """
 
 import ast
+import re
 import symtable
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-
-from nbformat import NotebookNode
 
 from ...course.notebooks import MOST_BYTES, as_python, check_call, parse, tags_of, task_name
 from ...errors import KitError
@@ -41,10 +40,10 @@ class Statement:
     @property
     def student(self) -> str | float | None:
         """The text or number in a statement such as `student = "zsmith"`."""
-        value = getattr(self.node, "value", None)
-        is_literal = self.binds == {"student"} and isinstance(value, ast.Constant)
-        literal = getattr(value, "value", None)
-        return literal if is_literal and isinstance(literal, str | int | float) else None
+        match getattr(self.node, "value", None):
+            case ast.Constant(str() | int() | float() as literal) if self.binds == {"student"}:
+                return literal
+        return None
 
 
 def _global_reads(scope: symtable.SymbolTable) -> set[str]:
@@ -86,28 +85,31 @@ class Problem:
     message: str
     source: str = ""
 
+    def defines(self, name: str) -> bool:
+        """Whether that code, which may not be valid Python, sets out to define `name`."""
+        return bool(re.search(rf"(?m)^((def|class) +{name}\b|{name} *[=,:])", self.source))
+
 
 @dataclass(frozen=True)
 class Work:
-    """A notebook's code, without its checks. `checked_at` counts the statements before each.
+    """A notebook's code, without its checks. `checked_at` has the cell and index of each.
 
-    `student` is the value of the parameter of that name, and `cells` have no outputs.
+    `student` is the value of the parameter of that name, and `cells` has the text of each cell.
+    `passed_over` names the other notebooks that the student sent.
     """
 
     file: str
     statements: list[Statement] = field(default_factory=list)
-    checked_at: dict[str, int] = field(default_factory=dict)
+    checked_at: dict[str, tuple[int, int]] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     student: str | float = ""
-    cells: list[NotebookNode] = field(default_factory=list)
+    cells: list[str] = field(default_factory=list)
+    passed_over: str = ""
+    is_notebook: bool = True
 
 
 def unusable(file: str, reason: str) -> Work:
-    return Work(file, problems=[Problem("not a notebook", reason)])
-
-
-def is_unusable(work: Work) -> bool:
-    return any(problem.kind == "not a notebook" for problem in work.problems)
+    return Work(file, problems=[Problem("not a notebook", reason)], is_notebook=False)
 
 
 def read_work(file: SentFile) -> Work:
@@ -118,7 +120,7 @@ def read_work(file: SentFile) -> Work:
         return unusable(file.name, str(error))
     work = Work(file.name)
     for number, cell in enumerate(cells, 1):
-        work.cells.append(NotebookNode(cell_type=cell.cell_type, source=cell.source))
+        work.cells.append(cell.source)
         try:
             found = statements(as_python(cell.source), number) if cell.cell_type == "code" else []
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
@@ -128,7 +130,7 @@ def read_work(file: SentFile) -> Work:
             continue
         for statement in found:
             if call := check_call(statement.node):
-                work.checked_at.setdefault(task_name(call) or "", len(work.statements))
+                work.checked_at.setdefault(task_name(call) or "", (number, statement.index))
             else:
                 work.statements.append(statement)
     # The last value in the parameters cell, or in the one that papermill adds. Some editors drop
