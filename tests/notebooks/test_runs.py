@@ -43,6 +43,23 @@ def test_explore_counts_damage_duplicates_and_overlap(tmp_path):
     assert figures == {"records": 203, "damaged": 1, "labels": 10, "duplicates": 3, "overlap": 200}
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("split", ["", "train"])
+def test_explore_audits_every_split_and_compares_the_others_with_train(tmp_path, split):
+    for name, numbers in {
+        "train": range(300),
+        "val": range(290, 400),
+        "test": range(398, 500),
+    }.items():
+        (tmp_path / "data" / name).mkdir(parents=True)
+        rows = "".join(f"{n},{n % 7},{'ab'[n % 2]}\n" for n in numbers)
+        (tmp_path / "data" / name / "rows.csv").write_text(f"size,day,label\n{rows}")
+    figures = papermill("explore", tmp_path, source="data", split=split)
+    assert (figures["records"], figures["overlap"]) == (300, 12)
+    compared = [f"data (train) → data ({name})" in shown(tmp_path) for name in ("val", "test")]
+    assert compared == [not split] * 2
+
+
 LABELS = ["Subscription cancelled by the customer", "Subscription cancelled by us"]
 
 

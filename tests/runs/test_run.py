@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 import sys
+import warnings
 
 import nbformat
 import psutil
@@ -14,8 +15,10 @@ from bs4 import BeautifulSoup
 import tfdata_kit as kit
 from tfdata_kit import KitError
 from tfdata_kit.cli import main
+from tfdata_kit.course.notebooks import find
 from tfdata_kit.runs import recording
-from tfdata_kit.runs.parameters import as_options, combinations
+from tfdata_kit.runs.parameters import as_options, combinations, declared
+from tfdata_kit.runs.results import Results, Run
 
 PARAMETERS = """parameters:name = "x"
 count = 1
@@ -110,12 +113,72 @@ def test_a_dict_may_be_given_in_parts(notebook):
         ("encoding='cp1252'", """-p layout '{"encoding": "cp1252"}'"""),
         ("types={'é': 'string'}", """-p layout '{"types": {"é": "string"}}'"""),
         ("shape=(height, width)", """-p layout '{"shape": [height, width]}'"""),
+        ("defaults={'a': ...}", """-p layout '{"defaults": {"a": ...}}'"""),
+        ("like='old'", """-p layout '{"like": "old"}'"""),
         ("delimiter=", """-p layout '{"delimiter": ...}'"""),
         ("the cell 'label=3'", "the cell 'label=3'"),
     ],
 )
 def test_advice_is_given_as_run_takes_it(advice, option):
     assert as_options(f"Pass {advice}.", ["layout"]) == f"Pass {option}."
+
+
+FAULTS = {
+    "short rows": {"a.csv": b"a,b,c,it's}\n1,2,3,x\n4,5,6,y\n7,8\n1,1,1,z\n2,2,2,z\n"},
+    "a long row": {"a.csv": b"a,b\n1,2\n3,4\n5,6,7\n8,9\n"},
+    "cp1252": {"a.csv": "city,n\nZürich,1\n".encode("cp1252")},
+    "a header in doubt": {"a.csv": b"2020,2021\n5,6\n7,8\n"},
+    "commas in one column": {"a.csv": b"text\nfine\ngood\nwell, no\nbad\n"},
+    "words among numbers": {"a.csv": b"a,b\n" + b"1,2\n" * 50 + b"x,y\n"},
+    "decimal marks": {"a.csv": b'a,b\n"1,234",1\n"2,345",2\n'},
+    "splits": {"train.csv": b"a,b\n1,2\n", "val.csv": b"a,b\n3,4\n"},
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_advice_works_when_it_is_passed_back(tmp_path, name):
+    for file, content in FAULTS[name].items():
+        (tmp_path / file).write_bytes(content)
+    path = find("train")
+
+    def complaint(options):
+        """The error or first warning of `load`, with these options as a shell would split them."""
+        words = shlex.split(" ".join(options))
+        (values,) = combinations(path, list(zip(words[1::3], words[2::3], strict=True)), [])
+        with warnings.catch_warnings(action="error"):
+            warnings.filterwarnings("ignore", "Skipped")
+            try:
+                kit.load(tmp_path, split=values.get("split"), **values.get("layout", {}))
+            except (KitError, UserWarning) as error:
+                return as_options(str(error), declared(path))
+        return ""
+
+    def advice(message):
+        return re.findall(r"""-p \w+ (?:'[^']*'|"'"|\w+)+""", message)
+
+    assert advice(complaint([]))
+    for option in advice(complaint([])):
+        if "utf-16" in option:  # the other kind of file that Excel saves
+            continue
+        options = [option, *advice(complaint([option]))[-1:]]  # a second column may need it too
+        assert complaint(options) == ""
+
+
+def test_a_run_whose_figure_is_nan_is_never_the_best(tmp_path):
+    def best(*maes):
+        figures = [{"mae": recording._for_json(mae), "base_mae": 5.0} for mae in maes]
+        runs = [Run(tmp_path, {"n": n}, "ok", "", 1, one) for n, one in enumerate(figures)]
+        return [run.parameters["n"] for run in Results(tmp_path, runs, {}).best]
+
+    nan = float("nan")
+    assert (best(nan, 3.0, 2.0), best(2.0, nan), best(nan, nan)) == ([2], [0], [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "key"), [("train", "batch_size"), ("benchmark", "batch_sizes")])
+def test_a_batch_size_of_0_is_named(name, key, tmp_path, capsys):
+    assert main(["run", name, "-o", str(tmp_path), "-p", key, "0"]) == 1
+    assert re.search(f"Error: {key} .*must be", capsys.readouterr().out)
 
 
 @pytest.mark.slow

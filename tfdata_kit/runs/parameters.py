@@ -21,10 +21,12 @@ MOST_RUNS = 500
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _UNKNOWN = "Any"  # the type of a default that says nothing, such as None or `os.cpu_count()`
 # An option of `kit.load` as a message gives it, with a value or without.
+_TEXT = r"""'[^']*'|"[^"]*\""""
 _ADVICE = re.compile(
     rf"(?<![^\s(])({'|'.join(option.name for option in fields(Options))})="
-    r"""('.*?'|".*?"|\{.*?\}+|\(.*?\)|\[.*?\]|-?\w*)"""
+    rf"({_TEXT}|[{{(\[](?:{_TEXT}|[^'\"])*?[}})\]]|-?\w*)"
 )
+_AS_JSON = str.maketrans("()'", '[]"')
 
 
 @dataclass(frozen=True)
@@ -110,21 +112,16 @@ def _convert_to_one_type(text: str, kind: str) -> Any:
         case "list" | "tuple" if not text.startswith("["):
             item_kind = inner.split(",")[0] or "str"
             return [_convert(item, item_kind) for item in _split(text)]
-        case "list" | "tuple":
+        case "dict" if not text.lstrip().startswith("{"):
+            raise ValueError(text)
+        case "list" | "tuple" | "dict":
             return json.loads(text)
-        case "dict":
-            value = json.loads(text)
-            if not isinstance(value, dict):
-                raise ValueError(text)
-            return value
-        case "bool":
-            if text.lower() not in _TRUTH:
-                raise ValueError(text)
+        case "bool" if text.lower() in _TRUTH:
             return _TRUTH[text.lower()]
-        case "none":
-            if text.lower() != "none":
-                raise ValueError(text)
+        case "none" if text.lower() == "none":
             return None
+        case "bool" | "none":
+            raise ValueError(text)
         case "int":
             return int(text)
         case "float":
@@ -135,6 +132,21 @@ def _convert_to_one_type(text: str, kind: str) -> Any:
                     value = reader(text)
                     return value if isinstance(value, int | float | list | dict | None) else text
     return text
+
+
+def _value(name: str, text: str, parameter: Parameter) -> Any:
+    try:
+        return _convert(text, parameter.type)
+    except ValueError:
+        example = f"its default is {json.dumps(parameter.default, default=str)}"
+        raise KitError(f"{name} takes {parameter.type}, not {text!r} ({example}).") from None
+
+
+def _merged(earlier: Any, later: Any) -> Any:
+    """Dicts are merged at every depth, so that advice on one column adds to that on another."""
+    if not (isinstance(earlier, dict) and isinstance(later, dict)):
+        return later
+    return earlier | {key: _merged(earlier.get(key), value) for key, value in later.items()}
 
 
 def combinations(
@@ -152,16 +164,9 @@ def combinations(
         adds_keys = known[name].type.startswith("dict") and len(earlier or []) == 1
         if (earlier and not adds_keys) or not texts:
             raise KitError(f"Give {name!r} once, with at least one value.")
-        choices[name] = []
-        for text in texts:
-            try:
-                choices[name].append(_convert(text, known[name].type))
-            except ValueError:
-                example = f"its default is {json.dumps(known[name].default, default=str)}"
-                kind = known[name].type
-                raise KitError(f"{name} takes {kind}, not {text!r} ({example}).") from None
+        choices[name] = [_value(name, text, known[name]) for text in texts]
         if earlier:
-            choices[name] = [earlier[0] | more for more in choices[name]]
+            choices[name] = [_merged(earlier[0], more) for more in choices[name]]
     if math.prod(map(len, choices.values())) > MOST_RUNS:
         raise KitError(f"The sweep has over {MOST_RUNS} combinations. Split it up.")
     runs = itertools.product(*choices.values())
@@ -180,8 +185,8 @@ def as_options(message: str, parameters: Collection[str]) -> str:
         try:
             value = json.dumps(ast.literal_eval(written), ensure_ascii=False)
         except (ValueError, SyntaxError, TypeError):  # a placeholder, such as (height, width)
-            value = written.replace("(", "[").replace(")", "]") or "..."
-        if name in ("split", "like"):
+            value = written.translate(_AS_JSON) or "..."
+        if name in ("split", "like") and name in parameters:
             return f"-p {name} " + shlex.quote(value.strip('"'))
         return "-p layout " + shlex.quote(f'{{"{name}": {value}}}')
 

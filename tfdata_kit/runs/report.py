@@ -45,9 +45,8 @@ def _write_chart(path: Path, results: Results) -> None:
         colours = ["C2" if runs[n] in best else "C0" for n in values]
         bars = axes.barh(list(values), list(values.values()), color=colours)
         axes.bar_label(bars, fmt=lambda x: f"{x:,.0f}" if abs(x) >= 1000 else f"{x:.4g}", padding=3)
-        is_leftmost = place % columns == 0
-        ticks = labels if is_leftmost else [""] * len(runs)
-        axes.set_yticks(range(len(runs)), ticks, parse_math=False)
+        axes.set_yticks(range(len(runs)), labels, parse_math=False)
+        axes.label_outer()
         axes.set_title(name, parse_math=False, fontsize=10)
         axes.set(ylim=(len(runs) - 0.5, -0.5), xticks=[])
         axes.margins(x=0.3)
@@ -97,8 +96,8 @@ def _notebook_html(run: Run, source: Path) -> str:
 def _sweep_table(results: Results) -> str:
     """The results and the parameters that vary, without columns that are empty."""
     header, *rows = results.table(results.varied)
-    shown = [n for n in range(1, len(header)) if any(row[n] not in ("", None) for row in rows)]
-    shown = [n for n in shown if header[n] != "best"]
+    filled = [n for n in range(1, len(header)) if any(cell_text(row[n]) for row in rows)]
+    shown = [n for n in filled if header[n] != "best"]
     lines = ["".join(tag("th", header[n]) for n in [0, *shown])]
     for run, row in zip(results.runs, rows, strict=True):
         is_best = run in results.best

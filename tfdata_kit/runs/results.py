@@ -67,10 +67,13 @@ class Results:
 
     @property
     def goal(self) -> Goal | None:
-        """What was asked for, or else the first recorded number whose name says what is better."""
+        """What was asked for, or else the first figure whose name says what is better.
+
+        It need not be a number: a NaN is recorded as text, and must not pass the goal on.
+        """
         if self.asked_goal:
             return self.asked_goal
-        for name in (name for run in self.runs for name in run.numbers):
+        for name in self.recorded_names:
             if _LOWER.search(name) or _HIGHER.search(name):
                 return Goal(name, is_highest=not _LOWER.search(name))
         return None

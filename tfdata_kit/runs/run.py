@@ -12,7 +12,6 @@ from typing import Any
 
 import nbformat
 import yaml
-from nbformat import NotebookNode
 
 from ..course.checks import abridged
 from ..course.notebooks import find, read
@@ -57,12 +56,6 @@ def _papermill(
     return "failed", lines[-1] if lines else "no message"
 
 
-def _last_error(notebook: NotebookNode) -> str | None:
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    errors = [f"{one.ename}: {one.evalue}" for one in outputs if one.output_type == "error"]
-    return abridged(errors[-1]) if errors else None
-
-
 def _execute(
     source: Path, target: Path, parameters: dict[str, Any], timeout: float, folder: Path
 ) -> Run:
@@ -75,8 +68,10 @@ def _execute(
     except (KitError, OSError):  # stopped before or while it was saved
         notebook = nbformat.v4.new_notebook()
         nbformat.write(notebook, target)
-    if status == "failed":
-        reason = _last_error(notebook) or reason
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            if status == "failed" and output.output_type == "error":
+                reason = abridged(f"{output.ename}: {output.evalue}")
     if reason.startswith("KitError"):
         reason = as_options(reason, declared(source))
     return Run(target, parameters, status, reason, seconds, recorded(notebook))
@@ -112,11 +107,8 @@ def run(
         path.unlink()
 
     defaults = {name: parameter.default for name, parameter in declared(source).items()}
-    goal = None
-    if highest:
-        goal = Goal(highest, is_highest=True)
-    elif lowest:
-        goal = Goal(lowest, is_highest=False)
+    figure = highest or lowest
+    goal = Goal(figure, is_highest=bool(highest)) if figure else None
     results = Results(out, [], defaults, goal)
     with progress_bar(f"Running {source.stem}", len(plan), " runs") as bar:
         for number, values in enumerate(plan, 1):
