@@ -181,7 +181,8 @@ def handout(
         elif notebooks and path in course:  # named ones all go to the top of the folder
             relink(student, beside={other.name for other in paths})
             _move_pictures(student, path)
-        for place, content in {name: student, **files}.items():
+        more: Contents = {name: student, **files}
+        for place, content in more.items():
             if contents.setdefault(place, content) != content:  # notebooks may share a file
                 raise KitError(f"Two files of the handout are called {place}. Rename one.")
         if verify:
