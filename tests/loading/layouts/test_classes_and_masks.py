@@ -91,6 +91,8 @@ def mask():
         ("{}_sat.jpg", "{}_mask.png"),
         ("{}/image.jpg", "{}/mask.png"),
         ("images/scan_{}.jpg", "masks/seg_{}.png"),
+        ("images/label_{}.jpg", "masks/label_{}.png"),
+        ("Training_Images/{}.jpg", "Ground_Truth/{}.png"),
     ],
 )
 def test_a_mask_beside_its_image_is_not_a_second_photo(read, make, image, its_mask):
@@ -104,6 +106,22 @@ def test_a_lone_mask_among_photos_is_a_question(read, make):
     with pytest.raises(KitError, match="z_mask.png looks like the mask of z.jpg"):
         read(root)
     assert read(root, on_damage="skip").paths == ["z.jpg"]
+
+
+def test_masks_in_one_folder_serve_every_split_unless_names_recur(read, make):
+    masks = {f"masks/{name}.png": mask() for name in "ab"}
+    root = make("images/train/a.jpg|images/val/b.jpg", masks)
+    assert list(read(root, "train")) == list(read(root, "val")) == ["image", "mask"]
+    make("images/val/a.jpg")
+    with pytest.raises(KitError, match="val/a.jpg has no mask"):
+        read(root, "val")
+
+
+def test_masks_that_are_named_otherwise_are_refused(read, make):
+    root = make("images/a_left.jpg", {"masks/a_ids.png": mask()})
+    with pytest.raises(KitError, match="compare images/a_left.jpg with masks/a_ids.png"):
+        read(root)
+    assert read("set/images").paths == ["a_left.jpg"]
 
 
 def test_photos_of_masks_are_photos(read, make):

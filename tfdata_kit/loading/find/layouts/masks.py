@@ -15,7 +15,7 @@ from .listing import Listing, base, folders, stem
 
 _IMAGE_WORDS = {"image", "images", "img", "imgs"}
 _MASK_WORDS = {"mask", "masks", "annotation", "annotations", "label", "labels", "trimaps", "gt"}
-_MASK_WORDS |= {"segmentation", "segmentations"}
+_MASK_WORDS |= {"segmentation", "segmentations", "truth", "groundtruth"}
 _WORD = "mask|segmentation|seg|gt|label"
 _MASK_WORD = re.compile(rf"^({_WORD})(?![a-z])[_. -]*|[_. -]*(?<![a-z])({_WORD})$", re.IGNORECASE)
 _FIRST_WORD = re.compile(r"^[^\W\d_]+[_. -]*")
@@ -25,68 +25,89 @@ Key = tuple[Route, str]  # a file's folders and its stem, less what says "image"
 
 
 def find(listing: Listing, options: Options) -> Layout | None:
-    if not re.search(f"{_WORD}|annot|trimaps", "\n".join(listing.images).lower()):
+    if not re.search(f"{_WORD}|annot|trimaps|truth", "\n".join(listing.images).lower()):
         return None  # which spares most folders the rest
     places = {route: _place(route) for route in set(map(folders, listing.images))}
     roles = {role for role, _ in places.values()}
-    images: dict[Key, str] = {}
-    masks: dict[Key, str] = {}
-    # Of two folders, such as SegmentationClass and SegmentationClassVisualization, the one with
-    # the shorter name counts.
-    for name in sorted(listing.images, key=lambda name: name.rfind("/")):
-        role, route = places[folders(name)]
-        own_name = base(stem(name))
-        if role == "mask" or ("mask" not in roles and _MASK_WORD.search(own_name)):
-            masks.setdefault((route, own_name), name)
-        elif role != "other":
-            images.setdefault((route, own_name), name)
+    images, masks = _images_and_masks(listing.images, places)
     mask_of = _paired(images, masks)
 
     is_inside = all(name.startswith("images/") for name in masks.values())  # as a class would be
     is_declared = {"image", "mask"} <= roles and not is_inside
-    if not is_declared and 2 * len(mask_of) <= len(masks):
+    if not images or (not is_declared and 2 * len(mask_of) <= len(masks)):
         return None  # "mask" may as well be a class
+    if not mask_of:
+        raise KitError(
+            f"{listing.root} has images and masks, but no mask is named after an image: compare "
+            f"{min(images.values())} with {min(masks.values())}. Give each mask its image's name "
+            "and subfolder, or load the folder of images alone."
+        )
 
     layout = Layout({"image": Kind("image"), "mask": Kind("mask")})
     listed = image_sets(listing, "Segmentation", images.values(), layout, "image")
     placed = splits.of_routes(route for route, _ in [*images, *masks])
-    masked_splits = {placed[route][0] for route, _ in masks}
-    for (route, _), image in images.items():
-        for split in listed.get(image, []) if listed else [placed[route][0]]:
+    split_of = {name: placed[route][0] for (route, _), name in [*images.items(), *masks.items()]}
+    masked_splits = {split_of[name] for name in [*mask_of, *masks.values()]}
+    for image in images.values():
+        for split in listed.get(image, []) if listed else [split_of[image]]:
             is_unlabelled = split and not listed and split not in masked_splits  # as a test set is
             fault = "" if image in mask_of or is_unlabelled else "has no mask"
             layout.records.append(Record(image, split, mask=mask_of.get(image), fault=fault))
-    paired = set(mask_of.values())
-    for (route, _), mask in masks.items():
-        if mask not in paired and not listed:
-            layout.fault(mask, placed[route][0], "is a mask without its image")
-    layout.records.sort(key=lambda record: record.path)
-
-    unmasked = sum(bool(record.fault) for record in layout.records)
-    if "mask" not in roles and unmasked > len(mask_of) and options.on_damage != "skip":
+    unmasked = [record.path for record in layout.records if record.fault]
+    if len(unmasked) > len(mask_of) and options.on_damage != "skip":
         image, mask = min(mask_of.items())
         raise KitError(
-            f"{listing.root / mask} looks like the mask of {base(image)}, but most images have "
-            'none. Pass on_damage="skip" for the pairs alone, or move or rename such files.'
+            f"{listing.root / mask} looks like the mask of {image}, but most images have none, "
+            f'such as {min(unmasked)}. Pass on_damage="skip" for the pairs alone. For the images '
+            "alone, move the masks away."
         )
+    if not listed:
+        for mask in set(masks.values()) - set(mask_of.values()):
+            layout.fault(mask, split_of[mask], "is a mask without its image")
+    layout.records.sort(key=lambda record: record.path)
     return layout
+
+
+def _images_and_masks(
+    names: list[str], places: dict[Route, tuple[str, Route]]
+) -> tuple[dict[Key, str], dict[Key, str]]:
+    by_role: dict[str, dict[Key, str]] = defaultdict(dict)
+    # Of two folders, such as SegmentationClass and SegmentationClassVisualization, the one with
+    # the shorter name counts.
+    for name in sorted(names, key=lambda name: name.rfind("/")):
+        role, route = places[folders(name)]
+        by_role[role].setdefault((route, base(stem(name))), name)
+    images, masks = by_role[""] | by_role["image"], by_role["mask"]
+    # A file is a mask by its own name, unless a folder of masks has one for it.
+    named = [key for key in images if _MASK_WORD.search(key[1]) and key not in masks]
+    return images, masks | {key: images.pop(key) for key in named}
 
 
 def _paired(images: dict[Key, str], masks: dict[Key, str]) -> dict[str, str]:
     """By image, its mask: a.png or a_mask.png for a.jpg, or mask_1.png for scan_1.png."""
-    less_a_word = defaultdict(set)
+    namesakes = defaultdict(set)  # under each looser key, the images that have it
     for (route, name), image in images.items():
-        for word in _FIRST_WORD, _LAST_WORD:
-            less_a_word[route, word.sub("", name)].add(image)
+        namesakes[route, _FIRST_WORD.sub("", name)].add(image)
+        namesakes[route, _LAST_WORD.sub("", name)].add(image)
+    in_any_split = defaultdict(set)  # for masks that are not sorted into splits
+    without_split = {route: _without_split(route) for route in {route for route, _ in images}}
+    for (route, name), image in images.items():
+        in_any_split[without_split[route], name].add(image)
 
     exact, near = {}, {}
     for (route, name), mask in masks.items():
         bare = _MASK_WORD.sub("", name, 1)
         if image := images.get((route, name)) or images.get((route, bare), ""):
             exact[image] = mask
-        elif bare != name and len(less_a_word[route, bare]) == 1:
-            near[less_a_word[route, bare].pop()] = mask
+            continue
+        candidates = in_any_split[route, bare] | (namesakes[route, bare] if bare != name else set())
+        if len(candidates) == 1:
+            near[candidates.pop()] = mask
     return near | exact
+
+
+def _without_split(route: Route) -> Route:
+    return tuple(folder for folder in route if not splits.of_folders([folder]))
 
 
 def _place(route: Route) -> tuple[str, Route]:

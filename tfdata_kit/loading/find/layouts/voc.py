@@ -26,7 +26,7 @@ def find(listing: Listing, options: Options) -> Layout | None:
         return is_annotation(listing.head(file))
 
     wants_masks = "mask" in (options.keep or ())
-    if wants_masks or not listing.images or not any(map(is_voc, listing.ending("xml"))):
+    if wants_masks or len(listing.files) == 1 or not any(map(is_voc, listing.ending("xml"))):
         return None
     photos = [name for name in listing.images if not _MASKS.search(name)]
     # The XML file's own name says which image is meant. Its <filename> is often out of date.
