@@ -25,10 +25,18 @@ def yolo(make):
         "train: [images/val1, images/b]\nval: images/test1",
         "path: ../datasets/toys\ntrain: [images/val1, images/b]\nvalidation: images/test1/\ntest:",
         "train: [/content/set/images/val1, 'C:\\set\\images\\b']\nval: ../images/test1",
+        "path: C:\\seg_train\\\ntrain: [images/val1, images/b]\nval: images/test1",
         "path: images\ntrain: [val1, b]\nval: test1\ntest: null",
         "train: lists/a.txt\nval: [lists/b.txt]",
     ],
-    ids=["lists of folders", "path", "another machine", "path inside", "text lists"],
+    ids=[
+        "lists of folders",
+        "path",
+        "another machine",
+        "split in path",
+        "path inside",
+        "text lists",
+    ],
 )
 def test_the_yaml_file_gives_the_splits(read, yolo, paths):
     lists = {
@@ -109,6 +117,15 @@ def test_keypoints_that_the_yaml_file_omits_are_damage(read, yolo):
     root = yolo("images", {"data.yaml": "nc: 1"}, f"{BOX} 0.45 0.45 2 0.55 0.55 2")
     with pytest.raises(KitError, match="give kpt_shape"):
         read(root)
+
+
+def test_the_figures_of_a_training_run_are_not_data(read, yolo, make):
+    yolo("train", {})
+    root = make("test/1.jpg|runs/detect/train/curve.jpg|runs/detect/val/curve.jpg")
+    assert (read(root, "train").paths, read(root, "test").paths) == (
+        ["train/0.jpg"],
+        ["test/1.jpg"],
+    )
 
 
 def test_the_only_box_may_be_in_the_last_file(read, yolo):

@@ -120,9 +120,7 @@ def _require_one_file_for_each_image(listing: Listing, paths: dict[Mention, str]
         if first != mention.file:
             globs = {f"{parent(name)}*{name[-len(suffix(name)) - 1 :]}" for name in paths.values()}
             source = [str(listing.root / name) for name in [first, *sorted(globs)]]
-            listed = (
-                f", or list it with its images: kit.load({source})" if len(globs) < 5 else ""
-            )
+            listed = f", or list it with its images: kit.load({source})" if len(globs) < 5 else ""
             raise KitError(
                 f"{listing.root / first} and {mention.file} both describe {image}. Keep only the "
                 f"one that you mean in the folder{listed}."

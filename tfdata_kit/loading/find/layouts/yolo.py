@@ -79,15 +79,13 @@ def _add_splits_of_folders(
     declared = {image for images in by_split.values() for image in images}
     taken = {*map(splits.usual, by_split), ""} if by_split else set()
     homes = set(map(parent, label_files))
+    above_homes = {folders(home)[:-1] for home in homes if home}
     for image, split in folder_splits(listing.images).items():
-        # A figure elsewhere in the folder is not a record without boxes.
-        is_data = parent(image) in homes or _is_a_place_for_data(parent(image))
+        # A figure elsewhere, as in runs/detect/val, is not a record without boxes.
+        is_beside_a_home = split and folders(image)[:-1] in above_homes
+        is_data = parent(image) in homes or is_beside_a_home or _IMAGES_FOLDER.match(image)
         if is_data and image not in declared and splits.usual(split) not in taken:
             by_split.setdefault(split, []).append(image)
-
-
-def _is_a_place_for_data(folder: str) -> bool:
-    return bool(_IMAGES_FOLDER.match(folder) or splits.of_folders(folders(folder)[-1:]))
 
 
 def _add_strays(

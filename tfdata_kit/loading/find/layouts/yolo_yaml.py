@@ -3,7 +3,6 @@
 The keys are read as Ultralytics reads them. Its paths are often those of another machine.
 """
 
-import os
 import posixpath
 from dataclasses import dataclass, field
 
@@ -28,6 +27,7 @@ class Description:
     names: dict[int, str]  # empty if nothing names or counts the classes
     has_keypoints: bool = False
     entries: dict[str, list[str]] = field(default_factory=dict)  # by split: its folders and lists
+    start: str = ""  # the folder that those paths begin in
 
 
 def describe(listing: Listing, layout: Layout) -> Description:
@@ -89,15 +89,15 @@ def _read(listing: Listing, file: str) -> Description | None:
         entries = {}
         for split in stated.keys() & _SPLIT_KEYS:
             written = stated[split] if isinstance(stated[split], list) else [stated[split]]
-            start = stated.get("path", "").replace("\\", "/")
-            entries[split] = [posixpath.join(start, entry.replace("\\", "/")) for entry in written]
+            entries[split] = [entry.replace("\\", "/") for entry in written]
+        start = stated.get("path", "").replace("\\", "/")
         classes = {int(number): str(name) for number, name in numbered}
     except (AttributeError, KeyError, TypeError, ValueError):
         raise KitError(
             f"{path} is not as YOLO writes it. Give `names` as a list, `nc` as a number, and each "
             "split as a path or a list of paths."
         ) from None
-    return Description(file, classes, "kpt_shape" in stated, dict(sorted(entries.items())))
+    return Description(file, classes, "kpt_shape" in stated, dict(sorted(entries.items())), start)
 
 
 def _listed_names(listing: Listing, layout: Layout) -> list[str]:
@@ -120,7 +120,7 @@ def declared_splits(
     images: dict[str, list[str]] = {}
     mentions = []
     for split, entries in description.entries.items():
-        places = {entry: _place(listing, description.file, entry) for entry in entries}
+        places = {entry: _place(listing, description, entry) for entry in entries}
         if all(place is None for place in places.values()):
             layout.warnings.append(
                 f"{listing.root / description.file} gives {split} as {entries[0]}, which is not "
@@ -156,14 +156,18 @@ def declared_splits(
     return {split: list(dict.fromkeys(names)) for split, names in images.items()}
 
 
-def _place(listing: Listing, file: str, entry: str) -> str | None:
-    """The list that an entry means, or the folder with a slash at its end.
+def _place(listing: Listing, description: Description, entry: str) -> str | None:
+    """The list that an entry means, or the folder with a slash at its end."""
+    place = _located(listing, description.file, posixpath.join(description.start, entry))
+    return _located(listing, description.file, entry) if place is None else place
 
-    A path that leads elsewhere loses its first folders until it leads to one here. It never loses
-    one that names a split, or the missing ../valid/images would come to mean all of images/.
+
+def _located(listing: Listing, file: str, entry: str) -> str | None:
+    """A path that leads elsewhere loses its first folders until it leads to one here.
+
+    It keeps the last that names a split, or a missing ../valid/images would mean all of images/.
     """
-    if os.path.isabs(entry):
-        entry = entry.removeprefix(f"{listing.root.absolute().as_posix()}/")
+    entry = entry.removeprefix(f"{listing.root.absolute().as_posix()}/")
     steps = posixpath.normpath(entry).split("/")
     while steps:
         for start in dict.fromkeys([parent(file), ""]):
@@ -173,6 +177,7 @@ def _place(listing: Listing, file: str, entry: str) -> str | None:
             folder = "" if place == "." else f"{place}/"
             if any(name.startswith(folder) for name in listing.images):
                 return folder
-        if splits.of_folders([steps.pop(0)]):
+        dropped = steps.pop(0)
+        if splits.of_folders([dropped]) and not splits.of_folders([*map(stem, steps)]):
             break
     return None
