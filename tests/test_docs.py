@@ -52,18 +52,17 @@ def test_the_cheat_sheets_pipeline_has_nothing_to_diagnose():
     spec = {"image_raw": tf.io.FixedLenFeature([], tf.string)}
     spec["label"] = tf.io.FixedLenFeature([], tf.int64)
 
-    def parse(records):
-        rows = tf.io.parse_example(records, spec)
-        pixels = tf.reshape(tf.io.decode_raw(rows["image_raw"], tf.uint8), [-1, 28, 28, 1])
-        return pixels / 255, rows["label"]
+    def parse(record):
+        example = tf.io.parse_single_example(record, spec)
+        pixels = tf.reshape(tf.io.decode_raw(example["image_raw"], tf.uint8), [28, 28, 1])
+        return pixels / 255, example["label"]
 
-    def augment(images, labels):
-        return tf.image.random_flip_left_right(images), labels
+    def augment(image, label):
+        return tf.image.random_flip_left_right(image), label
 
-    names = {"tf": tf, "files": [str(kit.sample("val.tfrecords"))], "workers": 1, "index": 0}
-    names |= {"parse": parse, "augment": augment}
+    names = {"tf": tf, "parse": parse, "augment": augment}
     exec(EXAMPLE.search(page("cheat-sheet"))[1], names)
-    found = kit.diagnose(names["dataset"], steps=32)
+    found = kit.diagnose(names["make_dataset"]([str(kit.sample("val.tfrecords"))], training=True))
     assert found.checked and not found.findings, found
 
 

@@ -70,15 +70,23 @@ def test_the_diagrams_are_as_their_code_draws_them(monkeypatch):
 def test_a_figure_that_nbval_passes_over_is_held_by_an_assertion(path):
     cells = read(path).cells
     code = [cell for cell in cells if cell.cell_type == "code"]
-    varying = [n for n, cell in enumerate(code) if re.search("≈|s/step", str(cell.outputs))]
+    figure = r"≈(?![\d.]+ s\b)|s/step"  # but not a time, on which no test may depend
+    varying = [n for n, cell in enumerate(code) if re.search(figure, str(cell.outputs))]
     for n in varying:  # a plot may stand between the figure and its assertion
-        assert any("assert " in cell.source for cell in code[n : n + 3]), code[n].source
+        assert any(re.search("assert |@kit.check", cell.source) for cell in code[n : n + 3]), n
     if varying:
         names = {}
         exec(next(cell.source for cell in cells if is_parameters(cell)), names)
         set_up = next(cell.source for cell in cells if "def usual_settings" in cell.source)
         exec(set_up[set_up.index("def usual_settings") :], names)
         assert names["usual_settings"]()
+
+
+@pytest.mark.parametrize("path", LESSONS[:15], ids=lambda path: path.stem)
+def test_what_serves_only_the_tests_is_folded(path):
+    for cell in read(path).cells:
+        if cell.cell_type == "code" and re.search(r"usual_settings\(|kit\.record\(", cell.source):
+            assert cell.metadata.get("jupyter", {}).get("source_hidden"), cell.source
 
 
 @every_lesson
@@ -110,7 +118,7 @@ def test_the_guides_command_makes_a_deck(tmp_path):
     deck = BeautifulSoup((tmp_path / "11_order_matters.slides.html").read_bytes(), "html.parser")
     assert len(deck.select(".slides > section")) > 30
     assert "kit.trace" in deck.text
-    assert "kit.check" not in deck.text and "draw_mixing" not in deck.text
+    assert "kit.check" not in deck.text and "draw_order" not in deck.text
     assert [words for words in ("SOLUTION", "Try it", "folded") if words in deck.body.text] == []
     verdicts = deck("strong", string="Right.")
     assert verdicts and all(verdict.find_parent("details") for verdict in verdicts)

@@ -40,7 +40,7 @@ def four_steps() -> Canvas:
     notes = [
         "one element a row",
         "each is changed",
-        "their order is mixed",
+        "their order is shuffled",
         "neighbours are stacked",
     ]
     for number, note in enumerate(notes):

@@ -2,15 +2,15 @@ from .canvas import Canvas
 
 
 def shuffle_buffer() -> Canvas:
-    canvas = Canvas(290, "A shuffle buffer of three hands out one element and takes in the next")
-    for x, name in (110, "handed out"), (330, "the buffer"), (570, "still to come"):
+    canvas = Canvas(290, "A shuffle buffer of three yields one element and takes in the next")
+    for x, name in (110, "yielded"), (330, "the buffer"), (570, "still to come"):
         canvas.text(x, 28, name, bold=True)
-    buffer, waiting, handed_out = [0, 1, 2], [3, 4, 5, 6, 7], []
+    buffer, waiting, yielded = [0, 1, 2], [3, 4, 5, 6, 7], []
     for step, place in enumerate([1, 0, 1, 2]):
         y = 56 + 52 * step
         drawn = buffer[place]
-        handed_out.append(drawn)
-        canvas.cells(24 + 36 * (3 - step), y, handed_out, ["data"] * step + ["focus"])
+        yielded.append(drawn)
+        canvas.cells(24 + 36 * (3 - step), y, yielded, ["data"] * step + ["focus"])
         frame = canvas.box(270, y - 5, 120, 42)
         canvas.cells(278, y, buffer, ["focus" if n == drawn else "data" for n in buffer])
         queue = canvas.cells(490, y, waiting)
@@ -18,7 +18,7 @@ def shuffle_buffer() -> Canvas:
         canvas.arrow(queue[0].left, frame.right)
         buffer[place] = waiting.pop(0)
     canvas.text(218, 58, "at random", tone="focus")
-    canvas.text(440, 58, "fills the gap", tone="faint")
+    canvas.text(440, 58, "replaces it", tone="faint")
     canvas.text(360, 268, "The 7 cannot come first: it is not yet in the buffer.", tone="faint")
     return canvas
 
@@ -35,7 +35,7 @@ def leaking_split() -> Canvas:
         canvas.cells(240, y, order[:2], "other" if order[:2] == "cf" else "bad")
         canvas.cells(366, y, order[2:])
     canvas.text(24, 104, "a new order\neach time", align="start", bold=True)
-    canvas.text(24, 208, "one order\nfor good", align="start", bold=True)
+    canvas.text(24, 208, "one fixed\norder", align="start", bold=True)
     canvas.text(526, 124, "a and e were\ntrained on", align="start", tone="bad")
     canvas.text(526, 228, "c and f stay unseen", align="start", tone="good")
     return canvas
