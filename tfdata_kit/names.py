@@ -1,7 +1,7 @@
 """What a column's, an array's or a feature's name says of its role. Letter case never counts."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 _IMAGE = re.compile(r"image|img|pixel|encoded|photo|picture|frame", re.IGNORECASE)
 _MASK = re.compile(r"mask|segmentation", re.IGNORECASE)
@@ -31,6 +31,12 @@ def is_mask_name(name: str) -> bool:
 def is_identifier_name(name: str) -> bool:
     """Whether a column of this name tells rows apart, as an index or a file name does."""
     return bool(_IDENTIFIER.fullmatch(name))
+
+
+def is_unnamed_index(name: str, names: Collection[str]) -> bool:
+    """Whether a column is the index that pandas and R write first, with no name above it."""
+    has_a_header = len(names) > 1 and "column_1" not in names
+    return name in ("column_0", "Unnamed: 0") and has_a_header
 
 
 def label_names(names: Iterable[str]) -> list[str]:

@@ -6,7 +6,7 @@ import tensorflow as tf
 from PIL import Image
 
 import tfdata_kit as kit
-from tfdata_kit.loading.load import as_dataset, checked
+from tfdata_kit.loading.load import as_dataset, decodable
 from tfdata_kit.loading.options import Options
 from tfdata_kit.loading.read import read as read_source
 from tfdata_kit.loading.rows import each_record
@@ -21,7 +21,7 @@ class Read(dict):
     def __init__(self, source, split=None, **options):
         reading = read_source(source, Options.of({"split": split, **options}))
         [rows] = reading.splits.values()
-        rows, _ = checked(rows, reading.log, may_hold=False)
+        rows, _ = decodable(rows, reading.log, may_hold=False)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             reading.log.emit_warnings()

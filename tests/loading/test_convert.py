@@ -152,8 +152,8 @@ def test_a_sources_own_splits_are_kept(tmp_path, out):
     x = np.zeros((5, 2, 2), np.uint8)
     np.savez(tmp_path / "a.npz", x_train=x[:3], x_test=x[3:])
     assert kit.convert(tmp_path / "a.npz", out).counts == {"train": 3, "test": 2}
-    with pytest.raises(KitError, match="holds the splits"):
-        kit.convert(tmp_path / "a.npz", tmp_path / "again", splits={"a": 0.5, "b": 0.5})
+    with pytest.raises(KitError, match="already has a split 'test'"):
+        kit.convert(tmp_path / "a.npz", tmp_path / "again", splits={"train": 0.5, "test": 0.5})
 
 
 @pytest.mark.parametrize("form", ["raw", "png", "jpeg"])

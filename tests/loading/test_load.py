@@ -10,7 +10,7 @@ import tensorflow as tf
 import tfdata_kit as kit
 from tfdata_kit import KitError
 from tfdata_kit.loading import store
-from tfdata_kit.loading.feed import feed, feed_shards
+from tfdata_kit.loading.feed import feed, serialized
 
 
 def ids(dataset, name="id"):
@@ -62,7 +62,7 @@ def test_shuffling_mixes_a_sorted_file(sorted_sources, monkeypatch, name, fits_m
         small = name == "table.csv"
         monkeypatch.setattr(store, "PIECE_BYTES", 8_000 if small else 100_000)
         monkeypatch.setattr(store, "MEMORY_BYTES", 1_000_000 if small else 12 << 20)
-        monkeypatch.setattr(feed_shards, "SHUFFLE_BYTES", 12 << 20)
+        monkeypatch.setattr(serialized, "SHUFFLE_BYTES", 12 << 20)
     dataset, again = (
         kit.load(sorted_sources / name, batch_size=1000, shuffle=True, seed=3) for _ in range(2)
     )

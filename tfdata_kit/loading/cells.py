@@ -34,6 +34,7 @@ _ANY_NUMBER = re.compile(
 _LIKE_A_NUMBER = rf"^\s*{_SIGN}([.,]?[0-9]|(?i:inf))"
 # With no comma and no plain space inside it: 101 205 102 is as likely three numbers as one.
 _UNTIDY_NUMBER = rf"{_LIKE_A_NUMBER}[^ ,]*\s*$"
+_BOOLEAN = r"(?i)^\s*(true|false)\s*$"
 _CODE = r"^[+-]?0[0-9]|^\+[0-9]{7,}$"
 _SHORT_WHOLE = r"^(0|-?[1-9][0-9]{0,6})$"
 # Six digits at most, which float32 always keeps.
@@ -64,6 +65,28 @@ def gaps(cells: pl.Series) -> np.ndarray:
         return cells.str.contains(GAP).fill_null(True).to_numpy()
     missing = cells.is_nan().fill_null(True) if cells.dtype.is_float() else cells.is_null()
     return missing.to_numpy()
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Any single values as text: booleans as Python writes them, and bad UTF-8 in escapes."""
+    if cells.dtype == pl.Boolean:
+        return cells.cast(pl.String).str.to_titlecase()
+    try:
+        return cells.cast(pl.String)
+    except pl.exceptions.PolarsError:
+        texts = [None if cell is None else cell.decode(errors="backslashreplace") for cell in cells]
+        return pl.Series(texts, dtype=pl.String)
+
+
+def as_booleans(cells: pl.Series) -> pl.Series | None:
+    """The cells as booleans, if all that are not missing say true or false."""
+    if cells.dtype != pl.String:
+        return cells if cells.dtype == pl.Boolean else None
+    for some in cells[:9], cells:  # other text shows at once
+        is_boolean = some.str.contains(_BOOLEAN).fill_null(False)
+        if not (is_boolean.to_numpy() | gaps(some)).all():
+            return None
+    return cells.str.contains("(?i)true").set(~is_boolean, None)
 
 
 def could_be_thousands(cells: pl.Series) -> bool:

@@ -19,7 +19,7 @@ CORES = pl.thread_pool_size()  # which respects a container's limit
 _THREADS = ThreadPoolExecutor(CORES)  # kept, because each new thread compiles every pattern anew
 
 # Columns that are not the user's begin with a control character.
-NAME = "\x1fname"  # of the record: its path, or its file and row, as in "train.csv:7"
+NAME = "\x1fname"  # of the record: its file and row, as in "train.csv:7", or the file that it is
 ROW = "\x1frow"  # its number in its file
 
 Faults = dict[int, str]  # by row: what is wrong with it
@@ -28,6 +28,7 @@ Cast = tuple[pl.Series, Faults]
 Role = Literal["cells", "label", "pixels", "array", "image", "mask", "sound", "text"]
 IMAGES = ("image", "mask")
 MEDIA = (*IMAGES, "sound", "text")  # whose cells are files, or the bytes of files
+FILES = ("image", "sound", "text")  # those that a record *is*, where a mask only describes it
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Kind:
     # Classes that a label has even if none of their records comes out, as a folder's name is.
     spellings: frozenset[str] = field(default=frozenset(), compare=False)
     where: str = field(default="", compare=False)  # such as "column 2 (age)"
+    stored_as: str = field(default="", compare=False)  # its name in the file, if that differs
 
 
 TYPED = Kind(is_typed=True)
@@ -56,10 +58,11 @@ class Part:
     """A piece of a source that is read by itself: a file, or one split of a folder layout."""
 
     path: Path
-    name: str  # from the source's root
+    name: str  # from the source's root. The names of its records begin with it
     split: str = ""
     format: str = ""  # a key of `formats.FORMATS`
     content: Any = None  # whatever else its format needs, such as data that is in memory
+    prefix: str = ""  # of `name`: the root's own name, if that is a split's, as in "train/"
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,8 @@ class Chunk:
     frame: pl.DataFrame
     kinds: dict[str, Kind]
     part: Part
-    unit: str  # what `ROW` counts: "line", "row" or "image"; "" if each record is a file
+    unit: str  # what `ROW` counts: "line", "row", "image" or "record"; "" if each is a file
+    faults: Faults = field(default_factory=dict)  # damage to rows that are still in the frame
 
     @classmethod
     def of(
@@ -87,7 +91,7 @@ class Chunk:
         """`rows` has the number of each row, or of the first."""
         rows = rows + np.arange(len(frame)) if isinstance(rows, int) else rows
         numbers = pl.Series(ROW, rows, pl.Int64)
-        names = (f"{part.name}:" + numbers.cast(pl.String)) if unit else frame["path"]
+        names = f"{part.name}:" + numbers.cast(pl.String) if unit else part.name + frame["path"]
         return cls(frame.hstack([numbers, names.alias(NAME)]), kinds, part, unit)
 
     def place(self, row: int, column: str) -> str:
@@ -100,6 +104,11 @@ class Chunk:
     def cells(self, column: str) -> pl.Series:
         return cells_of(self.frame, column)
 
+    @property
+    def file_column(self) -> str | None:
+        """The column that holds each record's image, sound or text file, if it has one."""
+        return next((name for name, kind in self.kinds.items() if kind.role in FILES), None)
+
     def having(self, columns: Iterable[pl.Series], /, **kinds: Kind) -> "Chunk":
         return replace(self, frame=self.frame.with_columns(columns), kinds=self.kinds | kinds)
 
@@ -111,13 +120,20 @@ class Chunk:
         kinds = {name: self.kinds[name] for name in names}
         return replace(self, frame=select(self.frame, [*kinds, ROW, NAME]), kinds=kinds)
 
-    def without(self, faults: dict[int, str], log: Log) -> "Chunk":
-        """Less the rows that are damaged, which go to the log with their messages."""
-        if not faults:
-            return self
+    def with_faults(self, faults: Faults) -> "Chunk":
+        """With damage noted. The rows stay for now, since their labels still count as classes."""
+        return replace(self, faults=faults | self.faults)
+
+    def filtered(self, is_kept: np.ndarray | pl.Series) -> "Chunk":
+        return replace(self, frame=self.frame.filter(is_kept))
+
+    def without(self, faults: Faults, log: Log, is_excluded: np.ndarray | None = None) -> "Chunk":
+        """Less any excluded rows, and the damaged ones, which go to the log with their messages."""
+        is_kept = np.ones(len(self.frame), bool) if is_excluded is None else ~is_excluded
         for row, message in sorted(faults.items()):
             log.damage(self.frame[NAME][row], message)
-        return replace(self, frame=self.frame[np.delete(np.arange(len(self.frame)), list(faults))])
+            is_kept[row] = False
+        return replace(self if is_kept.all() else self.filtered(is_kept), faults={})
 
 
 def select(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
@@ -144,6 +160,12 @@ def as_lists(items: pl.Series, lengths: Any) -> pl.Series:
     offsets = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
     flat = items.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())  # or Polars 1.35 panics
     return pl.Series(items.name, pa.LargeListArray.from_arrays(offsets, flat))
+
+
+def faults_by_row(faults: Faults, lengths: np.ndarray) -> Faults:
+    """The faults of a list's items, as those of the rows that hold them."""
+    ends = np.cumsum(lengths)
+    return {int(ends.searchsorted(item, "right")): fault for item, fault in faults.items()}
 
 
 def quoted(cell: Any) -> str:

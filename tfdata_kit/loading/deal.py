@@ -1,142 +1,170 @@
-"""Records dealt into splits. A record's split follows from what it is, and from the seed."""
+"""Records dealt into splits. A record's split follows from its content, and from the seed."""
 
-import hashlib
-import math
-from collections.abc import Iterator, Mapping
-from numbers import Real
+from collections import defaultdict
+from collections.abc import Collection
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from ..errors import KitError, counted, require, suggest
-from ..records.manifest import SPLIT_NAME
-from .chunks import as_lists, cells_of, flattened
+from ..errors import KitError, counted, suggest
+from .cells import to_numbers
+from .chunks import MEDIA, ROW, Chunk, Part
+from .classes import class_key, label_texts
+from .content import cell_keys, mixed, record_keys
 from .log import Log
-from .options import find_column
-from .plan import Plan
-from .rows import Rows
-from .shards.shards import Shards
+from .media.urls import Downloads
+from .options import Options, find_column
+
+_FEW_NUMBERS = 20  # so few different whole numbers are classes, whichever they are
+_MOST_CLASSES_TO_WARN_OF = 100  # more numbers than that may as well be counts
 
 
-def check_shares(splits: Mapping[str, float]) -> None:
-    shares = list(splits.values()) if isinstance(splits, Mapping) else []
-    valid = all(isinstance(share, Real) and share >= 1e-6 for share in shares)
-    valid = valid and math.isclose(sum(shares), 1, abs_tol=1e-6)
-    require(valid, "splits", splits, "shares of a millionth or more that add up to 1, by name")
+class Dealer:
+    """Notes every record of its parts as it is stored, and then tells each one's split.
 
+    Excluded and damaged records are noted too, so that they move no other under `stratify`.
+    """
 
-def check_names(names: list[str]) -> None:
-    for name in names:
-        plain = isinstance(name, str) and bool(SPLIT_NAME.fullmatch(name))
-        require(plain, "a split's name", name, "letters, digits, '_', '-' and '.'")
-    distinct = len({name.lower() for name in names}) == len(names)
-    require(distinct, "the splits' names", names, "different in more than letter case")
+    def __init__(self, parts: list[Part], options: Options, seed: int, log: Log) -> None:
+        self.parts, self.shares = parts, dict(options.splits or {})
+        self._options, self._seed, self._log = options, seed, log
+        self.downloads = Downloads(
+            options
+        )  # which the reader shares, so that none is fetched twice
+        self._noted: dict[Part, list[pl.DataFrame]] = defaultdict(list)  # row, key and class
+        self._label: str | None = None
+        self._has_class_names = False  # which a format declared
 
+    def deals(self, part: Part) -> bool:
+        return len(self.shares) > 1 and part in self.parts
 
-def deal(
-    rows: Rows | Shards,
-    splits: Mapping[str, float],
-    seed: int,
-    group: str | None,
-    stratify: bool,
-    log: Log,
-) -> np.ndarray:
-    """For each record, the position in `splits` of the split that gets it."""
-    if len(splits) == 1:
-        return np.zeros(rows.records, np.uint16)
-    plan = rows.plan
-    label = plan.label if plan.label and not plan.by_name[plan.label].shape else None
-    label = label if label and "float" not in plan.by_name[label].dtype else None
-    if stratify and not label:
-        raise KitError("stratify=True needs a label that holds classes. Name it with label=.")
-    found = pl.concat(
-        pl.DataFrame(
-            {"key": _keys(frame, plan, group, seed), "class": frame[label] if label else 0}
-        )
-        for frame in rows.chunks()
-    )
-    if group is None:  # equal rows are told apart by their turn
-        turns = found.select(pl.int_range(pl.len(), dtype=pl.UInt64).over("key")).to_series()
-        found = found.with_columns(key=pl.Series(_mixed(found["key"].to_numpy(), turns.to_numpy())))
-    if stratify:  # a key's rank in its class stands in for the key; a group has its least class
-        own_class = pl.col("class").min().over("key")
-        ranked = found.with_columns(own_class).select(
-            ((pl.col("key").rank("dense") - 0.5) / pl.col("key").n_unique()).over("class")
-        )
-        draws = ranked.to_series().to_numpy()
-    else:
-        draws = found["key"].to_numpy() / 2**64
-    in_order = sorted(splits)  # so that the order in which they are written does not matter
-    ends = np.cumsum([splits[name] for name in in_order])[:-1]
-    owners = np.array([list(splits).index(name) for name in in_order], np.uint16)[
-        ends.searchsorted(draws)
-    ]
-    if label:
-        _warn_of_missing_classes(found["class"], owners, list(splits), plan, stratify, log)
-    return owners
+    def note(self, stored: Chunk, named: Chunk, label: str | None, decimal: str | None) -> None:
+        """`stored` is the chunk as its format gave it, and `named` is as the options name it."""
+        if self._options.group is None:
+            keys = record_keys(stored, named, decimal, self.downloads)
+        else:
+            keys = cell_keys(named.cells(self._group_column(named)), decimal)
+        classes = pl.repeat("", len(keys), eager=True)
+        if label and not named.cells(label).dtype.is_nested():
+            declared = named.kinds[label].classes
+            classes = label_texts(named.cells(label), declared)
+            self._label, self._has_class_names = label, bool(declared)
+        noted = pl.DataFrame({"row": named.frame[ROW], "key": keys, "class": classes})
+        self._noted[named.part].append(noted)
 
+    def _group_column(self, chunk: Chunk) -> str:
+        names = [name for name, kind in chunk.kinds.items() if kind.role not in MEDIA]
+        at = find_column(self._options.group, names)
+        if at is None:
+            advice = suggest(str(self._options.group), names)
+            raise KitError(f"There is no column {self._options.group!r} for group=. {advice}")
+        return names[at]
 
-def _identity(frame: pl.DataFrame, plan: Plan, group: str | None) -> list[str]:
-    """The columns that say which record, or which group, it is."""
-    names = list(plan.by_name)
-    if group is None:
-        is_a_file = any(one.media for one in plan.columns) or {"audio", "text"} & set(names)
-        has_a_path = "path" in names and frame["path"].cast(pl.Binary).bin.size().min()
-        return ["path"] if is_a_file and has_a_path else sorted(names, key=str.casefold)
-    at = find_column(group, names)
-    if at is None:
-        raise KitError(f"There is no column {group!r} for group=. {suggest(str(group), names)}")
-    return [names[at]]
+    def picks(self, part: Part, rows: pl.Series, splits: Collection[str]) -> pl.Series:
+        """For rows of a part, given by their numbers, whether each goes to one of these splits."""
+        dealt = self._dealt[part]
+        places = dealt["row"].search_sorted(rows)
+        return dealt["split"].gather(places).is_in(list(splits))
 
+    def rows_outside(self, part: Part, splits: Collection[str]) -> np.ndarray:
+        """The numbers of the part's rows that go to none of these splits."""
+        if part not in self._dealt:
+            return np.zeros(0, np.int64)
+        rows = self._dealt[part]["row"]
+        return rows.filter(~self.picks(part, rows, splits)).to_numpy()
 
-def _keys(frame: pl.DataFrame, plan: Plan, group: str | None, seed: int) -> pl.Series:
-    """A hash for each row. Polars' own would change from one release to the next."""
-    columns = []
-    for name in _identity(frame, plan, group):
-        cells = cells_of(frame, name)
-        if name == plan.label and plan.class_names and cells.dtype == pl.Int64:
-            # A class's number changes when another class is added.
-            cells = cells.replace_strict(dict(enumerate(plan.class_names)), default="")
-        columns.append(_spelt(cells))
-    key = seed.to_bytes(4)
-    digests = (
-        hashlib.blake2b(b"\x1f".join(row), digest_size=8, key=key).digest()
-        for row in zip(*columns, strict=True)
-    )
-    return pl.Series(np.frombuffer(b"".join(digests), "<u8"))
+    @cached_property
+    def _dealt(self) -> dict[Part, pl.DataFrame]:
+        by_part = {part: pl.concat(frames) for part, frames in self._noted.items()}
+        records = pl.concat(by_part.values())
+        salt = mixed(np.array([self._seed], np.uint64))
+        records = records.with_columns(key=mixed(records["key"].to_numpy() + salt))
+        classes = self._classes(records["class"])
+        if self._options.stratify:
+            draws = self._ranks_in_class(records, classes)
+        else:
+            draws = records["key"].to_numpy() / 2**64
+        names = sorted(self.shares)  # so that the order in which they are written does not matter
+        ends = np.cumsum([self.shares[name] for name in names])[:-1]
+        records = records.with_columns(split=pl.Series(names).gather(ends.searchsorted(draws)))
+        self._require_shares_met(records)
+        if classes is not None:
+            self._warn_of_missing_classes(classes, records["split"])
+        starts = np.cumsum([0, *map(len, by_part.values())]).tolist()
+        return {part: records[starts[at] : starts[at + 1]] for at, part in enumerate(by_part)}
 
+    def _classes(self, labels: pl.Series) -> pl.Series | None:
+        """Each record's class, or None if there is no label or it is a quantity."""
+        distinct = labels.unique()
+        distinct = distinct.filter(distinct != "")
+        numbers = to_numbers(distinct, "float64", self._options.decimal).drop_nulls()
+        if distinct.is_empty():
+            return None
+        if 2 * len(numbers) < len(distinct) or self._has_class_names:
+            usual = {class_key(name): name for name in sorted(distinct)}
+            return labels.replace({name: usual[class_key(name)] for name in distinct})
+        if (numbers % 1).sum():
+            return None
+        values = numbers.unique().to_numpy()
+        count_up_from_the_start = values.min() <= 1 and np.ptp(values) < 2 * len(values)
+        if len(values) > _FEW_NUMBERS and not count_up_from_the_start:
+            return None
+        return to_numbers(labels, "int64", self._options.decimal).fill_null(-1)
 
-def _spelt(cells: pl.Series) -> Iterator[bytes] | list[bytes]:
-    """Each value as bytes that stay the same if a later row widens the column's type."""
-    if cells.dtype == pl.Array:
-        return (row.astype("<f4").tobytes() for row in cells.to_numpy())
-    if cells.dtype == pl.List:
-        values, lengths = flattened(cells)
-        lists = as_lists(pl.Series(list(_spelt(values)), dtype=pl.Binary), lengths)
-        return map(b",".join, lists.to_list())
-    if cells.dtype.is_float():
-        shortest = cells.cast(pl.String).cast(pl.Float64).fill_nan(None)
-        cells = shortest.cast(pl.String).str.strip_suffix(".0").fill_null("")
-    return (cells if cells.dtype == pl.Binary else cells.cast(pl.String).cast(pl.Binary)).to_list()
+    def _ranks_in_class(self, records: pl.DataFrame, classes: pl.Series | None) -> np.ndarray:
+        """From 0 to 1, evenly spaced. Records that share a key count once, in their first class."""
+        if classes is None and self._label:
+            raise KitError(
+                f"stratify=True needs a label that holds classes, but {self._label!r} is a "
+                "quantity. Leave stratify out."
+            )
+        if classes is None:
+            raise KitError("stratify=True needs a label that holds classes. Name it with label=.")
+        records = records.with_columns(classes.alias("class"))
+        records = records.with_columns(pl.col("class").min().over("key"))
+        ranks = (pl.col("key").rank("dense") - 0.5) / pl.col("key").n_unique()
+        return records.select(ranks.over("class")).to_series().to_numpy()
 
+    def _require_shares_met(self, records: pl.DataFrame) -> None:
+        """Equal records go together, so a few large sets of them can leave a share far off."""
+        total = len(records)
+        sizes = records["key"].unique_counts().to_numpy().astype(float)
+        # As many different records would scatter about the shares as widely as these sets do.
+        as_if_different = total**2 / (sizes**2).sum()
+        are_lumpy = as_if_different < total / 2
+        for name, share in self.shares.items():
+            count = int((records["split"] == name).sum())
+            is_far_off = abs(count / total - share) > share / 4 and as_if_different * share < 5
+            if count and not (is_far_off and are_lumpy and self._options.group is None):
+                continue
+            advice = "Raise its share, or pass stratify=True for exact shares."
+            if self._options.stratify:
+                advice = "Raise its share."
+            if self._options.group is not None:
+                advice = f"There are only {counted(len(sizes), 'group')}. Raise its share."
+            elif are_lumpy:
+                advice = (
+                    f"Only {len(sizes):,} of them differ, and equal records share a split, so that "
+                    "none leaks. If they are different observations, add a column that tells them "
+                    "apart."
+                )
+            raise KitError(
+                f"The split {name!r} would have {count:,} of the {total:,} records, for a share of "
+                f"{share:g}. {advice}"
+            )
 
-def _mixed(keys: np.ndarray, turns: np.ndarray) -> np.ndarray:
-    """A new hash of each pair, by the last steps of the SplitMix64 generator."""
-    mixed = keys + turns * np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
-        mixed = (mixed ^ mixed >> np.uint64(shift)) * np.uint64(factor)
-    return mixed
-
-
-def _warn_of_missing_classes(
-    classes: pl.Series, owners: np.ndarray, names: list[str], plan: Plan, stratify: bool, log: Log
-) -> None:
-    everywhere = set(classes.unique())
-    if 2 * len(everywhere) > len(classes) and not plan.class_names:  # ids or counts, not classes
-        return
-    advice = "It has too few records." if stratify else "stratify=True gives each class its share."
-    for at, name in enumerate(names):
-        if missing := sorted(everywhere - set(classes.filter(owners == at).unique())):
-            first = plan.class_names[missing[0]] if plan.class_names else missing[0]
-            count = counted(len(missing), "class")
-            log.warn(f"The split {name!r} has no record of {count}, such as {first!r}. {advice}")
+    def _warn_of_missing_classes(self, classes: pl.Series, splits: pl.Series) -> None:
+        everywhere = set(classes.unique()) - {"", -1}
+        may_be_counts = classes.dtype.is_integer() and len(everywhere) > _MOST_CLASSES_TO_WARN_OF
+        if may_be_counts or 2 * len(everywhere) > len(classes):  # or they are ids
+            return
+        advice = "stratify=True gives each class its share."
+        if self._options.stratify:
+            advice = "It has too few records."
+        for name in self.shares:
+            if missing := sorted(everywhere - set(classes.filter(splits == name).unique())):
+                self._log.warn(
+                    f"The split {name!r} has no record of {counted(len(missing), 'class')}, such "
+                    f"as {missing[0]!r}. {advice}"
+                )

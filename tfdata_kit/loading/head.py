@@ -18,13 +18,14 @@ from ..records.by_feature import KINDS, StoredFeature, split_by_feature
 from ..records.framing import Shard
 from ..records.schema import Column
 from ..records.specs import Decoding
+from .extent import Extent
 from .find.find import find
 from .log import Log
 from .media import images
 from .media.media import content
 from .options import Options
 from .preview import named_records
-from .read import Extent, read
+from .read import read
 from .rows import Rows
 from .shards.shards import Shards, intact_records
 from .shards.tfrecords import NoSpec
@@ -48,8 +49,9 @@ def head(source: Any, n: int = 5, *, skip: int = 0, **given: Any) -> Iterator[Re
     require(skip == 0 or is_count(skip), "skip", skip, "0 or more")
     options = Options.of(given)
     records: Iterator[Record | None]
+    extent = Extent(rows=skip + n, media="sample", sample_size=_LOOKED_AT, checksums=False)
     try:
-        reading = read(source, options, extent=Extent(skip + n, _LOOKED_AT, verify=False))
+        reading = read(source, options, extent)
         [rows] = reading.splits.values()
         log = reading.log
         log.is_closed = False

@@ -2,22 +2,19 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields, replace
 from typing import Any, Literal
 
-import polars as pl
 import tensorflow as tf
 
 from ..errors import KitError, is_count, require
+from .extent import Extent
 from .feed import feed, feed_images, feed_shards
 from .log import Log
 from .options import Options
-from .plan import Plan, class_key, class_order
-from .read import Extent, Reading, read
+from .plan import Plan
+from .read import read
 from .rows import Rows
 from .shards.shards import Shards
-
-_LOOKED_AT = 64  # of a split's files stand for all, with verify=False
 
 
 def load(
@@ -27,9 +24,12 @@ def load(
     shuffle: bool = False,
     seed: int | None = None,
     split: str | Sequence[str] | None = None,
+    splits: Mapping[str, float] | None = None,
+    group: str | None = None,
+    stratify: bool = False,
     as_supervised: bool = False,
     keep: Sequence[str | int] | None = None,
-    exclude: Iterable[str] | None = None,
+    exclude: Iterable[Any] | None = None,
     like: Any = None,
     on_damage: Literal["error", "skip"] = "error",
     verify: bool = True,
@@ -60,18 +60,24 @@ def load(
         shuffle: whether each epoch has a new order.
         seed: makes that series of orders repeatable.
         split: the split to read, or a list of those to join.
+        splits: shares that add up to 1, as in {"train": 0.8, "val": 0.2}, to make splits by. A
+            record's split follows from its content, so copies stay together. `seed` has no say.
+        group: a column, such as a patient's id. Records that agree in it go to one split.
+        stratify: whether each class is to have its exact shares. Added records then move a few.
         as_supervised: whether to give `(inputs, label)`, with a label of text numbered.
         keep: the columns to give. A label that is named, or trained on, stays too.
-        exclude: the names of records to leave out: their paths, or as in "train.csv:7".
+        exclude: the records to leave out: paths, names such as "train.csv:7", or an audit's
+            `problems`.
         like: an earlier result, or a converted folder, whose columns, types and classes to match.
         on_damage: "skip" keeps what can be read, and warns of the rest.
         verify: False leaves images, sounds, texts and checksums to be checked as they are reached.
-        label: the label's column, or False for none.
+        label: the label's column, the level of folders that holds the classes (0 is the
+            outermost), or False for none.
         shape: (height, width) or (height, width, channels), to resize or fold images to.
         images: a column of paths or URLs, or a pattern of columns such as "train/{id}.jpg".
         types: by column, "string", "int64", "float32" or "float64".
         lists: for each column whose cells hold several values, their separator.
-        defaults: by column, the value for a gap.
+        defaults: by column, what to put for a missing value.
         decimal: the decimal mark. The other mark groups thousands.
         columns: a new name for every column; None leaves one out.
         header: whether the first row holds names.
@@ -91,14 +97,40 @@ def load(
     >>> list(inputs), penguins.class_names[label]
     (['island', 'sex'], 'Adelie')
     """
-    given = locals()
-    options = Options(**{option.name: given[option.name] for option in fields(Options)})
+    options = Options(
+        split=split,
+        splits=splits,
+        group=group,
+        stratify=stratify,
+        as_supervised=as_supervised,
+        keep=keep,
+        exclude=exclude,
+        like=like,
+        on_damage=on_damage,
+        label=label,
+        shape=shape,
+        images=images,
+        types=types,
+        lists=lists,
+        defaults=defaults,
+        decimal=decimal,
+        columns=columns,
+        header=header,
+        delimiter=delimiter,
+        encoding=encoding,
+        fetch_seconds=fetch_seconds,
+        fetch_bytes=fetch_bytes,
+    )
     require(batch_size is None or is_count(batch_size), "batch_size", batch_size, "1 or more")
     require(shuffle in (True, False), "shuffle", shuffle, "True or False")
     require(seed is None or hasattr(seed, "__index__"), "seed", seed, "a whole number")
-    reading = read(source, options, extent=Extent() if verify else Extent(None, _LOOKED_AT, False))
+    reading = read(source, options, _extent(options, verify))
     [rows] = reading.splits.values()
-    rows, table = checked(rows, reading.log, may_hold=True) if verify else (rows, None)
+    table = None
+    if isinstance(rows, Rows) and rows.open_media:
+        rows = feed_images.skipping_undecodable(rows) if on_damage == "skip" else rows
+    elif verify or on_damage == "skip":
+        rows, table = decodable(rows, reading.log, may_hold=True)
     size = int(batch_size) if batch_size else None
     if table:
         dataset = feed.from_table(table, rows.records, size, shuffle, seed)
@@ -106,7 +138,7 @@ def load(
         dataset = as_dataset(rows, size, shuffle, seed)
     plan = rows.plan
     if as_supervised:
-        dataset, plan = _in_pairs(dataset, plan, reading, source, options)
+        dataset = _in_pairs(dataset, plan, reading.source.name, has_keep=keep is not None)
     reading.log.emit_warnings()
     # The name tells `diagnose`, `trace` and `profile` where the user's own stages begin.
     dataset = dataset.with_options(tf.data.Options(), name="kit_load")
@@ -117,14 +149,26 @@ def load(
     return dataset
 
 
-def checked(
+def _extent(options: Options, verify: bool) -> Extent:
+    """To skip rightly, all must be checked at once, unless nothing is judged from a sample.
+
+    A good image would otherwise be skipped for differing from the first few, and TensorFlow's
+    reader cannot get past a damaged record.
+    """
+    is_skipping = options.on_damage == "skip"
+    is_shape_given = len(options.shape or ()) == 3
+    opens_all = verify or (is_skipping and not is_shape_given)
+    return Extent(media="all" if opens_all else "sample", checksums=verify or is_skipping)
+
+
+def decodable(
     rows: Rows | Shards, log: Log, may_hold: bool
 ) -> tuple[Rows | Shards, feed.Table | None]:
     """Less the records whose images do not decode. What was decoded may be held, as tensors."""
     if isinstance(rows, Shards):
-        return feed_shards.checked(rows, log, may_hold)
+        return feed_shards.decodable(rows, log, may_hold)
     has_images = any(column.media for column in rows.plan.columns)
-    return feed_images.checked(rows, log, may_hold) if has_images else (rows, None)
+    return feed_images.decodable(rows, log, may_hold) if has_images else (rows, None)
 
 
 def as_dataset(
@@ -141,43 +185,26 @@ def as_dataset(
     )
 
 
-def _in_pairs(
-    dataset: tf.data.Dataset, plan: Plan, reading: Reading, source: Any, options: Options
-) -> tuple[tf.data.Dataset, Plan]:
+def _in_pairs(dataset: tf.data.Dataset, plan: Plan, where: str, has_keep: bool) -> tf.data.Dataset:
     """As Keras takes them. A lone input is a tensor, and boxes are a dict with their labels."""
     label = "mask" if "mask" in plan.by_name and not plan.label else plan.label
     if label is None:
         raise KitError(
-            f"{reading.source.name} has no label for as_supervised=True. Name its column with "
-            "label=, or leave as_supervised out."
+            f"{where} has no label for as_supervised=True. Name its column with label=, or leave "
+            "as_supervised out."
         )
     has_boxes = label == "box_labels"
-    inputs = [
-        name for name in plan.by_name if name != label and not (has_boxes and name == "boxes")
-    ]
-    if options.keep is None:  # these say which record it is, and nothing of what it shows
+    targets = [label, "boxes"] if has_boxes else [label]
+    inputs = [name for name in plan.by_name if name not in targets]
+    if not has_keep:  # these say which record it is, and nothing of what it shows
         inputs = [name for name in inputs if not _only_names_a_record(name, plan)] or inputs
-    numbers = None
-    if plan.by_name[label] == replace(
-        plan.by_name[label], dtype="string", shape=()
-    ):  # in TFRecords
-        every = read(source, replace(options, split=None, keep=[label]), every_split=True).splits
-        found = pl.concat(
-            frame[label].unique() for rows in every.values() for frame in rows.chunks()
-        )
-        spellings = found.unique().cast(pl.String).to_list()
-        plan = replace(plan, class_names=class_order(map(str.strip, spellings)))
-        keys = list(map(class_key, plan.class_names or []))
-        numbers = tf.constant([keys.index(class_key(one)) for one in spellings], tf.int64)
 
     @feed.no_autograph
     def pair(row: feed.Table) -> tuple[Any, Any]:
         target = {"boxes": row["boxes"], "labels": row[label]} if has_boxes else row[label]
-        if numbers is not None:
-            target = tf.gather(numbers, tf.argmax(target[..., None] == spellings, -1))
         return row[inputs[0]] if len(inputs) == 1 else {name: row[name] for name in inputs}, target
 
-    return dataset.map(pair), plan
+    return dataset.map(pair)
 
 
 def _only_names_a_record(name: str, plan: Plan) -> bool:

@@ -1,11 +1,14 @@
 """What the user says about a source. `load` explains each option."""
 
 import codecs
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from numbers import Integral, Real
 from typing import Any
 
 from ..errors import KitError, is_count, require, suggest
+from ..records.manifest import SPLIT_NAME
 from ..splits import Split
 
 TYPES = ("string", "int64", "float32", "float64")
@@ -19,9 +22,12 @@ class Options:
     """None means: work it out."""
 
     split: Split = None
+    splits: Mapping[str, float] | None = None
+    group: str | None = None
+    stratify: bool = False
     like: Any = None
     on_damage: str = "error"
-    exclude: Iterable[str] | None = None
+    exclude: Any = None
     keep: Sequence[str | int] | None = None
     as_supervised: bool = False
     label: str | int | None = None  # False says that there is none
@@ -65,6 +71,14 @@ class Options:
         for name in "columns", "keep", "exclude":
             value = getattr(self, name)
             require(not isinstance(value, str), name, value, "a list of names")
+        require(self.keep is None or len(self.keep) > 0, "keep", self.keep, "one or more columns")
+        is_one_column = isinstance(self.label, str | Integral | None) and self.label is not True
+        require(is_one_column, "label", self.label, "one column's name or position, or False")
+        if self.splits is None:
+            needs_splits = self.group is not None or self.stratify
+            require(not needs_splits, "splits", None, "given with group or stratify")
+        else:
+            _require_shares(self.splits)
         for name in PER_COLUMN:
             value = getattr(self, name)
             require(isinstance(value, Mapping | None), name, value, "a dict keyed by column")
@@ -91,6 +105,10 @@ class Options:
             return (*sides[1:], sides[0])
         return (*sides, 1) if len(sides) == 2 else sides
 
+    def words_are_missing(self, column: str) -> bool:
+        """Whether the column's default is NaN, which can only be meant for its words."""
+        return str((self.defaults or {}).get(column)).lower() == "nan"
+
     def passed_on(self) -> dict[str, Any]:
         """Those that `like=` passes on, in values that JSON can hold."""
         given = {name: getattr(self, name) for name in PASSED_ON}
@@ -116,6 +134,23 @@ def find_column(key: Any, names: Sequence[str]) -> int | None:
     if str(key).removeprefix("-").isdecimal() and -len(names) <= int(key) < len(names):
         return int(key) % len(names)
     return None
+
+
+def _require_shares(splits: Mapping[str, float]) -> None:
+    shares = list(splits.values()) if isinstance(splits, Mapping) else []
+    valid = all(isinstance(share, Real) and share >= 1e-6 for share in shares)
+    valid = valid and math.isclose(sum(shares), 1, abs_tol=1e-6)
+    require(valid, "splits", splits, "shares of a millionth or more that add up to 1, by name")
+    require_split_names(list(splits))
+
+
+def require_split_names(names: list[str]) -> None:
+    """Each must be able to name a file, on any system."""
+    for name in names:
+        plain = isinstance(name, str) and bool(SPLIT_NAME.fullmatch(name))
+        require(plain, "a split's name", name, "letters, digits, '_', '-' and '.'")
+    distinct = len({name.lower() for name in names}) == len(names)
+    require(distinct, "the splits' names", names, "different in more than letter case")
 
 
 def _is_encoding(name: Any) -> bool:

@@ -1,7 +1,6 @@
 """The plan: one description of what a source holds, which is the same for all its splits."""
 
-import unicodedata
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -22,8 +21,10 @@ class Plan:
     """
 
     columns: list[Column]
-    class_names: list[str] | None = None
+    class_names: list[str] | None = None  # what the label's numbers stand for
     options: dict[str, Any] = field(default_factory=dict)
+    text_classes: list[str] | None = None  # the class names of a label that is given as text
+    file_column: str | None = None  # holds each record's image, sound or text file, if it has one
 
     @cached_property
     def by_name(self) -> dict[str, Column]:
@@ -36,24 +37,58 @@ class Plan:
         names = [] if given is False else [given, "label", "box_labels"]
         return next((name for name in names if name in self.by_name), None)
 
-    def names_among(self, own: list[str], where: object, log: Log) -> list[str]:
-        """This plan's columns, for a source that has `own`. Only what is predicted may lack."""
+    @property
+    def has_text_label(self) -> bool:
+        return bool(self.label) and self.by_name[str(self.label)] == Column(
+            str(self.label), "string"
+        )
+
+    def only(self, names: list[str]) -> "Plan":
+        file_column = self.file_column if self.file_column in names else None
+        return replace(
+            self, columns=[self.by_name[name] for name in names], file_column=file_column
+        )
+
+    def numbered(self) -> "Plan":
+        """The plan with a label of text as class numbers, which is what `as_supervised` gives."""
+        if not self.text_classes:
+            return self
+        columns = self.by_name | {str(self.label): Column(str(self.label), "int64")}
+        return replace(
+            self, columns=list(columns.values()), class_names=self.text_classes, text_classes=None
+        )
+
+    def names_among(
+        self, present: list[str], kept: Sequence[object], where: object, log: Log
+    ) -> list[str]:
+        """The columns that a source is to give under `like=` this plan, of those `present` in it.
+
+        They are this plan's, and any that `keep=` adds. Only what is predicted may be missing.
+        """
         wanted = list(self.by_name)
-        extra = [name for name in own if name not in wanted]
-        spared = [*label_names(wanted)[:1], self.label, "path", "boxes", "mask"]
-        if "path" in own and self.options.get("images") and not extra:
-            spared += wanted  # a folder of images, where this was a table that named them
+        extra = [name for name in present if name not in wanted]
+        may_lack = [*label_names(wanted)[:1], self.label, "path", "boxes", "mask"]
+        if "path" in present and self.options.get("images") and not extra:
+            may_lack += wanted  # a folder of images, where this was a table that named them
+        if kept:
+            may_lack += [name for name in wanted if name not in kept]
         for name in wanted:
-            if name not in own and name not in spared:
+            if name not in present and name not in may_lack:
                 raise KitError(
                     f"{where} has no column {name!r}, which like= has. "
-                    f"{suggest(name, extra or own)} If it is the label, name it with label= in "
+                    f"{suggest(name, extra or present)} If it is the label, name it with label= in "
                     "the first call."
                 )
         # A folder that was converted before records had a path lacks only that.
-        left_out = [repr(name) for name in extra if name != "path"]
+        left_out = [repr(name) for name in extra if name != "path" and name not in kept]
         log.left_out(left_out, "column", "that like= does not have")
-        return [name for name in wanted if name in own]
+        return [name for name in wanted if name in present] + [
+            name for name in extra if name in kept
+        ]
+
+    def with_kept(self, kept: list[str]) -> list[str]:
+        """What `keep=` means under `like=` this plan. If it names only new columns, it adds."""
+        return kept if self.by_name.keys() & kept else [*self.by_name, *kept]
 
     def fill_in(self, given: Options) -> Options:
         """`given`, with what it leaves open taken from this plan."""
@@ -62,26 +97,7 @@ class Plan:
         if image and image.is_image and None not in image.shape:
             taken.setdefault("shape", image.shape)
         for name, value in list(taken.items()):
-            own = getattr(given, name)
-            if own is not None:
-                taken[name] = {**value, **own} if name in PER_COLUMN else own
+            stated = getattr(given, name)
+            if stated is not None:
+                taken[name] = {**value, **stated} if name in PER_COLUMN else stated
         return replace(given, **taken)
-
-
-def class_key(name: str) -> str:
-    """Names that differ only in letter case, or in how an accent is encoded, are one class."""
-    return unicodedata.normalize("NFC", name.strip()).casefold()
-
-
-def distinct_classes(names: Iterable[str]) -> list[str]:
-    """The names, less those that are another spelling of an earlier one."""
-    first: dict[str, str] = {}
-    return [name for name in names if first.setdefault(class_key(name), name) == name]
-
-
-def class_order(names: Iterable[str]) -> list[str]:
-    """Alphabetical, as Keras numbers classes, except that 2 comes before 10."""
-    # Of a class's spellings, the one in lower case stays.
-    spellings = sorted({unicodedata.normalize("NFC", one) for one in names}, reverse=True)
-    names = sorted(distinct_classes(spellings))
-    return sorted(names, key=int) if all(map(str.isdecimal, names)) else names

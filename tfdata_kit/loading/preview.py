@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from .chunks import NAME
+from .extent import Extent
 from .log import Log
 from .media import images
 from .media.media import content
 from .options import Options
-from .read import Extent, read
+from .read import read
 from .rows import Rows, each_record
 from .shards.shards import Shards
 
@@ -54,7 +56,7 @@ def preview(
     """Takes the options of `load`."""
     ignored = ("batch_size", "verify", "as_supervised")  # which change no record
     options = Options.of({name: value for name, value in given.items() if name not in ignored})
-    reading = read(source, options, extent=Extent(media=0))
+    reading = read(source, options, Extent(media="none"))
     reading.log.emit_warnings()
     [rows] = reading.splits.values()
     seed = int(np.random.default_rng(seed).integers(2**32)) if shuffle else None
@@ -86,13 +88,15 @@ def _parsed(shards: Shards, seed: int | None, log: Log | None) -> Iterator[Named
     encoded = [column.name for column in shards.plan.columns if column.media]
     decodings = {name: one for name, one in parser.decodings.items() if name not in encoded}
     schema = replace(shards.schema, parser=replace(parser, decodings=decodings))
-    for records in shards.serialized(log):
-        places = list(records)
-        for place in places if seed is None else np.random.default_rng(seed).permutation(places):
-            row = schema.parse(tf.constant(records[place]))
+    for part, records in shards.serialized(log):
+        named = list(zip(shards.as_chunk(part, records).frame[NAME], records.values(), strict=True))
+        if seed is not None:
+            np.random.default_rng(seed).shuffle(named)
+        for record_name, record in named:
+            row = schema.parse(tf.constant(record))
             is_ragged = {name: isinstance(one, tf.RaggedTensor) for name, one in row.items()}
             yield (
-                str(place),
+                record_name,
                 {
                     name: list(one.numpy()) if is_ragged[name] else one.numpy()
                     for name, one in row.items()

@@ -41,8 +41,11 @@ class Manifest:
     skipped: int
     options: dict[str, Any] = field(default_factory=dict)  # those that `like=` passes on
     lacks: dict[str, list[str]] = field(default_factory=dict)  # by split, as a test set its label
-    dealt_by: str | None = "source"  # or "hash"; None in a folder from before this was noted
+    dealt_by: str | None = "source"  # or "content"; from earlier releases, "hash" or None
     digest: str = ""  # of the records, so that no other conversion has the same manifest
+    text_classes: list[str] | None = None  # the class names of a label that is stored as text
+    file_column: str | None = None  # holds the image, sound or text that each record was made from
+    named_by_path: bool = False  # each record was a file, and no two have one `path`
 
     def schema_of(self, splits: Iterable[str]) -> Schema:
         """For the columns that all of these splits have."""
@@ -103,6 +106,9 @@ class Manifest:
             "lacks": self.lacks,
             "dealt_by": self.dealt_by,
             "digest": self.digest,
+            "text_classes": self.text_classes,
+            "file_column": self.file_column,
+            "named_by_path": self.named_by_path,
         }
         return _as_json({"complete": True, **details})
 
@@ -208,6 +214,17 @@ def _parse(folder: Path, data: dict[str, Any]) -> Manifest:
             dict(data.get("lacks", {})),
             data.get("dealt_by"),
             data.get("digest", ""),
+            data.get("text_classes"),
+            data.get("file_column", _likely_file_column(schema)),
+            bool(data.get("named_by_path")),
         )
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise _damaged(folder, error) from None
+
+
+def _likely_file_column(schema: Schema) -> str | None:
+    """For a manifest that does not say: an encoded image, or what a folder's files were called."""
+    names = [column.name for column in schema.plan_columns() if column.media == "image"]
+    if "path" in schema.columns:
+        names += [name for name in ("image", "audio", "text") if name in schema.columns]
+    return names[0] if names else None

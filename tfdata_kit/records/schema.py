@@ -53,7 +53,8 @@ class Schema:
     parser: Parser
     planes: list[str] = field(default_factory=list)  # images stored with their channels first
     item_shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)  # for lists of arrays
-    renumbered: dict[str, list[int]] = field(default_factory=dict)  # each label's new number
+    # By label, the class number that each of its stored values stands for.
+    renumbered: dict[str, dict[int | bytes, int]] = field(default_factory=dict)
     constants: dict[str, int] = field(default_factory=dict)  # columns that no record holds
 
     def only(self, names: list[str]) -> "Schema":
@@ -90,7 +91,8 @@ class Schema:
                 shape = [*shape[1:], shape[0]]
             is_encoded = decoding and decoding.method == "image" and len(shape) == 3
             media = ("mask" if is_mask_name(name) else "image") if is_encoded else ""
-            columns.append(Column(name, (decoding or stored).dtype, tuple(shape), media))
+            dtype = "int64" if name in self.renumbered else (decoding or stored).dtype
+            columns.append(Column(name, dtype, tuple(shape), media))
         return columns
 
     def parse(self, serialized: Any) -> dict[str, Any]:
@@ -107,7 +109,7 @@ class Schema:
         for name, shape in self.item_shapes.items():
             row[name] = _folded(row[name], shape)
         for name, numbers in self.renumbered.items():
-            row[name] = tf.gather(tf.constant(numbers, tf.int64), row[name])
+            row[name] = tf.ragged.map_flat_values(_looked_up, row[name], numbers)
         for name, value in self.constants.items():
             row[name] = tf.zeros_like(serialized, tf.int64) + value
         return {name: row[name] for name in self.columns}
@@ -170,6 +172,14 @@ class Schema:
             {name: tuple(shape) for name, shape in data.get("item_shapes", {}).items()},
             constants=dict(data.get("constants", {})),
         )
+
+
+def _looked_up(values: Any, numbers: dict[int | bytes, int]) -> Any:
+    """Not through a lookup table, which a tf.data service or a checkpoint would have to carry."""
+    import tensorflow as tf
+
+    places = tf.argmax(values[..., None] == tf.constant(list(numbers), values.dtype), -1)
+    return tf.gather(tf.constant(list(numbers.values()), tf.int64), places)
 
 
 def _folded(values: Any, shape: tuple[int, ...]) -> Any:

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, suppress
-from itertools import chain, zip_longest
+from contextlib import closing, suppress
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import polars as pl
 from google_crc32c import extend as crc32c
 
 from ...errors import KitError, counted, is_count, require
@@ -15,11 +16,10 @@ from ...progress_bars import progress_bar
 from ...records import manifest as manifests
 from ...records.manifest import Manifest, ShardEntry
 from ...records.schema import Schema
-from ..deal import check_names, check_shares, deal
-from ..find.find import find, is_by_split
-from ..load import as_dataset, checked, load
+from ..find.find import Source, find, is_by_split
+from ..load import as_dataset, decodable, load
 from ..log import Log
-from ..options import Options
+from ..options import Options, require_split_names
 from ..read import read
 from ..rows import Rows
 from ..shards.shards import Shards
@@ -47,12 +47,12 @@ def convert(
         source: any source of `load`, a `tf.data.Dataset`, an iterable of dicts, or a dict that has
             one of these for each split.
         out: the folder to write.
-        splits: shares that add up to 1. A record is dealt by a hash of its file's name or of its
-            values, so adding, removing or reordering others never moves it. Without this, the
+        splits: shares that add up to 1. A record's split follows from its content, so copies stay
+            together, and adding, removing or reordering others never moves it. Without this, the
             source's own splits are kept, or everything is "train".
         group: a column, such as a patient's id. Records that agree in it go to one split.
         stratify: whether each class is to have its exact shares. Added records then move a few.
-        seed: decides the hash.
+        seed: decides which content goes to which split. `load` deals as 0 does.
         shards: the number of files for each split.
         compression: "", "GZIP" or "ZLIB".
         image_format: "raw", "png" or "jpeg", which alone is lossy. By default image files stay
@@ -75,57 +75,55 @@ def convert(
     require(form in (None, "raw", "png", "jpeg"), "image_format", form, "raw, png or jpeg")
     require(is_count(shards) and shards < 100_000, "shards", shards, "from 1 to 99,999")
     require(hasattr(seed, "__index__") and 0 <= seed < 2**32, "seed", seed, "from 0 to 2**32 - 1")
-    require(
-        bool(splits) or not (group or stratify), "splits", splits, "given with group or stratify"
-    )
-    if splits is not None:
-        check_shares(splits)
-        check_names(list(splits))
+    given = Options.of({**options, "splits": splits, "group": group, "stratify": stratify})
     folder = Path(out).expanduser()
     output_folder.replaceable_shards(folder, set(), overwrite)  # to refuse before reading
     _require_safe_target(source, folder, splits)
 
-    given = Options.of(options)
     if is_by_split(source):
-        source = {name: _beside_others(one, given) for name, one in source.items()}
-    reading = read(source, given, every_split=splits is None)
+        source = _typed_together(source, given)
+    # With splits=, split= is the one of the source's own that is to be divided.
+    deal_from, given = (given.split, replace(given, split=None)) if splits else (None, given)
+    reading = read(source, given, every_split=True, deal_seed=int(seed), deal_from=deal_from)
     log = reading.log
-    found = {name or "train": checked(rows, log, False)[0] for name, rows in reading.splits.items()}
-    names = list(splits or found)
-    check_names(names)
-    # For each record, the position in `names` of the split that gets it.
-    if splits:
-        owners = deal(next(iter(found.values())), splits, int(seed), group, stratify, log)
-    else:
-        owners = np.repeat(
-            np.arange(len(names), dtype=np.uint16), [one.records for one in found.values()]
-        )
-    _require_enough_records(names, owners, shards)
-    plan = max((rows.plan for rows in found.values()), key=lambda plan: len(plan.columns))
-    schema, records = _serialized(found, form)
+    by_split = {
+        name or "train": decodable(rows, log, may_hold=False)[0]
+        for name, rows in reading.splits.items()
+    }
+    require_split_names(list(by_split))
+    counts = {name: rows.records for name, rows in by_split.items()}
+    _require_enough_records(counts, shards)
+    plan = max((rows.plan for rows in by_split.values()), key=lambda plan: len(plan.columns))
+    schema, records = _serialized(by_split, form)
     lacks = {
-        name: [one for one in schema.columns if one not in rows.plan.by_name]
-        for name, rows in found.items()
+        name: [column for column in schema.columns if column not in rows.plan.by_name]
+        for name, rows in by_split.items()
     }
     log.emit_warnings()
 
-    files = [[f"{name}-{i:05}-of-{shards:05}.tfrecord" for i in range(shards)] for name in names]
+    files = {
+        name: [f"{name}-{number:05}-of-{shards:05}.tfrecord" for number in range(shards)]
+        for name in by_split
+    }
     with output_folder.staging_in(folder) as staging:
         # Asked again, since another conversion may have finished meanwhile.
-        old_files = output_folder.replaceable_shards(folder, set(chain(*files)), overwrite)
-        entries, digest = _write(records, owners, staging, files, compression)
+        old_files = output_folder.replaceable_shards(folder, set(chain(*files.values())), overwrite)
+        entries, digest = _write(records, counts, staging, files, compression)
         manifest = Manifest(
             folder.absolute(),
-            dict(zip(names, entries, strict=True)),
+            entries,
             schema,
             plan.class_names,
             compression,
             int(seed),
             log.skipped,
             plan.options,
-            {name: lacking for name, lacking in lacks.items() if lacking},
-            "hash" if splits else "source",
-            digest,
+            lacks={name: lacking for name, lacking in lacks.items() if lacking},
+            dealt_by="content" if splits else "source",
+            digest=digest,
+            text_classes=plan.text_classes,
+            file_column=plan.file_column,
+            named_by_path=_can_be_named_by_path(reading.source, list(by_split.values())),
         )
         output_folder.publish(manifest, staging, old_files)
     return manifest
@@ -138,42 +136,59 @@ def _require_safe_target(source: Any, folder: Path, splits: Mapping[str, float] 
     is_path = isinstance(source, str | os.PathLike)
     if is_path and not earlier and Path(source).expanduser().resolve() == folder.resolve():
         raise KitError(f"{folder} is the source itself. Convert into another folder.")
-    if earlier and not earlier.dealt_by and len(earlier.splits) > 1 and len(splits or ()) > 1:
+    was_dealt_otherwise = earlier and earlier.dealt_by in (None, "hash") and len(earlier.splits) > 1
+    if was_dealt_otherwise and len(splits or ()) > 1:
         raise KitError(
-            f"{folder} was dealt by the order of its records, as releases before 0.3.0 did. A "
-            "new deal would move its test records into training. Convert into another folder, and "
+            f"{folder} was dealt by a release before 0.4.0, which did so in another way. A new "
+            "deal would move its test records into training. Convert into another folder, and "
             "keep this one for any model that was trained on it."
         )
 
 
-def _beside_others(source: Any, options: Options) -> Any:
-    """One split's source. TFRecords are loaded, so that they can be typed with the other splits."""
-    is_records = find(source, options, Log()).parts[0].format == "TFRecord"
-    return load(source, on_damage=options.on_damage) if is_records else source  # type: ignore[arg-type]
+def _typed_together(sources: Mapping[str, Any], options: Options) -> Mapping[str, Any]:
+    """A source for each split. TFRecords beside anything else are loaded, and so become tables."""
+    by_split = {name: find(source, options, Log()) for name, source in sources.items()}
+    are_records = {name: source.parts[0].format == "TFRecord" for name, source in by_split.items()}
+    if all(are_records.values()) and not any(source.manifest for source in by_split.values()):
+        return sources
+    on_damage: Any = options.on_damage
+    return {
+        name: load(source, on_damage=on_damage) if are_records[name] else source
+        for name, source in sources.items()
+    }
+
+
+def _can_be_named_by_path(source: Source, splits: list[Rows | Shards]) -> bool:
+    """Whether each record is a file of a folder, and still has a `path` that no other has."""
+    if not all("path" in rows.plan.by_name for rows in splits):
+        return False
+    if source.manifest or any(part.format != "folder" for part in source.parts):
+        return bool(source.manifest and source.manifest.named_by_path)
+    return pl.concat(frame["path"] for rows in splits for frame in rows.chunks()).is_unique().all()
 
 
 def _serialized(
-    found: dict[str, Rows | Shards], form: str | None
+    by_split: Mapping[str, Rows | Shards], form: str | None
 ) -> tuple[Schema, Iterator[bytes]]:
     """TFRecords are copied byte for byte, unless what `load` gives of them is something else."""
-    shards = [one for one in found.values() if isinstance(one, Shards)]
-    if shards and not form and all(one.is_as_stored for one in shards):
-        schema = max((one.schema for one in shards), key=lambda schema: len(schema.columns))
-        _require_covered(schema.columns, found)
-        return schema, (
-            record for one in shards for some in one.serialized() for record in some.values()
-        )
-    if shards:
-        decoded = {name: as_dataset(rows) for name, rows in found.items()}
+    all_shards = [shards for shards in by_split.values() if isinstance(shards, Shards)]
+    if all_shards and not form and all(shards.is_as_stored for shards in all_shards):
+        schema = max((shards.schema for shards in all_shards), key=lambda it: len(it.columns))
+        _require_covered(schema.columns, by_split)
+        blocks = (records for shards in all_shards for _, records in shards.serialized())
+        return schema, (record for records in blocks for record in records.values())
+    if all_shards:
+        decoded = {name: as_dataset(shards) for name, shards in by_split.items()}
         typed = read(decoded, Options(), every_split=True).splits
-        found = {name: typed[name] for name in found}
-    columns = {column.name: column for rows in found.values() for column in rows.plan.columns}
-    records = (encode.examples(rows, form) for rows in found.values() if isinstance(rows, Rows))
-    return encode.schema_for(list(columns.values()), form), chain.from_iterable(records)
+        by_split = {name: typed[name] for name in by_split}
+    tables = [rows for rows in by_split.values() if isinstance(rows, Rows)]
+    columns = {column.name: column for rows in tables for column in rows.plan.columns}
+    records = chain.from_iterable(encode.examples(rows, form) for rows in tables)
+    return encode.schema_for(list(columns.values()), form), records
 
 
-def _require_covered(columns: list[str], found: dict[str, Rows | Shards]) -> None:
-    for name, rows in found.items():
+def _require_covered(columns: list[str], by_split: Mapping[str, Rows | Shards]) -> None:
+    for name, rows in by_split.items():
         if odd := rows.plan.by_name.keys() - columns:
             raise KitError(
                 f"The splits differ in their columns: only {name!r} has {min(odd)!r}. Convert each "
@@ -181,34 +196,34 @@ def _require_covered(columns: list[str], found: dict[str, Rows | Shards]) -> Non
             )
 
 
-def _require_enough_records(names: list[str], owners: np.ndarray, shards: int) -> None:
-    for name, count in zip(names, np.bincount(owners, minlength=len(names)), strict=True):
+def _require_enough_records(counts: dict[str, int], shards: int) -> None:
+    for name, count in counts.items():
         if count < shards:
             raise KitError(
-                f"The split {name!r} would have {count:,} of the {len(owners):,} records, too few "
-                f"for {counted(shards, 'shard')}. Lower shards= or raise its share."
+                f"The split {name!r} would have {count:,} of the {sum(counts.values()):,} records, "
+                f"too few for {counted(shards, 'shard')}. Lower shards= or raise its share."
             )
 
 
 def _write(
     records: Iterator[bytes],
-    owners: np.ndarray,
+    counts: dict[str, int],
     staging: Path,
-    files: list[list[str]],
+    files: dict[str, list[str]],
     compression: str,
-) -> tuple[list[list[ShardEntry]], str]:
-    """Send each record to the split that it was dealt to. Also gives a digest of them all."""
-    writers = [
-        SplitWriter(staging, names, count, compression)
-        for names, count in zip(files, np.bincount(owners).tolist(), strict=True)
-    ]
-    digest = crc32c(0, owners.tobytes())
-    with ExitStack() as stack, progress_bar("Writing records", len(owners), "", owners) as bar:
-        for writer in writers:
-            stack.callback(writer.close)
-        for owner, record in zip_longest(bar, records):
-            if owner is None or record is None:
-                raise KitError("The source changed while it was read. Convert it again.")
-            writers[owner].write(record)
-            digest = crc32c(digest, record)
-    return [writer.entries for writer in writers], f"{digest:08x}"
+) -> tuple[dict[str, list[ShardEntry]], str]:
+    """The records come split by split. Gives each split's shards, and a digest of them all."""
+    entries = {}
+    digest = crc32c(0, repr(counts).encode())
+    with progress_bar("Writing records", sum(counts.values()), "", records) as bar:
+        remaining = iter(bar)
+        for name, count in counts.items():
+            with closing(SplitWriter(staging, files[name], count, compression)) as writer:
+                for record in islice(remaining, count):
+                    writer.write(record)
+                    digest = crc32c(digest, record)
+            entries[name] = writer.entries
+        written = sum(entry.records for shards in entries.values() for entry in shards)
+        if written < sum(counts.values()) or next(remaining, None) is not None:
+            raise KitError("The source changed while it was read. Convert it again.")
+    return entries, f"{digest:08x}"

@@ -1,7 +1,6 @@
 """Rows as serialized Examples, and the schema that reads them back unchanged."""
 
 import io
-import struct
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import pairwise
@@ -19,13 +18,13 @@ from ..chunks import cells_of, flattened, in_threads
 from ..feed.feed_images import decode
 from ..media.images import Decoder, as_pillow
 from ..media.media import ImageDetails, content, details, image_details
+from ..media.metadata import bare_jpeg, bare_png
 from ..rows import MEDIA_ROWS, Rows
 
 JPEG_QUALITY = 95
 _AS_IT_IS = [Decoder.BYTES, Decoder.FILE]
 _ONE_STRING = Field("string", ())
 _COLOUR_SPACES = {1: b"grayscale", 3: b"RGB", 4: b"RGBA"}
-_METADATA = {*range(0xE1, 0xEE), 0xEF, 0xFE}  # a JPEG's segments, but for JFIF's and Adobe's
 
 
 def schema_for(columns: list[Column], image_format: str | None) -> Schema:
@@ -179,7 +178,7 @@ def _file(column: Column, asked: str | None, file: Any) -> tuple[bytes, dict[str
         data = Path(image).read_bytes() if isinstance(image, str) else image
         own = "png" if data.startswith(b"\x89PNG") else "jpeg"
         if asked in (None, own):
-            bare = _bare_png(data) if own == "png" else _bare_jpeg(data)
+            bare = bare_png(data) if own == "png" else bare_jpeg(data)
             return bare, _beside(column.name, shape, own)
     pixels = decode(tf.constant(cell), Decoder(stated.decoder), column).numpy()
     return _image_bytes(pixels, form), _beside(column.name, shape, form)
@@ -191,27 +190,3 @@ def _image_bytes(pixels: np.ndarray, form: str) -> bytes:
     file = io.BytesIO()
     as_pillow(pixels).save(file, form, quality=JPEG_QUALITY)
     return file.getvalue()
-
-
-def _bare_jpeg(data: bytes) -> bytes:
-    """The same pixels, without what says where, when and with what the photo was taken."""
-    kept, at = [data[:2]], 2
-    while data[at + 1] != 0xDA:  # from segment to segment, until the pixels begin
-        is_padding = data[at] != 0xFF or data[at + 1] == 0xFF
-        end = at + 1 if is_padding else at + 2 + struct.unpack_from(">H", data, at + 2)[0]
-        if not is_padding and data[at + 1] not in _METADATA:
-            kept.append(data[at:end])
-        at = end
-    # A phone may add a second picture, or a film, with metadata of its own.
-    pixels, end, _ = data[at:].partition(b"\xff\xd9")
-    return b"".join([*kept, pixels, end])
-
-
-def _bare_png(data: bytes) -> bytes:
-    kept, at = [data[:8]], 8
-    while at + 12 <= len(data) and kept[-1][4:8] != b"IEND":
-        size, kind = struct.unpack_from(">I4s", data, at)
-        if kind.isupper():  # which marks the parts that the pixels need
-            kept.append(data[at : at + size + 12])
-        at += size + 12
-    return b"".join(kept)

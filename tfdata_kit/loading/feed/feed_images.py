@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 import tensorflow as tf
 
 from ...elements.image_files import BadImage
@@ -61,7 +62,7 @@ def from_images(
     return feed.batched(decoded, columns, batch_size)
 
 
-def checked(rows: Rows, log: Log, may_hold: bool) -> tuple[Rows, Table | None]:
+def decodable(rows: Rows, log: Log, may_hold: bool) -> tuple[Rows, Table | None]:
     """The rows whose images decode, and all their tensors if those fit in memory."""
     columns = [column for column in rows.plan.columns if column.media]
     size = rows.records * sum(one.size * np.dtype(one.dtype).itemsize for one in columns)
@@ -69,11 +70,10 @@ def checked(rows: Rows, log: Log, may_hold: bool) -> tuple[Rows, Table | None]:
     hold = may_hold and size <= feed.HELD_BYTES and not any(None in one.shape for one in columns)
     elements = feed.from_rows(_encoded(rows, columns), None, False, None)
     decoder = _row_decoder(rows, columns, partial(decode, only_to_check=True) if hold else _try)
-    bad, table = tried(elements, decoder, rows.records, size // rows.records, hold)
+    bad, table = try_each(elements, decoder, rows.records, size // rows.records, hold)
     if bad.any():
         for frame in rows.picked(bad):
-            for name, *cells in select(frame, [NAME, *(one.name for one in columns)]).iter_rows():
-                log.damage(name, _fault(name, cells, columns))
+            _log_faults(frame, columns, log)
         log.stop_at_damage(rows.records - bad.sum())
         rows = Rows.of(rows.plan, rows.picked(~bad))
         if not rows.records:
@@ -86,7 +86,37 @@ def checked(rows: Rows, log: Log, may_hold: bool) -> tuple[Rows, Table | None]:
     return rows, {name: table[name] for name in rows.plan.by_name}
 
 
-def tried(
+def skipping_undecodable(rows: Rows) -> Rows:
+    """For rows whose images are opened as they are reached: each is then tried too."""
+    columns = [column for column in rows.plan.columns if column.media]
+    open_media = rows.open_media
+    assert open_media
+
+    def decodes(row: dict[str, Any]) -> bool:
+        try:
+            for column in columns:
+                decoder = Decoder(ImageDetails(*row[details(column.name)]).decoder)
+                _try(tf.constant(row[column.name]), decoder, column)
+        except (tf.errors.OpError, ValueError):
+            return False
+        return True
+
+    def open_and_try(frame: pl.DataFrame) -> pl.DataFrame:
+        frame, log = open_media(frame), Log("skip")
+        is_good = np.array(list(map(decodes, frame.iter_rows(named=True))), bool)
+        _log_faults(frame.filter(~is_good), columns, log)
+        log.emit_warnings()
+        return frame.filter(is_good)
+
+    return replace(rows, open_media=open_and_try)
+
+
+def _log_faults(frame: pl.DataFrame, columns: list[Column], log: Log) -> None:
+    for name, *cells in select(frame, [NAME, *(column.name for column in columns)]).iter_rows():
+        log.damage(name, _fault(name, cells, columns))
+
+
+def try_each(
     elements: tf.data.Dataset, function: Callable[[Any], Table], count: int, size: int, hold: bool
 ) -> tuple[np.ndarray, Table]:
     """For each element whether `function` fails on it, and with `hold` what it made of the rest.

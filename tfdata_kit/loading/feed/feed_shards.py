@@ -1,28 +1,21 @@
 """TFRecord files as a dataset."""
 
-import math
 from dataclasses import replace
-from itertools import chain, compress
-from typing import Any
+from itertools import compress
 
-import polars as pl
+import numpy as np
 import tensorflow as tf
 
-from ...records import manifest as manifests
 from ...records.schema import Column
 from .. import store
 from ..chunks import CHUNK_BYTES, CORES
 from ..log import Log
-from ..plan import Plan
-from ..rows import Rows
 from ..shards.shards import Shards
 from . import feed
 from .feed import Table, no_autograph
-from .feed_images import tried
+from .feed_images import try_each
+from .serialized import serialized_records
 
-SHUFFLE_BYTES = 96 << 20  # of serialized records; all 70,000 MNIST digits fit
-RECORD_OVERHEAD = 300  # about what TensorFlow adds to each record that it holds
-MAX_STREAMS = 16  # places that are read at once while shuffling
 CHUNK_ROWS = 1024
 
 
@@ -30,7 +23,7 @@ def from_shards(
     shards: Shards, batch_size: int | None = None, shuffle: bool = False, seed: int | None = None
 ) -> tf.data.Dataset:
     """TensorFlow's operations alone, so that it can be checkpointed or sent to a service."""
-    records = _records(shards, shuffle, seed)
+    records = serialized_records(shards, shuffle, seed)
     columns, parse = shards.plan.columns, no_autograph(shards.schema.parse)
     if _is_one_by_one(shards):
         return feed.batched(records.map(parse, tf.data.AUTOTUNE), columns, batch_size)
@@ -44,7 +37,7 @@ def from_shards(
     return chunks.rebatch(batch_size).take(-1).prefetch(feed.PREFETCH)
 
 
-def checked(shards: Shards, log: Log, may_hold: bool) -> tuple[Shards, Table | None]:
+def decodable(shards: Shards, log: Log, may_hold: bool) -> tuple[Shards, Table | None]:
     """The records whose images decode, and all their tensors if those fit in memory.
 
     A converted folder was checked as it was written, and is always read from its files.
@@ -74,15 +67,16 @@ def checked(shards: Shards, log: Log, may_hold: bool) -> tuple[Shards, Table | N
         }
 
     function = shards.schema.parse if hold else only_try
-    bad, table = tried(
-        _records(shards, False, None), function, shards.records, _row_bytes(shards), hold
+    bad, table = try_each(
+        serialized_records(shards, False, None), function, shards.records, _row_bytes(shards), hold
     )
-    places = list(compress(chain.from_iterable(shards.serialized()), bad)) if bad.any() else []
-    for place in places:
-        name, _, number = place.rpartition(":")
+    if bad.any():
+        places = ((part, number) for part, records in shards.serialized() for number in records)
+        undecodable = list(compress(places, bad))
         fault = f"{' or '.join(map(repr, images))} is not an image that can be decoded"
-        log.damage(place, f"{shards.files[name].path}, record {number}: {fault}.")
-    shards = replace(shards, dropped=shards.dropped | set(places))
+        for part, number in undecodable:
+            log.damage(f"{part.name}:{number}", f"{part.path}, record {number}: {fault}.")
+        shards = shards.without((part, np.array([number])) for part, number in undecodable)
     log.stop_at_damage(shards.records)
     if not shards.records:
         raise log.no_rows_error("The source")
@@ -98,64 +92,4 @@ def _is_one_by_one(shards: Shards) -> bool:
 def _row_bytes(shards: Shards) -> int:
     decodings = shards.schema.parser.decodings.values()
     decoded = sum(Column("", "", one.shape).size * tf.as_dtype(one.dtype).size for one in decodings)
-    return max(shards.record_bytes // shards.records, decoded, 1)
-
-
-def _records(shards: Shards, shuffle: bool, seed: int | None) -> tf.data.Dataset:
-    if shards.is_whole and not shards.dropped:
-        return _shuffled(shards, seed) if shuffle else _in_order(shards)
-    # TensorFlow's reader cannot pass over a record, so the others are kept as a table of their own.
-    frames = (pl.DataFrame({"record": list(some.values())}) for some in shards.serialized())
-    rows = Rows.of(Plan([Column("record", "string")]), frames)
-    return feed.from_rows(rows, None, shuffle, seed).map(no_autograph(lambda row: row["record"]))
-
-
-def _reader(shards: Shards) -> Any:
-    """Opens a file, unless its folder has been converted again since it was loaded."""
-    if not shards.manifest:
-        return no_autograph(lambda name, compression: tf.data.TFRecordDataset(name, compression))
-    path = (shards.manifest.folder / manifests.NAME).absolute()
-    as_loaded = path.read_bytes()
-    message = f"{ascii(str(path.parent))} has changed since it was loaded. Load it again."
-
-    @no_autograph
-    def read(name: tf.Tensor, compression: tf.Tensor) -> tf.data.Dataset:
-        is_the_same = tf.Assert(tf.io.read_file(bytes(path)) == as_loaded, [message])
-        with tf.control_dependencies([is_the_same]):
-            return tf.data.TFRecordDataset(tf.identity(name), compression)
-
-    return read
-
-
-def _in_order(shards: Shards) -> tf.data.Dataset:
-    names = [bytes(shard.path.absolute()) for shard in shards.files.values()]
-    compressions = [shard.compression for shard in shards.files.values()]
-    return tf.data.Dataset.from_tensor_slices((names, compressions)).flat_map(_reader(shards))
-
-
-def _shuffled(shards: Shards, seed: int | None) -> tf.data.Dataset:
-    size = shards.record_bytes // shards.records + RECORD_OVERHEAD
-    held = min(shards.records, SHUFFLE_BYTES // size + 1)
-    # What outgrows the buffer is read from many places at once, in case it is sorted by class.
-    streams = 1 if held == shards.records else min(MAX_STREAMS, 4 * shards.records // held)
-    if streams == 1:
-        return _in_order(shards).shuffle(held, seed)
-    step = math.ceil(shards.records / streams)
-    chunks = [
-        (bytes(shard.path.absolute()), shard.compression, start, min(step, shard.records - start))
-        for shard in shards.files.values()
-        for start in range(0, shard.records, step)
-    ]
-    reader = _reader(shards)
-
-    @no_autograph
-    def read(name: Any, compression: Any, start: Any, count: Any) -> tf.data.Dataset:
-        if len(chunks) == len(shards.files):  # each is a whole file
-            return reader(name, compression)
-        return (
-            reader(name, compression).skip(tf.cast(start, tf.int64)).take(tf.cast(count, tf.int64))
-        )
-
-    places = tf.data.Dataset.from_tensor_slices(tuple(map(list, zip(*chunks, strict=True))))
-    cycle = min(len(chunks), 4 * MAX_STREAMS)
-    return places.shuffle(len(chunks), seed).interleave(read, cycle).shuffle(held, seed)
+    return max(shards.record_bytes // shards.stored_records, decoded, 1)

@@ -37,10 +37,23 @@ class Source:
     is_joined: bool = False  # and those paths are themselves named like splits
     manifest: Manifest | None = None
     path: Path | None = None  # the one file or folder that it is
+    listed_in: Path | None = None  # the folder that holds all of a list's paths
 
     @property
     def splits(self) -> list[str]:
         return splits.in_order(part.split for part in self.parts)
+
+    def parts_of(self, names: list[str]) -> list[Part]:
+        return [part for name in names for part in self.parts if part.split == name]
+
+    @property
+    def root(self) -> Path | None:
+        """The folder that its records are named from. Data in memory, or by split, has none."""
+        if self.manifest:
+            return self.manifest.folder
+        if self.path:
+            return self.path if self.path.is_dir() else self.path.parent
+        return self.listed_in
 
 
 def find(source: Any, options: Options, log: Log) -> Source:
@@ -75,7 +88,8 @@ def _in_files(entries: list[Path], options: Options, log: Log) -> Source:
         source = replace(source, parts=[replace(part, split="") for part in parts])
     if is_a_list:
         each_is_a_split = all(splits.split_words(path.name) or path.is_file() for path in entries)
-        return replace(source, is_joined=each_is_a_split and len(source.splits) > 1)
+        is_joined = each_is_a_split and len(source.splits) > 1
+        return replace(source, is_joined=is_joined, listed_in=listing.root)
     return replace(source, path=entries[0] if entries[0].is_file() else listing.root)
 
 
@@ -274,13 +288,16 @@ def converted(entries: list[Path]) -> Source | None:
             "Load each alone, and join them with Dataset.concatenate."
         )
     meant = {name for _, names in found for name in names}
-    parts = [
+    parts = [part for part in shard_parts(manifest) if part.name in meant]
+    return Source(paths.short_name(entries), parts, manifest=manifest)
+
+
+def shard_parts(manifest: Manifest) -> list[Part]:
+    return [
         Part(path, path.name, split, "TFRecord")
         for split in manifest.splits
         for path in manifest.files(split)
-        if path.name in meant
     ]
-    return Source(paths.short_name(entries), parts, manifest=manifest)
 
 
 def _in_manifest(path: Path) -> tuple[Manifest, set[str]] | None:

@@ -1,7 +1,8 @@
 """TFRecord files that are ready to be read where they lie."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -9,70 +10,108 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ...names import label_names
 from ...records import framing
 from ...records.by_feature import StoredFeature, split_by_feature
 from ...records.framing import Shard
 from ...records.manifest import Manifest
 from ...records.schema import Column, Schema
-from ..chunks import NAME, as_lists
+from ..chunks import NAME, TYPED, Chunk, Kind, Part, as_lists
 from ..log import Log
 from ..plan import Plan
-
-PLACE = "\x1fplace"  # of a record in its file, which is also its name unless it has a path
 
 
 @dataclass(frozen=True)
 class Shards:
     """Files whose intact records parse with `schema`."""
 
-    files: dict[str, Shard]  # by name, each with the number of its intact records
+    files: dict[Part, Shard]  # each with the number of its intact records
     schema: Schema
     record_bytes: int  # of all the records, before compression
     class_names: list[str] | None = None
     options: dict[str, Any] = field(default_factory=dict)  # those that `like=` passes on
+    text_classes: list[str] | None = None
+    file_column: str | None = None
     manifest: Manifest | None = None
     is_whole: bool = True  # TensorFlow's reader, which cannot get past any damage, reads it all
-    dropped: frozenset[str] = frozenset()  # the places of intact records that are left out
+    # By file, the numbers of the intact records that are left out.
+    dropped: dict[Part, np.ndarray] = field(default_factory=dict)
     is_as_stored: bool = True  # the columns are all that the records hold, unchanged
 
     @property
+    def stored_records(self) -> int:
+        return sum(shard.records for shard in self.files.values())
+
+    @property
     def records(self) -> int:
-        return sum(shard.records for shard in self.files.values()) - len(self.dropped)
+        return self.stored_records - sum(map(len, self.dropped.values()))
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan(self.schema.plan_columns(), self.class_names, self.options)
+        columns = self.schema.plan_columns()
+        plan = Plan(columns, self.class_names, self.options, self.text_classes, self.file_column)
+        return plan.only(self.schema.columns)
 
-    def serialized(self, log: Log | None = None) -> Iterator[dict[str, bytes]]:
-        """The records that come out, by place, some at a time."""
-        for name, shard in self.files.items():
+    def without(self, rows: Iterable[tuple[Part, np.ndarray]]) -> "Shards":
+        """Less some records, which are given by file and number."""
+        by_part = defaultdict(list)
+        for part, numbers in [*self.dropped.items(), *rows]:
+            if len(numbers):
+                by_part[part].append(numbers)
+        dropped = {part: np.unique(np.concatenate(arrays)) for part, arrays in by_part.items()}
+        return replace(self, dropped=dropped)
+
+    def serialized(self, log: Log | None = None) -> Iterator[tuple[Part, dict[int, bytes]]]:
+        """The records that come out, some at a time: their file, and each by its number."""
+        for part, shard in self.files.items():
             left = shard.records  # a survey that stopped early vouches for no more
-            for records in intact_records(name, shard, log or Log(), not self.is_whole):
-                some = islice(records.items(), left)
-                left = max(0, left - len(records))
-                records = {at: one for at, one in some if at not in self.dropped}
-                if records:
-                    yield records
+            dropped = set(self.dropped[part].tolist()) if part in self.dropped else set()
+            for block in intact_records(part.name, shard, log or Log(), not self.is_whole):
+                some = islice(block.items(), left)
+                left = max(0, left - len(block))
+                if records := {number: record for number, record in some if number not in dropped}:
+                    yield part, records
 
     def chunks(self, log: Log | None = None) -> Iterator[pl.DataFrame]:
         """As `Rows.chunks`, without TensorFlow. A column that needs it has its values as stored."""
-        for records in self.serialized(log):
-            block = split_by_feature(list(records.values()))
-            stored = {
-                self.schema.parser.list_key(key): one for key, one in block.feature_lists.items()
-            }
-            stored |= block.features
-            frame = pl.DataFrame(
-                {
-                    one.name: self._column(one, stored.get(one.name), len(records))
-                    for one in self.plan.columns
-                }
-            )
-            places = pl.Series(PLACE, list(records))
-            has_paths = self.manifest and frame.schema.get("path") == pl.Binary
-            names = frame["path"].cast(pl.String) if has_paths else places
-            names = names.zip_with(names != "", places)
-            yield frame.hstack([places, names.alias(NAME)])
+        return (self.as_chunk(*some).frame for some in self.serialized(log))
+
+    def as_chunk(self, part: Part, records: dict[int, bytes]) -> Chunk:
+        block = split_by_feature(list(records.values()))
+        list_key = self.schema.parser.list_key
+        stored = {list_key(key): steps for key, steps in block.feature_lists.items()}
+        stored |= block.features
+        columns = {
+            column.name: self._column(column, stored.get(column.name), len(records))
+            for column in self.plan.columns
+        }
+        kinds = {column.name: self._kind(column) for column in self.plan.columns}
+        chunk = Chunk.of(pl.DataFrame(columns), kinds, part, "record", list(records))
+        if self.manifest and self.manifest.named_by_path:
+            paths = pl.Series(NAME, stored["path"].values["bytes_list"], pl.Binary)
+            return chunk.having([paths.cast(pl.String)])
+        return chunk
+
+    def _kind(self, column: Column) -> Kind:
+        """What the column would be in a table."""
+        is_stored_bytes = self.needs_tensorflow(column.name) or column.dtype == "string"
+        if column.media:
+            return Kind("mask" if column.media == "mask" else "image")
+        if column.name == self.file_column and is_stored_bytes and len(column.shape) != 2:
+            return Kind("text")
+        if column.name == self.file_column:
+            return Kind("image" if column.is_image else "sound", column.shape)
+        if column.name == self.label and self.class_names:
+            return Kind("label", column.shape, classes=tuple(self.class_names))
+        if column.shape and not is_stored_bytes:
+            return Kind("pixels" if column.is_image else "array", column.shape)
+        return TYPED
+
+    @property
+    def label(self) -> str | None:
+        """The plan's, or the column that TensorFlow Datasets has class names for."""
+        named = label_names(self.schema.columns) if self.class_names else []
+        return self.plan.label or (named[0] if named else None)
 
     def needs_tensorflow(self, name: str) -> bool:
         """Whether `chunks` leaves a column as stored, other than an encoded image."""
@@ -97,10 +136,10 @@ class Shards:
         if decoding and not column.media and not self.needs_tensorflow(name):
             values = np.frombuffer(b"".join(values), decoding.dtype)
             lengths *= int(np.prod(decoding.shape))  # type: ignore[arg-type]
+        elif name in schema.renumbered:
+            values = np.array([schema.renumbered[name][value] for value in values], np.int64)
         elif not decoding and column.dtype != "string":
             values = np.asarray(values, column.dtype)
-        if name in schema.renumbered:
-            values = np.take(schema.renumbered[name], values)
         series = pl.Series(values, dtype=pl.Binary if isinstance(values, list) else None)
         if column.is_list or (self.needs_tensorflow(name) and len(series) != count):
             return as_lists(series, lengths)
@@ -110,18 +149,17 @@ class Shards:
 
 def intact_records(
     name: str, shard: Shard, log: Log, are_checked: bool
-) -> Iterator[dict[str, bytes]]:
-    """By place, the records whose checksums hold and, if they `are_checked`, that are Examples."""
+) -> Iterator[dict[int, bytes]]:
+    """By number, the records whose checksums hold and, if they `are_checked`, that are Examples."""
     for block in framing.read(shard.path, shard.compression):
         if isinstance(block, framing.Damage):
             log.damage(f"{name}:{block.record}", str(block))
             continue
-        records = {
-            f"{name}:{number}": one for number, one in enumerate(block.records, block.record)
-        }
-        for row in split_by_feature(block.records).strays if are_checked else ():
+        records = dict(enumerate(block.records, block.record))
+        strays = split_by_feature(block.records).strays if are_checked else []
+        for row in strays:
             number, offset = block.place(row)
             fault = f"{shard.path}, record {number} at offset {offset}: it is not an Example."
             log.damage(f"{name}:{number}", fault)
-            del records[f"{name}:{number}"]
+            del records[number]
         yield records

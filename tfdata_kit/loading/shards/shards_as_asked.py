@@ -1,71 +1,46 @@
-"""`Shards` with the records, shapes, columns and class numbers that the options ask for."""
+"""`Shards` with the shapes and the columns that the options ask for."""
 
 import math
 from dataclasses import replace
 from pathlib import Path
 
-from ...errors import KitError, suggest
-from ...names import label_names
+from ...errors import KitError
 from ...records.schema import Column, Schema
 from ...records.specs import Decoding, Field
-from ..chunks import NAME
 from ..log import Log
-from ..options import Options, find_column
-from ..plan import Plan, class_key
-from .shards import PLACE, Shards
-
-
-def without_excluded(shards: Shards, log: Log) -> Shards:
-    dropped: set[str] = set()
-    for frame in shards.chunks() if log.exclude else ():
-        found = frame.filter(
-            frame[NAME].is_in(list(log.exclude)) | frame[PLACE].is_in(list(log.exclude))
-        )
-        log.excluded.update(found[NAME], found[PLACE])
-        dropped.update(found[PLACE])
-    return replace(shards, dropped=frozenset(dropped))
+from ..options import Options
+from ..plan import Plan
+from .selection import feature_named
+from .shards import Shards
 
 
 def as_asked(
     shards: Shards, options: Options, byte_sizes: dict[str, int], where: Path, log: Log
 ) -> Shards:
-    """With the shape, the label and the columns that the options ask for."""
     like, schema = options.like, shards.schema
     filled = like.fill_in(options) if like else options
     if filled.shape:
         schema = _with_image_shape(schema, filled, byte_sizes)
-    if options.shape and options.image_shape[:2] not in [
-        one.shape[:2] for one in schema.plan_columns()
-    ]:
+        shape = {"shape": filled.passed_on()["shape"]}
+        shards = replace(shards, schema=schema, options=shards.options | shape)
+    sizes = [column.shape[:2] for column in shards.plan.columns]
+    if options.shape and options.image_shape[:2] not in sizes:
         size = math.prod(options.shape)
         raise KitError(
             f"{where} has no image, and no feature of {size} values, for shape={options.shape}."
         )
-
-    def name_of(key: object, option: str) -> str:
-        at = find_column(key, schema.columns)
-        if at is None:
-            advice = suggest(str(key), schema.columns)
-            raise KitError(f"{where} has no feature {key!r} for {option}=. {advice}")
-        return schema.columns[at]
-
-    passed_on = shards.options | {
-        key: one for key, one in filled.passed_on().items() if key == "shape"
-    }
-    if options.label_column is not None and not (
-        shards.manifest and "label" in schema.columns and options.label not in schema.columns
-    ):
-        passed_on["label"] = name_of(options.label, "label")
-    shards = replace(shards, schema=schema, options=passed_on)
+    kept = []
     if options.keep is not None:
-        names = [name_of(key, "keep") for key in options.keep]
+        kept = [feature_named(key, "keep", shards, where) for key in options.keep]
+        names = like.with_kept(kept) if like else kept
         if options.as_supervised or options.label_column is not None:
-            names += [one for one in (shards.plan.label, "mask", "boxes") if one in schema.columns]
-        shards = replace(shards, schema=schema.only(list(dict.fromkeys(names))))
-    shards = _match_like(shards, like, where, log) if like else shards
+            names = [*names, shards.plan.label, "mask", "boxes"]
+        names = [name for name in dict.fromkeys(names) if name in schema.columns]
+        shards = replace(shards, schema=schema.only(names))
+    if like:
+        shards = _with_columns_like(shards, like, kept, where, log)
     is_resized = any(decoding.resize for decoding in shards.schema.parser.decodings.values())
-    is_changed = is_resized or shards.schema.renumbered or options.keep is not None
-    return replace(shards, is_as_stored=not is_changed)
+    return replace(shards, is_as_stored=shards.is_as_stored and not (is_resized or kept))
 
 
 def _with_image_shape(schema: Schema, options: Options, byte_sizes: dict[str, int]) -> Schema:
@@ -96,27 +71,23 @@ def _with_image_shape(schema: Schema, options: Options, byte_sizes: dict[str, in
     )
 
 
-def _match_like(shards: Shards, like: Plan, where: Path, log: Log) -> Shards:
-    """With a schema that gives `like`'s columns and class numbers."""
-    schema, own = shards.schema, shards.plan.by_name
-    names = like.names_among(list(own), where, log)
-    for name in names:
-        if own[name] != like.by_name[name]:
+def _with_columns_like(
+    shards: Shards, like: Plan, kept: list[str], where: Path, log: Log
+) -> Shards:
+    schema, stored = shards.schema, shards.plan.by_name
+    names = like.names_among(list(stored), kept, where, log)
+    for name in like.by_name.keys() & names:
+        if stored[name] != like.by_name[name]:
             schema = _widened(schema, like.by_name[name])
     schema = schema.only(names)
     for column in schema.plan_columns():
-        wanted = like.by_name[column.name]
+        wanted = like.by_name.get(column.name, column)
         if column != wanted:
-            found = own[column.name].type
-            raise KitError(f"{where}: {column.name!r} is {found}, but {wanted.type} in like=.")
-    if shards.class_names and like.class_names and shards.class_names != like.class_names:
-        numbers = {class_key(name): number for number, name in enumerate(like.class_names)}
-        if unknown := [name for name in shards.class_names if class_key(name) not in numbers]:
-            raise KitError(f"{where} has the class {unknown[0]!r}, which like= does not have.")
-        new = [numbers[class_key(name)] for name in shards.class_names]
-        labels = [shards.plan.label] if shards.plan.label in names else label_names(names)[:1]
-        schema = replace(schema, renumbered=dict.fromkeys(map(str, labels), new))
-    return replace(shards, schema=schema, class_names=like.class_names or shards.class_names)
+            stored_type = stored[column.name].type
+            raise KitError(
+                f"{where}: {column.name!r} is {stored_type}, but {wanted.type} in like=."
+            )
+    return replace(shards, schema=schema, text_classes=like.text_classes)
 
 
 def _widened(schema: Schema, wanted: Column) -> Schema:

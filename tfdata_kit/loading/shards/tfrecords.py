@@ -1,7 +1,7 @@
 """TFRecord files opened as `Shards`: by their manifest, or by a survey of all their splits."""
 
 import sys
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -19,14 +19,12 @@ from ...records.schema import Schema
 from ...records.specs import decoding_for
 from ...records.survey import inspect
 from ..chunks import Part, in_threads
+from ..extent import LOOKAHEAD_BYTES, Extent, judged_early
 from ..find.find import Source
 from ..log import Log
 from ..options import Options
 from .shards import Shards, intact_records
-from .shards_as_asked import as_asked, without_excluded
 
-# How far to read on, past the few rows that are wanted, to settle their types.
-LOOKAHEAD_BYTES = 256 << 20
 _LOOKAHEAD_RECORDS = 1000
 _MOST_FEATURE_SETS = 200  # that are compared, each with every other
 
@@ -35,84 +33,89 @@ class NoSpec(KitError):
     """Records that no one spec can parse."""
 
 
-def judged_early(what: str) -> str:
-    return (
-        f"Types are judged from the first {what}. kit.load reads them all, and may find wider ones."
-    )
+class ShardOpener:
+    """Opens any of a source's TFRecord files as they are stored, with one spec for them all."""
 
+    def __init__(
+        self, source: Source, parts: list[Part], options: Options, extent: Extent, log: Log
+    ) -> None:
+        self._source, self._options, self._extent = source, options, extent
+        self._survey: Survey | None = None
+        if not source.manifest:
+            by_split: dict[str, list[Path]] = {}
+            for part in parts:
+                if part.format == "TFRecord":
+                    by_split.setdefault(part.split, []).append(part.path)
+            may_be_quick = not (extent.rows or options.shape)
+            self._survey = _survey(by_split, extent.rows, log, may_be_quick)
 
-def open_shards(
-    source: Source,
-    groups: dict[str, list[Part]],
-    others: list[Part],
-    options: Options,
-    log: Log,
-    verify: bool,
-    limit: int | None,
-) -> dict[str, Shards]:
-    """Each group of files. With a `limit` on the records to read, damage is left for the reader."""
-    told = Log() if limit else log
-    byte_sizes: dict[str, int] = {}
-    if source.manifest:
-        found = {
-            name: _from_manifest(source.manifest, parts, told, verify and not limit)
-            for name, parts in groups.items()
+    @property
+    def is_complete(self) -> bool:
+        return not self._survey or self._survey.complete
+
+    @property
+    def byte_sizes(self) -> dict[str, int]:
+        """The size of each feature's values, where they are bytes with no header and all alike."""
+        features = self._survey.features if self._survey else {}
+        spans = {
+            name: summary.byte_sizes for name, summary in features.items() if not summary.dtype
         }
-    else:
-        by_split: dict[str, list[Path]] = {}
-        for part in [*(part for group in groups.values() for part in group), *others]:
-            if part.format == "TFRecord":
-                by_split.setdefault(part.split, []).append(part.path)
-        survey = _survey(by_split, limit, log, may_be_quick=not (limit or options.shape))
-        found = {
-            name: _from_survey(survey, parts, source, options, told, log)
-            for name, parts in groups.items()
-        }
-        # The size of each feature's values, where they are bytes with no header and all alike.
-        spans = {name: one.byte_sizes for name, one in survey.features.items() if not one.dtype}
-        byte_sizes = {name: span[0] for name, span in spans.items() if span and span[0] == span[1]}
-    log.stop_at_damage(sum(shards.records for shards in found.values()))
-    for name, shards in found.items():
-        where = groups[name][0].path
-        shards = as_asked(without_excluded(shards, log), options, byte_sizes, where, log)
-        if not shards.records:
-            raise log.no_rows_error(where)
-        found[name] = shards
-    return found
+        return {name: span[0] for name, span in spans.items() if span and span[0] == span[1]}
+
+    def open(self, parts: list[Part], log: Log) -> Shards:
+        """Where only the first records are wanted, damage is left for whoever reads them."""
+        damage_log = log.unread() if self._extent.rows else log
+        if self._survey:
+            return _from_survey(self._survey, parts, self._source, self._options, damage_log, log)
+        assert self._source.manifest
+        return _from_manifest(self._source.manifest, parts, damage_log, self._extent.checksums)
 
 
 def _from_manifest(manifest: Manifest, parts: list[Part], log: Log, verify: bool) -> Shards:
     """Checked against the sizes that the manifest gives, and with `verify` by their checksums."""
     listed = {entry.file: entry for entries in manifest.splits.values() for entry in entries}
-    entries = [listed[part.name] for part in parts]
+    entries = {part: listed[part.path.name] for part in parts}
     files = {}
     is_whole = True
-    with progress_bar("Checking shards", sum(entry.bytes for entry in entries)) as bar:
-        for entry in entries:
+    with progress_bar("Checking shards", sum(entry.bytes for entry in entries.values())) as bar:
+        for part, entry in entries.items():
             shard = Shard(manifest.folder / entry.file, manifest.compression, entry.records)
-            fault = _size_fault(shard.path, entry)
-            if verify or fault:
-                exists = shard.path.exists()
-                blocks = framing.read(shard.path, shard.compression) if exists else ()
-                count = 0
-                for block in blocks:
-                    if isinstance(block, framing.Damage):
-                        fault = fault or str(block)
-                    else:
-                        count += len(block.records)
-                if count != entry.records and not fault:
-                    says = f"the manifest says {entry.records:,}"
-                    fault = f"{shard.path} has {count:,} records, but {says}."
-                shard = replace(shard, records=count)
-            if fault:
-                log.damage(entry.file, fault, max(0, entry.records - shard.records))
-                is_whole &= not shard.records
+            if verify or _size_fault(shard.path, entry):
+                shard, is_intact = _verified(shard, entry, log)
+                is_whole &= is_intact or not shard.records
             if shard.records:
-                files[entry.file] = shard
+                files[part] = shard
             bar.update(entry.bytes)
-    schema = manifest.schema_of(part.split for part in parts)
-    size = sum(entry.record_bytes for entry in entries)
-    return Shards(files, schema, size, manifest.class_names, manifest.options, manifest, is_whole)
+    return Shards(
+        files,
+        manifest.schema_of(part.split for part in parts),
+        sum(entry.record_bytes for entry in entries.values()),
+        manifest.class_names,
+        manifest.options,
+        manifest.text_classes,
+        manifest.file_column,
+        manifest,
+        is_whole,
+    )
+
+
+def _verified(shard: Shard, entry: ShardEntry, log: Log) -> tuple[Shard, bool]:
+    """The shard with the number of its intact records, and whether it is as the manifest says."""
+    fault = _size_fault(shard.path, entry)
+    count, damage = 0, []
+    for block in framing.read(shard.path, shard.compression) if shard.path.exists() else ():
+        if isinstance(block, framing.Damage):
+            damage.append(block)
+        else:
+            count += len(block.records)
+    if damage and not fault:
+        fault = str(damage[0])
+    if count != entry.records and not fault:
+        fault = f"{shard.path} has {count:,} records, but the manifest says {entry.records:,}."
+    if fault:  # under the name of the first record that is lost, which stands for them all
+        name = f"{entry.file}:{damage[0].record if damage else count}"
+        log.damage(name, fault, max(0, entry.records - count))
+    return replace(shard, records=count), not fault
 
 
 def _size_fault(path: Path, entry: ShardEntry) -> str:
@@ -195,7 +198,7 @@ def _from_survey(
     parts: list[Part],
     source: Source,
     options: Options,
-    told: Log,
+    damage_log: Log,
     log: Log,
 ) -> Shards:
     surveyed = {shard.path: shard for shard in survey.files}
@@ -205,22 +208,25 @@ def _from_survey(
         if part.format != "TFRecord":
             log.damage(part.name, str(part.content))
         elif part.path in surveyed:
-            files[part.name] = surveyed[part.path]
-            for _ in (
-                intact_records(part.name, files[part.name], told, True)
-                if part.path in broken
-                else ()
-            ):
-                pass  # only to have each damaged record named
+            files[part] = surveyed[part.path]
+    for part, shard in files.items():
+        if part.path in broken:  # it is read again, only to have each damaged record named
+            deque(intact_records(part.name, shard, damage_log, True), maxlen=0)
     paths = [shard.path for shard in files.values() if shard.records]
     if not paths:
-        told.stop_at_damage(0)
-        raise told.no_rows_error(parts[0].path)
+        damage_log.stop_at_damage(0)
+        raise damage_log.no_rows_error(parts[0].path)
     _require_related(survey, paths, source.is_a_list, log)
     schema, class_names = _schema(survey, paths, options)
-    size = sum(map(_record_bytes, files.values()))
-    is_whole = not {shard.path for shard in files.values()} & {*broken, *survey.joined}
-    return Shards(files, schema, size, class_names, is_whole=is_whole)
+    images = [column.name for column in schema.plan_columns() if column.media == "image"]
+    return Shards(
+        files,
+        schema,
+        sum(map(_record_bytes, files.values())),
+        class_names,
+        file_column=images[0] if images else None,
+        is_whole=not {shard.path for shard in files.values()} & {*broken, *survey.joined},
+    )
 
 
 def _require_related(survey: Survey, paths: list[Path], is_a_list: bool, log: Log) -> None:
@@ -275,5 +281,5 @@ def _record_bytes(shard: Shard) -> int:
     """The size before compression, judged for a compressed file from its first records."""
     if not shard.compression:
         return shard.path.stat().st_size
-    first = next(intact_records("", shard, Log(), False), {"": b""})
+    first = next(intact_records("", shard, Log(), False), {0: b""})
     return sum(map(len, first.values())) * shard.records // len(first)

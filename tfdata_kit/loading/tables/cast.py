@@ -15,19 +15,32 @@ from ..cells import (
     HUGE_INTEGER,
     NEEDS_FLOAT64,
     POLARS_TYPES,
+    WORD,
+    as_booleans,
     as_json,
     as_pixels,
+    as_text,
     first_in_each_row,
     gaps,
     items,
     to_numbers,
     traits,
 )
-from ..chunks import IMAGES, Cast, Chunk, Faults, as_lists, flattened, in_threads, quoted
+from ..chunks import (
+    IMAGES,
+    Cast,
+    Chunk,
+    Faults,
+    as_lists,
+    faults_by_row,
+    flattened,
+    in_threads,
+    quoted,
+)
+from ..classes import class_numbers
 from ..log import Log
 from ..media.media import details, image_details
 from ..options import Options
-from ..plan import class_key
 from .evidence import item_decimal
 
 _ROWS_FOR_THREADS = 2000  # fewer are cast sooner than a thread is handed them
@@ -67,7 +80,7 @@ def _column(chunk: Chunk, column: Column, options: Options, classes: list[str] |
     if kind.role in ("pixels", "array"):
         return _arrays(cells, column)
     if kind.role == "label" and classes and column.dtype == "int64":
-        return _class_numbers(cells, kind.classes, classes)
+        return class_numbers(cells, kind.classes, classes)
     return _cells(cells, column, options, is_label=kind.role == "label")
 
 
@@ -87,13 +100,7 @@ def _cells(cells: pl.Series, column: Column, options: Options, is_label: bool) -
     found, lengths = items(cells, separator, of_numbers=column.dtype != "string")
     values, faults = _values(found, column, options, None, may_be_nan=True)
     lists, misfits = _shaped(values, lengths, column)
-    return lists, _by_row(faults, lengths) | misfits
-
-
-def _by_row(faults: Faults, lengths: np.ndarray) -> Faults:
-    """The faults of items as those of the rows that hold them."""
-    ends = np.cumsum(lengths)
-    return {int(ends.searchsorted(at, "right")): fault for at, fault in faults.items()}
+    return lists, faults_by_row(faults, lengths) | misfits
 
 
 def _shaped(values: pl.Series, lengths: np.ndarray, column: Column) -> Cast:
@@ -117,18 +124,24 @@ def _values(
     """Single values, or the items of lists."""
     name, dtype = column.name, column.dtype
     if dtype == "string":
+        _require_spelling(cells, name, options)
         return _texts(cells, default), {}
     decimal = item_decimal(name, options)
     numbers = to_numbers(cells, dtype, decimal)
-    may_round = not options.like or name in (options.types or {})  # `like=` may lose no digit
+    if numbers.null_count() == len(cells) and (booleans := as_booleans(cells)) is not None:
+        cells, numbers = booleans, to_numbers(booleans, dtype)
+    is_as_like = options.like and name in options.like.by_name
+    may_round = not is_as_like or name in (options.types or {})  # `like=` may lose no digit
     if may_round and default is None and not numbers.has_nulls():
         return numbers, {}
     bad, is_gap = numbers.is_null().to_numpy(), gaps(cells)
+    if options.words_are_missing(name):
+        is_gap = is_gap | (traits(cells, decimal) == WORD)
     if default is not None or (may_be_nan and dtype != "int64"):
         bad = bad & ~is_gap
     if not may_round:
         bad = bad | (traits(cells, decimal) & _LOST_IN[dtype] > 0)
-    expected = f"{dtype} as in like=" if options.like else dtype
+    expected = f"{dtype} as in like=" if is_as_like else dtype
     if not may_be_nan:
         expected = f"a number as the label{' of like=' * bool(options.like)}"
     faults = {
@@ -138,19 +151,33 @@ def _values(
     return numbers.fill_null(_filling(default, column)).cast(POLARS_TYPES[dtype]), faults
 
 
+def _require_spelling(cells: pl.Series, name: str, options: Options) -> None:
+    """Booleans and floats have several spellings, and nothing says which one `like=` had."""
+    is_as_like = options.like and name in options.like.by_name and name not in (options.types or {})
+    is_boolean = cells.dtype == pl.Boolean
+    if is_as_like and (is_boolean or cells.dtype.is_float()) and not gaps(cells).all():
+        raise KitError(
+            f"{name!r} is text in like=, but here it holds {'booleans' if is_boolean else 'floats'}"
+            ", which may have been spelt in several ways. Pass the file itself, or that column as "
+            f"the same text, as pandas.read_csv(file, dtype={{{name!r}: str}}) gives it."
+        )
+
+
 def _texts(cells: pl.Series, default: Any) -> pl.Series:
     filling = "" if default is None else str(default)
     if cells.dtype == pl.Binary:
         return cells.fill_null(filling.encode())
-    cells = cells.cast(pl.String)
+    cells = as_text(cells.fill_nan(None) if cells.dtype.is_float() else cells)
     return cells.fill_null("").replace("", filling) if filling or cells.has_nulls() else cells
 
 
 def _filling(default: Any, column: Column) -> float:
-    """The number that stands in a gap."""
-    if column.dtype != "int64" and str(default) in ("None", "nan"):
+    """The number that stands for a missing value."""
+    cell = pl.Series([str(0 if default is None else default)])
+    if column.dtype != "int64" and (default is None or gaps(cell)[0]):
         return math.nan
-    number = to_numbers(pl.Series([str(default or 0)]), column.dtype)[0]
+    boolean = as_booleans(cell)
+    number = to_numbers(cell if boolean is None else boolean, column.dtype)[0]
     if number is None:
         raise KitError(
             f"The default {default!r} is not a number that fits {column.name!r}, which is "
@@ -164,7 +191,7 @@ def _advice(cell: pl.Series, column: Column) -> str:
         return (
             ""
             if column.shape or column.name == "label"
-            else f" defaults={{{column.name!r}: ...}} fills gaps."
+            else f" defaults={{{column.name!r}: ...}} fills in missing values."
         )
     bits = traits(cell, None)[0]
     if bits & DOUBTFUL:
@@ -172,33 +199,6 @@ def _advice(cell: pl.Series, column: Column) -> str:
     if bits & NEEDS_FLOAT64 and column.dtype == "float32":
         return f" To round it, pass types={{{column.name!r}: 'float32'}}."
     return ""
-
-
-def _class_numbers(cells: pl.Series, own: tuple[str, ...], classes: list[str]) -> Cast:
-    """Names as numbers. With `own` names, the cells are numbers that stand for those."""
-    if cells.dtype == pl.List:
-        found, lengths = flattened(cells)
-        values, faults = _class_numbers(found, own, classes)
-        return as_lists(values, lengths), _by_row(faults, lengths)
-    are_numbered = not own and cells.dtype.is_integer() and not classes[0].isdecimal()
-    if are_numbered or list(own) == classes:
-        return cells.cast(pl.Int64).fill_null(-1), {}
-    numbers = {class_key(name): number for number, name in enumerate(classes)}
-    spelt = cells.cast(pl.String).fill_null("")
-    names = {str(at): name for at, name in enumerate(own)} or {one: one for one in spelt.unique()}
-    known = {cell: numbers[key] for cell in names if (key := class_key(names[cell])) in numbers}
-    if len(numbers) < len(classes):  # some differ only in case
-        known |= {
-            cell: classes.index(one) for cell in names if (one := names[cell].strip()) in classes
-        }
-    if own:
-        known["-1"] = -1  # which is how Hugging Face says that a record has no label
-    values = spelt.replace_strict(known or {"": None}, default=None, return_dtype=pl.Int64)
-    faults = {}
-    for row in values.is_null().arg_true():
-        expected = "a class that like= has" if spelt[row].strip() else "a class as the label"
-        faults[row] = f"expected {expected}, found {quoted(names.get(spelt[row]))}."
-    return values.fill_null(0), faults
 
 
 def _arrays(cells: pl.Series, column: Column) -> Cast:

@@ -12,6 +12,8 @@ from ..cells import (
     FRACTION,
     MISSING,
     WORD,
+    as_booleans,
+    as_text,
     could_be_thousands,
     gaps,
     items,
@@ -31,6 +33,8 @@ PROSE = 1 << 12  # a cell that is not just words or numbers joined by commas
 THOUSANDS = 1 << 13  # points that could all group thousands
 POINT = 1 << 14  # a point that cannot
 
+LABEL = "\x1flabel"  # the evidence of every label as it is stored, from which classes are settled
+
 _BARE_ITEMS = r"^\s*[\w.:+#@=&-]+(,[\w.:+#@=&-]+)*\s*$"
 _LONG = 500  # rows, from which a column is worth a look of its own
 _FIRST = 100
@@ -48,6 +52,7 @@ class Seen:
     item_bits: int = 0  # of its items, should it hold lists
     numbers: int = 0
     words: int = 0
+    booleans: int = 0  # among those numbers and words
     # The range of its sizes: commas in a cell, items in a list, or a medium's `details`.
     least: tuple[int, ...] = ()
     most: tuple[int, ...] = ()
@@ -70,6 +75,7 @@ class Seen:
             self.item_bits | other.item_bits,
             self.numbers + other.numbers,
             self.words + other.words,
+            self.booleans + other.booleans,
             tuple(map(min, self.least, other.least)) if both else self.least or other.least,
             tuple(map(max, self.most, other.most)) if both else self.most or other.most,
             self.dtypes | other.dtypes,
@@ -107,10 +113,10 @@ def observe(chunk: Chunk, names: Sequence[str], options: Options) -> Evidence:
     plain: dict[pl.DataType, list[str]] = {}
     for name in names:
         kind, cells = chunk.kinds[name], chunk.cells(name)
-        if kind.role not in ("cells", "label"):
-            found[name] = _of_arrays(chunk, name)
-        elif kind.classes:
+        if kind.role == "label":  # which `observe_label` sees, before any row is left out
             found[name] = Seen(kind, len(cells))
+        elif kind.role != "cells":
+            found[name] = _of_arrays(chunk, name)
         elif cells.dtype == pl.List or name in (options.lists or {}):
             found[name] = _of_lists(name, cells, kind, options)
         elif cells.dtype == pl.Binary or (kind.is_typed and cells.dtype == pl.String):
@@ -122,15 +128,25 @@ def observe(chunk: Chunk, names: Sequence[str], options: Options) -> Evidence:
     groups = [own[at : at + step] for own in plain.values() for at in range(0, len(own), step)]
     for own in in_threads(lambda group: dict(_of_cells(chunk, group, options)), groups):
         found |= own
-    for name, seen in found.items():
-        if seen.kind.role == "label" and not seen.kind.classes:
-            labels = chunk.cells(name)
-            labels = (flattened(labels)[0] if seen.kind.shape else labels).unique()
-            spelt = frozenset(filter(None, labels.cast(pl.String).str.strip_chars()))
-            is_whole = not (to_numbers(labels, "float64", options.decimal) % 1).sum()  # as 7.0 is
-            bits = seen.bits & ~FRACTION if is_whole else seen.bits
-            found[name] = replace(seen, bits=bits, classes=spelt | seen.kind.spellings)
     return {name: found[name] for name in names}
+
+
+def observe_label(chunk: Chunk, name: str, options: Options) -> Seen:
+    """The evidence in a label's column, with the spellings of what may be its classes."""
+    kind, labels = replace(chunk.kinds[name], role="label"), chunk.cells(name)
+    if kind.classes:
+        return Seen(kind, len(labels))
+    labels = (flattened(labels)[0] if kind.shape else labels).unique()
+    if labels.dtype == pl.Binary or (options.types or {}).get(name) == "string":
+        kind, labels = replace(kind, is_typed=True), as_text(labels)
+    if kind.shape or (kind.is_typed and labels.dtype == pl.String):
+        seen = Seen(kind, len(chunk.frame), TEXT if labels.dtype == pl.String else 0)
+    else:
+        [(_, seen)] = _of_cells(chunk.having([], **{name: kind}), [name], options)
+    if not (to_numbers(labels, "float64", options.decimal) % 1).sum():  # as for 7.0
+        seen = replace(seen, bits=seen.bits & ~FRACTION)
+    spellings = frozenset(filter(None, as_text(labels).str.strip_chars()))
+    return replace(seen, classes=spellings | kind.spellings)
 
 
 def _of_cells(chunk: Chunk, names: list[str], options: Options) -> Iterator[tuple[str, Seen]]:
@@ -159,9 +175,22 @@ def _of_cells(chunk: Chunk, names: list[str], options: Options) -> Iterator[tupl
         bits |= SINGLE if numbers + words else 0
         commas = (0,) if numbers + words else ()
         item_bits = bits & ~MISSING
-        seen = Seen(kind, rows, bits, item_bits, numbers, words, commas, commas, examples=examples)
+        seen = Seen(
+            kind, rows, bits, item_bits, numbers, words, 0, commas, commas, examples=examples
+        )
+        if bits & WORD or cells.dtype == pl.Boolean:
+            seen = _with_booleans(seen, cells)
         could_be_lists = bits & (WORD | DOUBTFUL) and options.lists is None and not decimal
         yield name, _with_commas(seen, cells) if could_be_lists else seen
+
+
+def _with_booleans(seen: Seen, cells: pl.Series) -> Seen:
+    booleans = as_booleans(cells)
+    if booleans is None:
+        return seen
+    count = booleans.count()
+    bits = seen.bits | MISSING if booleans.has_nulls() else seen.bits
+    return replace(seen, bits=bits, words=min(seen.words, count), booleans=count)
 
 
 def _with_commas(seen: Seen, cells: pl.Series) -> Seen:

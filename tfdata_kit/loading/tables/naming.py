@@ -11,11 +11,10 @@ import polars as pl
 
 from ...errors import KitError, suggest
 from ...names import is_image_name, label_names
-from ..chunks import IMAGES, NAME, TYPED, Chunk, Kind, Part
-from ..log import Log
+from ..cells import as_text
+from ..chunks import IMAGES, TYPED, Chunk, Kind, Part
 from ..media.media import file_cells
 from ..options import PER_COLUMN, Options, find_column
-from ..plan import Plan
 from .cast import pixels_in_cells
 
 _FIELD = re.compile(r"\{([^{}:]+)(?::([^{}]*))?\}")  # {id} or {id:05d}, in a pattern for images=
@@ -24,109 +23,114 @@ _FIELD = re.compile(r"\{([^{}:]+)(?::([^{}]*))?\}")  # {id} or {id:05d}, in a pa
 class Naming:
     """Names the chunks of a source alike, and learns which columns the options mean."""
 
-    def __init__(self, given: Options, like: Plan | None) -> None:
-        self.given, self.like = given, like
-        self.options = like.fill_in(given) if like else given  # in which columns go by name
+    def __init__(self, given: Options) -> None:
+        self.given, self.like = given, given.like
+        # With what `like=` passes on, and with a name for each column that was given by position.
+        self.options = self.like.fill_in(given) if self.like else given
+        self._label_as_given = self.options.label_column
         self.expected: dict[str, Kind] = {}  # the columns of `like`, or else of the first part
-        for column in like.columns if like else ():
+        for column in self.like.columns if self.like else ():
             self.expected[column.name] = Kind("pixels" if column.is_image else "cells")
         self._spellings = {name.casefold(): name for name in self.expected}
         self._new_names: dict[str, dict[str, str]] = {}  # by part, those of `columns=`
         self._met: dict[str, None] = {}  # every name, in order
         self._has_images = False
 
-    def __call__(self, chunk: Chunk, log: Log) -> Chunk:
+    def named(self, chunk: Chunk) -> Chunk:
+        """The same rows, with every column that `columns=` does not leave out."""
         is_first = not self._met
         chunk, positions = self._renamed(chunk)
         self.expected = self.expected or chunk.kinds
-        chunk = _with_partitions(chunk)
+        chunk = with_partitions(chunk)
         self._met.update(dict.fromkeys(chunk.kinds))
         if is_first or chunk.unit != "line" or chunk.part.format == "JSON lines":
-            self._resolve(
-                positions + [name for name in chunk.kinds if name not in positions], chunk
-            )
+            added = [name for name in chunk.kinds if name not in positions]
+            self._resolve(positions + added, chunk)
         if self.options.images and chunk.part.format != "folder":
-            chunk = self._with_images(chunk, is_first, log)
-        chunk = self._with_pixels(self._with_label(chunk), log)
+            chunk = self._with_images(chunk, is_first)
+        chunk = self._with_pixels(self._with_label(chunk))
         self._met.update(dict.fromkeys(chunk.kinds))
         self._has_images |= any(kind.role in ("pixels", *IMAGES) for kind in chunk.kinds.values())
-        return self._kept(chunk)
+        return chunk
+
+    def label_in(self, chunk: Chunk) -> str | None:
+        """The column whose values may be classes: the format's label, or a single value's."""
+        for name, kind in chunk.kinds.items():
+            if kind.role == "label":
+                return name
+        name = str(self.options.label) if self.options.label in chunk.kinds else "label"
+        if self.options.label is False or name not in chunk.kinds:
+            return None
+        is_list = chunk.cells(name).dtype == pl.List or name in (self.options.lists or {})
+        return name if chunk.kinds[name].role == "cells" and not is_list else None
 
     def _renamed(self, chunk: Chunk) -> tuple[Chunk, list[str]]:
         """Also each column's name by position, with "" for one that `columns=` leaves out."""
         names = dict(zip(chunk.kinds, chunk.kinds, strict=True))
-        label = self.options.label_column
         if self.options.columns is not None:
             if chunk.part.name not in self._new_names:
                 self._new_names[chunk.part.name] = _new_names(chunk, self.options.columns)
             names |= self._new_names[chunk.part.name]
-        elif label is not None and "label" not in names:
-            at = find_column(label, list(names))
+        elif self._label_as_given is not None and "label" not in names:
+            at = find_column(self._label_as_given, list(names))
             if f"column_{at}" in names:  # which has no name of its own
                 names[f"column_{at}"] = "label"
         # Names that differ only in letter case are one column, unless one file has both.
-        spelt = {own: self._spellings.setdefault(new.casefold(), new) for own, new in names.items()}
+        spelt = {old: self._spellings.setdefault(new.casefold(), new) for old, new in names.items()}
         names = spelt if len(set(spelt.values())) == len(set(names.values())) else names
-        if any(own != new for own, new in names.items()):
-            kept = {own: names[own] for own in chunk.kinds if names[own]}
+        if any(old != new for old, new in names.items()):
+            kept = {old: names[old] for old in chunk.kinds if names[old]}
             chunk = chunk.only(kept).renamed(kept)
         return chunk, list(names.values())
 
     def _resolve(self, positions: list[str], chunk: Chunk) -> None:
+        """Put a column's own name wherever an option has its position, or another letter case."""
+
         def name_of(key: Any) -> Any:
             at = find_column(key, positions)
             return key if at is None else positions[at]
 
         options = self.options
-        changes = {
-            option: {name_of(key): value for key, value in given.items()}
-            for option in PER_COLUMN
-            if (given := getattr(options, option))
-        }
-        changes["keep"] = options.keep and list(map(name_of, options.keep))  # type: ignore[assignment]
-        changes["images"] = options.images and name_of(options.images)  # type: ignore[assignment]
-        own = [name for name, kind in chunk.kinds.items() if kind.role == "label"]
-        if own and own[0] not in ("label", "box_labels"):
-            changes["label"] = own[0]  # type: ignore[assignment]
-        elif not own and options.label_column is not None:
-            changes["label"] = name_of(options.label)
-        self.options = replace(options, **changes)  # type: ignore[arg-type]
+        resolved: dict[str, Any] = {}
+        for option in PER_COLUMN:
+            if by_column := getattr(options, option):
+                resolved[option] = {name_of(key): value for key, value in by_column.items()}
+        if options.keep is not None:
+            resolved["keep"] = list(map(name_of, options.keep))
+        if options.images:
+            resolved["images"] = name_of(options.images)
+        declared = [name for name, kind in chunk.kinds.items() if kind.role == "label"]
+        if declared and declared[0] not in ("label", "box_labels"):
+            resolved["label"] = declared[0]
+        elif not declared and options.label_column is not None and chunk.part.format != "folder":
+            resolved["label"] = name_of(options.label)
+        self.options = replace(options, **resolved)
 
-    def _with_images(self, chunk: Chunk, is_first: bool, log: Log) -> Chunk:
+    def _with_images(self, chunk: Chunk, is_first: bool) -> Chunk:
         """The images that a column names take its place. Those of a pattern become `image`."""
         images = str(self.options.images)
         is_pattern = images not in chunk.kinds and _FIELD.search(images)
-        used = [self._column(chunk, key) for key, _ in _FIELD.findall(images)] if is_pattern else []
-        name = "image" if is_pattern else self._column(chunk, images)
-        cells = [chunk.cells(one).cast(pl.String).str.strip_chars() for one in used or [name]]
+        keys = [key for key, _ in _FIELD.findall(images)] if is_pattern else [images]
+        used = [self._column(chunk, key) for key in keys]
+        where = chunk.kinds[used[0]].where
+        cells = [as_text(chunk.cells(name)).str.strip_chars().fill_null("") for name in used]
         faults = {
-            row: f"{chunk.place(row, column)}: expected an image's name, found an empty cell."
-            for column, one in zip(used or [name], cells, strict=True)
-            for row in (one.fill_null("") == "").arg_true()
+            row: f"{chunk.place(row, name)}: expected an image's name, found an empty cell."
+            for name, texts in zip(used, cells, strict=True)
+            for row in (texts == "").arg_true()
         }
-        files = cells[0].fill_null("").to_list()
+        name, files = used[0], cells[0].to_list()
         if is_pattern:
-            files = [_filled_in(images, row) for row in zip(*cells, strict=True)]
+            name, files = "image", [_filled_in(images, row) for row in zip(*cells, strict=True)]
             if is_first and self.options.label is None and not self.like:
-                others = [
-                    one for one in chunk.kinds if one not in used and not chunk.kinds[one].is_spare
-                ]
-                label = label_names(others) or (others if len(others) == 1 else [])
-                self.options = replace(self.options, label=next(iter(label), None))
+                self.options = replace(self.options, label=_label_beside(used, chunk))
             chunk = _under(chunk, self.options.label, "label")
             chunk = _under(_under(chunk, "image", "image_column"), "path", "path_column")
-        where = chunk.kinds[(used or [name])[0]].where if (used or [name])[0] in chunk.kinds else ""
-        in_memory = chunk.part.format == "memory"
-        start = "" if in_memory else chunk.part.name[: chunk.part.name.rfind("/") + 1]
-        paths = pl.Series(
-            [file if "://" in file else start + file for file in files], dtype=pl.String
-        )
-        paths = paths.zip_with(paths.str.len_bytes() > len(start), chunk.frame[NAME])
-        columns = [file_cells(chunk.part.path.parent, files).alias(name), paths.alias(NAME)]
+        columns = [file_cells(chunk.part.path.parent, files).alias(name)]
         kinds = {name: Kind("image", where=where)}
         if "path" not in chunk.kinds:
-            columns, kinds["path"] = [*columns, paths.alias("path")], TYPED
-        return chunk.having(columns, **kinds).without(faults, log)
+            columns, kinds["path"] = [*columns, _paths(chunk.part, files)], TYPED
+        return chunk.having(columns, **kinds).with_faults(faults)
 
     def _column(self, chunk: Chunk, key: str) -> str:
         names = list(chunk.kinds)
@@ -137,18 +141,15 @@ class Naming:
 
     def _with_label(self, chunk: Chunk) -> Chunk:
         """A table's label is numbered if it is for a pattern's images, or for training as it is."""
-        name = self.options.label if self.options.label in chunk.kinds else "label"
-        if name not in chunk.kinds or self.options.label is False:
-            return chunk
-        kind, cells = chunk.kinds[str(name)], chunk.frame.get_column(str(name))
-        is_asked_for = self.options.as_supervised or _FIELD.search(self.options.images or "")
-        is_numbered = self.like.class_names if self.like else is_asked_for
-        is_single = cells.dtype != pl.List and name not in (self.options.lists or {})
-        if kind.role == "cells" and is_numbered and is_single:
-            return chunk.having([], **{str(name): replace(kind, role="label")})
+        name = self.label_in(chunk)
+        is_numbered = self.options.as_supervised or _FIELD.search(self.options.images or "")
+        if self.like and name in self.like.by_name:
+            is_numbered = self.like.class_names
+        if name and is_numbered:
+            return chunk.having([], **{name: replace(chunk.kinds[name], role="label")})
         return chunk
 
-    def _with_pixels(self, chunk: Chunk, log: Log) -> Chunk:
+    def _with_pixels(self, chunk: Chunk) -> Chunk:
         """With `shape=`, a column of lists is an image if the source has no other."""
         roles = {kind.role for kind in chunk.kinds.values()}
         if not self.options.shape or roles & {"pixels", *IMAGES}:
@@ -168,17 +169,18 @@ class Naming:
         for name in lists:
             pixels, faults = pixels_in_cells(chunk, name, self.options)
             kind = Kind("pixels", self.options.image_shape, where=chunk.kinds[name].where)
-            chunk = chunk.having([pixels.alias(name)], **{name: kind}).without(faults, log)
+            chunk = chunk.having([pixels.alias(name)], **{name: kind}).with_faults(faults)
         return chunk
 
-    def _kept(self, chunk: Chunk) -> Chunk:
+    def kept(self, chunk: Chunk) -> Chunk:
         """The columns of `keep=`, and the label if it was named or is to be trained on."""
         if self.options.keep is None:
             return chunk
         labels = [self.options.label, "label"] if self.given.label_column is not None else []
         if self.options.as_supervised:
             labels = [self.options.label, "label", "mask", "boxes", "box_labels"]
-        names = dict.fromkeys([*self.options.keep, *labels])
+        kept = list(map(str, self.options.keep))
+        names = dict.fromkeys([*(self.like.with_kept(kept) if self.like else kept), *labels])
         return chunk.only(name for name in names if name in chunk.kinds)
 
     def require_known(self, part: Part) -> None:
@@ -188,6 +190,7 @@ class Naming:
             given = getattr(self.given, option)
             if option == "label":
                 is_read = "label" in known and (part.format == "NPZ" or self._has_images)
+                is_read |= part.format == "folder"  # where it is a level of folders
                 given = [] if is_read or self.given.label_column is None else [given]
             for key in given or ():
                 if find_column(key, known) is None:
@@ -221,7 +224,23 @@ def _new_names(chunk: Chunk, columns: Sequence[str | None]) -> dict[str, str]:
     return dict(zip(chunk.kinds, new, strict=True))
 
 
-def _with_partitions(chunk: Chunk) -> Chunk:
+def _label_beside(used: list[str], chunk: Chunk) -> str | None:
+    """The label of a table that names its images: a column that is called so, or the only other."""
+    others = [name for name, kind in chunk.kinds.items() if name not in used and not kind.is_spare]
+    labels = label_names(others) or (others if len(others) == 1 else [])
+    return labels[0] if labels else None
+
+
+def _paths(table: Part, files: list[str]) -> pl.Series:
+    """The column `path`: each image's URL, or its path from the source's root."""
+    name = "" if table.format == "memory" else table.name.removeprefix(table.prefix)
+    folder = name[: name.rfind("/") + 1]
+    return pl.Series(
+        "path", [file if "://" in file else folder + file for file in files], pl.String
+    )
+
+
+def with_partitions(chunk: Chunk) -> Chunk:
     """Folders such as year=2024 hold a column that the file itself lacks."""
     if chunk.part.format not in ("text", "JSON lines", "Parquet"):
         return chunk
@@ -242,11 +261,11 @@ def _under(chunk: Chunk, name: Any, new: str) -> Chunk:
     return _under(chunk, new, f"{new}_column").renamed({name: new})
 
 
-def _filled_in(pattern: str, cells: Sequence[str | None]) -> str:
+def _filled_in(pattern: str, cells: Sequence[str]) -> str:
     values = iter(cells)
 
     def value(field: re.Match[str]) -> str:
-        cell, spec = next(values) or "", field[2] or "s"
+        cell, spec = next(values), field[2] or "s"
         try:
             if spec.endswith("s"):
                 return format(cell, spec)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ import polars as pl
 from ...errors import KitError, counted
 from ...records.schema import Column
 from ..cells import CODE, DOUBTFUL, FRACTION, HUGE_INTEGER, MISSING, NEEDS_FLOAT64, WORD, traits
-from ..chunks import IMAGES, MEDIA, Kind, quoted
+from ..chunks import FILES, IMAGES, MEDIA, Kind, quoted
+from ..classes import class_order, distinct_classes
 from ..log import Log
 from ..media.media import ImageDetails
 from ..options import CHANNELS, TYPES, Options
-from ..plan import Plan, class_order, distinct_classes
-from .evidence import LIST, NESTED, POINT, PROSE, SINGLE, TEXT, THOUSANDS, Evidence, Seen
+from ..plan import Plan
+from .evidence import LABEL, LIST, NESTED, POINT, PROSE, SINGLE, TEXT, THOUSANDS, Evidence, Seen
 
 _NO_NUMBER = WORD | CODE | DOUBTFUL | TEXT
 
@@ -23,6 +25,9 @@ _NO_NUMBER = WORD | CODE | DOUBTFUL | TEXT
 def stated(name: str, kind: Kind, options: Options, like: Plan | None) -> Column | None:
     """The column that `like=` or `types=` gives, so that no evidence is needed."""
     dtype = (options.types or {}).get(name)
+    is_numbered = options.as_supervised or (like and like.class_names)
+    if dtype == "string" and kind.role == "label" and is_numbered:
+        dtype = None  # it says that the classes are text, even if they look like numbers
     is_list = bool(kind.shape) or name in (options.lists or {})
     column = like.by_name.get(name) if like else None
     if not column:
@@ -46,40 +51,56 @@ def stated(name: str, kind: Kind, options: Options, like: Plan | None) -> Column
 
 def settle(evidence: Evidence, options: Options, like: Plan | None, log: Log) -> Plan:
     """The narrowest columns that hold all that was seen. `log` is told of doubts."""
-    columns = []
-    class_names = like.class_names if like else None
+    evidence = {name: _booleans_as_numbers(seen) for name, seen in evidence.items()}
+    label = evidence.pop(LABEL, None)
+    classes = classes_of(label) if label else []
     has_a_point = any(seen.bits & POINT for seen in evidence.values())
-    is_parent = {name.rpartition("/")[0] for name in evidence}
+    parents = {name.rpartition("/")[0] for name in evidence}
+    columns = []
     for name, seen in evidence.items():
         role = seen.kind.role
         is_empty = role == "cells" and not seen.numbers + seen.words
         if column := stated(name, seen.kind, options, like):
             columns.append(column)
-        elif seen.kind.is_spare or (name in is_parent and is_empty):
+        elif seen.kind.is_spare or (name in parents and is_empty):
             continue  # it holds nothing, or is only a null in place of the object "name/..."
         elif role == "label":
-            class_names = classes_of(seen) or class_names
-            dtype = (
-                "int64" if classes_of(seen) else _number_type(seen.bits & ~(_NO_NUMBER | MISSING))
-            )
-            columns.append(Column(name, dtype, seen.kind.shape))
+            bits = 0 if classes or not label else label.bits & ~(_NO_NUMBER | MISSING)
+            columns.append(Column(name, _number_type(bits), seen.kind.shape))
         elif role == "cells":
             columns.append(_cells(name, seen, options, has_a_point, log))
         elif role in IMAGES:
             columns.append(_image(name, seen, options))
         else:
             columns.append(_array(name, seen))
-    return Plan(columns, class_names, options.passed_on())
+    files = [name for name, seen in evidence.items() if seen.kind.role in FILES]
+    plan = Plan(columns, options=options.passed_on(), file_column=files[0] if files else None)
+    if like and not classes:
+        return replace(plan, class_names=like.class_names, text_classes=like.text_classes)
+    is_numbered = any(
+        evidence[column.name].kind.role == "label" and column.dtype == "int64" for column in columns
+    )
+    if is_numbered:
+        return replace(plan, class_names=classes or None)
+    return replace(plan, text_classes=classes or None) if plan.has_text_label else plan
 
 
-def classes_of(seen: Seen) -> list[str]:
-    """The names of a label's classes, or none if the label is a number."""
-    if seen.kind.classes:
-        return distinct_classes(seen.kind.classes)
-    is_text = (seen.bits | seen.item_bits) & TEXT or (seen.words and not _are_strays(seen))
-    if is_text and not seen.kind.spellings and all(len(one) == 1 for one in seen.classes):
-        return sorted(seen.classes)  # a table of characters, in which a and A are two
-    return class_order(seen.classes) if is_text else []
+def classes_of(label: Seen) -> list[str]:
+    """The names of a label's classes in the order of their numbers, or none if it is a number."""
+    if label.kind.classes:
+        return distinct_classes(label.kind.classes)
+    label = _booleans_as_numbers(label)
+    is_text = label.bits & TEXT or (label.words and not _are_strays(label))
+    if is_text and not label.kind.spellings and all(len(name) == 1 for name in label.classes):
+        return sorted(label.classes)  # a table of characters, in which a and A are two
+    return class_order(label.classes) if is_text else []
+
+
+def _booleans_as_numbers(seen: Seen) -> Seen:
+    """A column that holds only true and false is 1 and 0, as it is in a DataFrame."""
+    if not 0 < seen.booleans == seen.words + seen.numbers:
+        return seen
+    return replace(seen, bits=seen.bits & ~WORD, numbers=seen.booleans, words=0)
 
 
 def _are_strays(seen: Seen) -> bool:
@@ -100,6 +121,8 @@ def _number_type(bits: int) -> str:
 
 def _cells(name: str, seen: Seen, options: Options, has_a_point: bool, log: Log) -> Column:
     bits = seen.bits
+    if seen.numbers and bits & WORD and options.words_are_missing(name):
+        bits = bits & ~WORD | MISSING
     if bits & LIST:
         return _lists(name, seen)
     if bits & HUGE_INTEGER and bits & FRACTION and not bits & _NO_NUMBER:
@@ -107,7 +130,9 @@ def _cells(name: str, seen: Seen, options: Options, has_a_point: bool, log: Log)
             f"{name!r} holds fractions, and whole numbers too long for a float. Pass "
             f"types={{{name!r}: 'string'}} to keep every digit, or 'float64' to round."
         )
-    doubt = DOUBTFUL if bits & DOUBTFUL else 0 if has_a_point else bits & THOUSANDS
+    # A point may group thousands, unless another column has one that cannot.
+    may_be_thousands = 0 if has_a_point else THOUSANDS
+    doubt = bits & DOUBTFUL or bits & may_be_thousands
     if doubt and not bits & (WORD | CODE | TEXT):
         place, cell = seen.examples[doubt]
         as_list = f" Pass lists={{{name!r}: ','}} for a list." if "," in cell else ""
@@ -123,10 +148,10 @@ def _cells(name: str, seen: Seen, options: Options, has_a_point: bool, log: Log)
     default = (options.defaults or {}).get(name)
     if default is None:
         return Column(name, _number_type(bits) if seen.numbers else "string")
-    own = int(traits(pl.Series([str(default)]), None)[0])
-    if own & _NO_NUMBER:  # which `cast` refuses among numbers
-        own = 0 if seen.numbers else own
-    return Column(name, _number_type(bits & ~MISSING | own))  # 0.5 makes whole numbers decimal
+    default_bits = int(traits(pl.Series([str(default)]), None)[0])
+    if default_bits & _NO_NUMBER and seen.numbers:  # which `cast` refuses
+        default_bits = 0
+    return Column(name, _number_type(bits & ~MISSING | default_bits))  # 0.5 makes them decimals
 
 
 def _holds_lists(seen: Seen) -> bool:
@@ -160,7 +185,10 @@ def _why_not_numbers(name: str, seen: Seen, options: Options) -> str:
     elif options.decimal and re.fullmatch(r"-?\d*[.,]\d+", cell):
         advice = f"Check decimal={options.decimal!r}"
     elif _are_strays(seen):
-        advice = f"Mend the cell to read its {counted(seen.numbers, 'number')}"
+        advice = (
+            f"To read its {counted(seen.numbers, 'number')}, correct the cell, or pass "
+            f"defaults={{{name!r}: 'nan'}} if words mark missing values"
+        )
     else:
         return ""
     return (

@@ -1,12 +1,9 @@
 """One pass over the parts of a source, which gathers evidence, and then the cast to the plan."""
 
 import math
-import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
+from dataclasses import replace
 
 import polars as pl
 
@@ -14,268 +11,222 @@ from ... import splits
 from ...errors import KitError
 from ...progress_bars import progress_bar
 from ...records.schema import Column
-from ..cells import MISSING
-from ..chunks import IMAGES, NAME, Chunk, Context, Kind, Part, select
-from ..find.find import Source, find, siblings
+from ..cells import MISSING, gaps
+from ..choice import Group
+from ..chunks import NAME, ROW, Chunk, Context, Kind, Part, select
+from ..extent import LOOKAHEAD_BYTES, Extent, judged_early
 from ..find.formats import FORMATS
 from ..log import Log, NoRows
 from ..media import media
-from ..media.urls import Downloads
 from ..options import Options
 from ..plan import Plan
-from ..rows import MEDIA_ROWS, Rows
-from ..shards.tfrecords import LOOKAHEAD_BYTES, judged_early
+from ..rows import Rows
 from ..store import Piece, Store
 from .cast import cast
+from .census import Census
 from .evidence import Evidence, Seen, joined, observe
-from .naming import Naming
-from .settle import classes_of, settle, stated
-
-_FILES_AT_ONCE = 1024  # images or texts on this machine, of which little is held
-
-
-@dataclass(frozen=True)
-class Extent:
-    """How much of a source is needed at once. By default, all of it."""
-
-    rows: int | None = None  # are kept; a large source is then not read to its end
-    media: int | None = None  # of each part are opened, and the others as they are reached
-    verify: bool = True  # a converted folder's checksums
-
-
-WHOLE = Extent()
+from .naming import Naming, with_partitions
+from .opening import MediaOpener
+from .settle import stated
 
 
 class TableReader:
     """Reads each part once. Its chunks wait in a store until the plan is settled."""
 
-    def __init__(self, options: Options, log: Log, extent: Extent) -> None:
-        self._given, self._log, self._extent = options, log, extent
-        self._naming = Naming(options, options.like)
-        self._downloads = Downloads(options)
+    def __init__(self, options: Options, log: Log, extent: Extent, census: Census) -> None:
+        self._given, self._log, self._extent, self._census = options, log, extent, census
+        self._naming = Naming(options)
+        self._opener = MediaOpener(census.dealer.downloads, extent)
         self._store = Store()
         self._waiting: dict[Part, list[tuple[Chunk, Piece]]] = {}  # each chunk without its rows
-        self._rows = self._bytes = 0
+        self._rows = 0  # that are waiting
+        self._bytes_read = 0.0
+        self._unfilled: dict[str, str] = {}  # by column, a place where it lacks a whole number
 
-    def read(
-        self, source: Source, groups: dict[str, list[Part]], others: list[Part]
-    ) -> tuple[dict[str, Rows], Evidence]:
-        wanted = [part for group in groups.values() for part in group]
-        others = [part for part in others if part.format != "TFRecord"]
-        evidence = self.evidence_of(wanted, others)
-        self._naming.require_known(wanted[0])
-        options, like = self._naming.options, self._given.like
-        evidence = self._with_siblings_classes(evidence, source.path)
-        plan = settle(evidence, options, like, self._log)
-        store = Store()
-        filled = {name: own for name, own in groups.items() if self._waiting.keys() & own}
-        self._log.left_out([name for name in groups if name not in filled], "split", "with no rows")
-        typed = {name: self._typed(group, plan, store) for name, group in filled.items()}
-        return typed, evidence
+    @property
+    def options(self) -> Options:
+        """Those given, with what `like=` passes on and with columns by their names."""
+        return self._naming.options
 
-    def evidence_of(self, wanted: list[Part], others: list[Part]) -> Evidence:
+    def take_census(self, parts: list[Part]) -> None:
+        """Of parts that have no say in the types."""
+        for part in parts:
+            with suppress(NoRows):
+                for _ in self._named_chunks(part, self._log):
+                    pass
+
+    def gather_evidence(self, wanted: list[Part], others: list[Part]) -> Evidence:
         """Training's parts come first, since the others follow its columns."""
         evidence: Evidence = {}
         for split in splits.in_order(part.split for part in wanted + others):
-            is_wanted = any(part.split == split for part in wanted)
-            own: Evidence = {}
+            parts = [part for part in wanted + others if part.split == split]
+            is_wanted = parts[0] in wanted
+            of_split: Evidence = {}
             try:
-                for part in (part for part in wanted + others if part.split == split):
+                for part in parts:
                     with suppress(NoRows):  # an export in parts often has an empty one
-                        own = joined(own, self._read_part(part, is_wanted), part.path)
-                evidence = joined(evidence, _with_gaps(own), f"the split {split!r}")
+                        of_split = joined(of_split, self._read_part(part, is_wanted), part.path)
+                evidence = joined(evidence, _with_missing_keys(of_split), f"the split {split!r}")
             except KitError:
                 if is_wanted:  # another split's faults are told when it is asked for
                     raise
+        self._require_whole_numbers()
+        self._log.stop_at_damage(self._rows)
         if not self._waiting:
             raise self._log.no_rows_error(wanted[0].path)
+        self._naming.require_known(wanted[0])
         return evidence
 
     def _read_part(self, part: Part, is_wanted: bool) -> Evidence:
-        log = self._log if is_wanted else Log(exclude=self._log.exclude)
+        log = self._log if is_wanted else self._log.unread()
         evidence: Evidence = {}
-        rows = 0
         with progress_bar(f"Reading {part.path}", None, " rows") as bar:
-            for chunk in self._chunks(part, log):
-                evidence = joined(evidence, self._observed(chunk, is_first=not rows), part.path)
-                rows += len(chunk.frame)
+            for chunk in self._intact_chunks(part, log):
+                evidence = joined(evidence, self._observed(chunk, not evidence), part.path)
                 bar.update(len(chunk.frame))
-                self._bytes += chunk.frame.estimated_size()  # type: ignore[assignment]
+                self._bytes_read += chunk.frame.estimated_size()
                 if is_wanted and not self._has_enough:
                     stub = replace(chunk, frame=pl.DataFrame())
                     self._waiting.setdefault(part, []).append((stub, self._store.put(chunk.frame)))
                     self._rows += len(chunk.frame)
-                    log.stop_at_damage(self._rows)
+                    log.stop_at_heavy_damage(self._rows)
                     log.is_closed = self._has_enough
-                elif self._has_enough and self._bytes > LOOKAHEAD_BYTES:
+                elif self._has_enough and self._bytes_read > LOOKAHEAD_BYTES:
                     self._log.warn(judged_early("rows"))
+                    self._census.is_complete = False
                     break
-        log.stop_at_damage(self._rows)
         return evidence
 
     @property
     def _has_enough(self) -> bool:
         return self._rows >= (self._extent.rows or math.inf)
 
-    def _chunks(self, part: Part, log: Log) -> Iterator[Chunk]:
-        """The intact rows. Columns whose types are given are cast, so that a bad row has no say."""
+    def _named_chunks(self, part: Part, log: Log) -> Iterator[Chunk]:
+        """The rows and columns that the options ask for, once the census has seen them all."""
         like = self._given.like
-        context = Context(
-            like.fill_in(self._given) if like else self._given, log, self._naming.expected
-        )
-        for chunk in FORMATS[part.format].read(part, context):
-            if not len(chunk.frame):
+        options = like.fill_in(self._given) if like else self._given
+        for stored in FORMATS[part.format].read(part, Context(options, log, self._naming.expected)):
+            if not len(stored.frame):
                 continue
-            chunk = _without_excluded(self._naming(chunk, log), log)
-            for step in self._steps(chunk):
-                if self._extent.media is None:
-                    step = self._opened(step, log)
-                if len(step.frame):
-                    step = cast(
-                        step,
-                        self._stated(step),
-                        self._naming.options,
-                        like and like.class_names,
-                        log,
-                    )
-                if len(step.frame):
-                    yield step
+            chunk = self._naming.named(stored)
+            label = self._naming.label_in(chunk)
+            is_excluded = self._census.note(with_partitions(stored), chunk, label, self.options)
+            faults = {row: fault for row, fault in chunk.faults.items() if not is_excluded[row]}
+            yield self._naming.kept(chunk).without(faults, log, is_excluded)
 
-    def _steps(self, chunk: Chunk) -> list[Chunk]:
-        names = media.media_in(chunk)
-        if not names or self._extent.media is not None:
-            return [chunk]
-        is_large = any(
-            chunk.kinds[one].role == "sound" or media.has_urls(chunk.cells(one)) for one in names
-        )
-        return media.in_steps(chunk, MEDIA_ROWS if is_large else _FILES_AT_ONCE)
-
-    def _opened(self, chunk: Chunk, log: Log) -> Chunk:
-        return _open_media(chunk, self._downloads, self._naming.options, log, self._extent)
+    def _intact_chunks(self, part: Part, log: Log) -> Iterator[Chunk]:
+        """Columns whose types are given are cast now, so that a bad row has no say."""
+        like = self._given.like
+        for whole in self._named_chunks(part, log):
+            for chunk in self._opener.opened_now(whole, self.options, log):
+                columns = [
+                    column
+                    for column in self._stated(chunk)
+                    if not self._is_unfilled(chunk, column, log)
+                ]
+                chunk = cast(chunk, columns, self.options, like and like.class_names, log)
+                if len(chunk.frame):
+                    yield chunk
 
     def _stated(self, chunk: Chunk) -> list[Column]:
-        options = self._naming.options
+        options = self.options
         columns = (stated(name, kind, options, options.like) for name, kind in chunk.kinds.items())
         return list(filter(None, columns)) if options.like or options.types else []
 
+    def _is_unfilled(self, chunk: Chunk, column: Column, log: Log) -> bool:
+        """Whether an input has missing values that the whole numbers of `like=` cannot hold."""
+        like, name = self._given.like, column.name
+        if not like or like.by_name.get(name) != Column(name, "int64") or name == like.label:
+            return False
+        if log.on_damage == "skip" or log.is_closed or name in (self.options.defaults or {}):
+            return False
+        is_missing = gaps(chunk.cells(name))
+        if is_missing.any():
+            self._unfilled.setdefault(name, chunk.place(int(is_missing.argmax()), name))
+        return bool(is_missing.any())
+
+    def _require_whole_numbers(self) -> None:
+        """Skipping is not offered, since a competition wants a prediction for every row."""
+        if self._unfilled:
+            names, places = list(self._unfilled), list(self._unfilled.values())
+            raise KitError(
+                f"{places[0]}: a value is missing, but like= has whole numbers, which have no NaN. "
+                f"Values are missing in {', '.join(map(repr, names))}. To keep every row, fill "
+                f"them in, as with defaults={dict.fromkeys(names, 0)}. Or give the first call "
+                f"types={dict.fromkeys(names, 'float32')}, and they become NaN."
+            )
+
     def _observed(self, chunk: Chunk, is_first: bool) -> Evidence:
-        options = self._naming.options
         known = {column.name for column in self._stated(chunk)}
-        found = observe(chunk, [name for name in chunk.kinds if name not in known], options)
-        names = [name for name in media.media_in(chunk) if name not in known]
-        if self._extent.media and names and is_first:  # a few from all through it stand for all
-            is_far = any(media.has_urls(chunk.cells(name)) for name in names)
-            step = math.ceil(len(chunk.frame) / self._extent.media)
-            few = chunk.frame.head(8) if is_far else chunk.frame.gather_every(step)
-            sample = self._opened(replace(chunk, frame=few), Log())
-            found |= observe(sample, names, options) if len(sample.frame) else {}
+        seen = observe(chunk, [name for name in chunk.kinds if name not in known], self.options)
+        files = [name for name in media.media_in(chunk) if name not in known]
+        if self._extent.media == "sample" and files and is_first:
+            sample = self._opener.sample(chunk, self.options)
+            seen |= observe(sample, files, self.options) if len(sample.frame) else {}
         kinds = chunk.kinds | {NAME: Kind()}  # which every row has, and so counts them
         return {
-            name: found.get(name) or Seen(kind, len(chunk.frame)) for name, kind in kinds.items()
+            name: seen.get(name) or Seen(kind, len(chunk.frame)) for name, kind in kinds.items()
         }
 
-    def _with_siblings_classes(self, evidence: Evidence, path: Path | None) -> Evidence:
-        """Classes in train/ or train.csv are numbered with those of the test split beside it."""
-        named = [name for name, seen in evidence.items() if seen.classes and classes_of(seen)]
-        beside = siblings(path) if path and named else {}
-        for other in beside.keys() - {Path(os.path.abspath(path or ""))}:
-            options = replace(self._given, keep=named, exclude=None, on_damage="skip")
-            with suppress(KitError):
-                parts = find(other, options, Log()).parts
-                reader = TableReader(options, Log(), Extent(media=0))
-                theirs = reader.evidence_of(parts, []).get(named[0])
-                ours = evidence[named[0]]
-                # A stray dev/ beside test/ has no say, unless they have a class in common.
-                if theirs and ("train" in beside.values() or theirs.classes & ours.classes):
-                    evidence = evidence | {
-                        named[0]: replace(ours, classes=ours.classes | theirs.classes)
-                    }
-        return evidence
+    def typed(self, groups: dict[str, Group], plan: Plan) -> dict[str, Rows]:
+        """The rows of each group that has any, cast to the plan."""
+        store = Store()
+        filled = {
+            name: group for name, group in groups.items() if self._waiting.keys() & group.parts
+        }
+        self._log.left_out([name for name in groups if name not in filled], "split", "with no rows")
+        return {name: self._rows_of(group, plan, store) for name, group in filled.items()}
 
-    def _typed(self, parts: list[Part], plan: Plan, store: Store) -> Rows:
-        waiting = [self._waiting.pop(part) for part in parts if part in self._waiting]
-        kinds = _kinds_of_all([[stub for stub, _ in own] for own in waiting], plan)
-        names, options = list(kinds), self._naming.options
-        if options.like:
-            names = options.like.names_among(names, parts[0].path, self._log)
-        plan = replace(plan, columns=[plan.by_name[name] for name in names])
-        hidden = [
-            media.details(one.name)
-            for one in plan.columns
-            if one.media and self._extent.media is None
-        ]
-
-        def frames() -> Iterator[pl.DataFrame]:
-            for own in waiting:
-                while own:
-                    stub, piece = own.pop(0)  # and so let go of
-                    chunk = replace(stub, frame=self._store.get(piece))
-                    done = {column.name for column in self._stated(chunk)}
-                    lacking = [name for name in names if name not in chunk.kinds]
-                    gaps = [pl.Series(name, [None] * piece.rows, pl.String) for name in lacking]
-                    chunk = chunk.having(gaps, **dict.fromkeys(lacking, Kind()))
-                    columns = [column for column in plan.columns if column.name not in done]
-                    chunk = cast(chunk, columns, options, plan.class_names, self._log)
-                    self._log.stop_at_damage(self._rows - self._log.skipped)
-                    yield select(chunk.frame, [*names, *hidden, NAME])
-
-        rows = Rows.of(plan, frames(), store)
+    def _rows_of(self, group: Group, plan: Plan, store: Store) -> Rows:
+        parts = [part for part in group.parts if part in self._waiting]
+        kinds = _kinds_of_all([[stub for stub, _ in self._waiting[part]] for part in parts], plan)
+        names = list(kinds)
+        if like := self._given.like:
+            names = like.names_among(names, self.options.keep or (), parts[0].path, self._log)
+        plan = plan.only(names)
+        frames = (
+            self._cast_frame(chunk, plan)
+            for part in parts
+            for chunk in self._waiting_chunks(part, group.splits)
+        )
+        rows = Rows.of(plan, frames, store)
+        self._log.stop_at_damage(self._rows - self._log.skipped)
         if not rows.records:
             raise self._log.no_rows_error(parts[0].path)
-        empty = Chunk(pl.DataFrame(), {name: kinds[name] for name in names}, parts[0], "")
-        if self._extent.media is None or not media.media_in(empty):
-            return rows
-        later = partial(_open_later, empty, plan, self._downloads, options, self._extent)
-        return replace(rows, open_media=later)
+        model = Chunk(pl.DataFrame(), {name: kinds[name] for name in names}, parts[0], "")
+        return replace(rows, open_media=self._opener.for_later(model, plan, self.options))
+
+    def _waiting_chunks(self, part: Part, wanted: list[str]) -> Iterator[Chunk]:
+        dealer = self._census.dealer
+        # Unless another split needs them too, pieces are taken out, which frees their memory.
+        waiting = list(self._waiting[part]) if dealer.deals(part) else self._waiting[part]
+        while waiting:
+            stub, piece = waiting.pop(0)
+            chunk = replace(stub, frame=self._store.get(piece))
+            if dealer.deals(part):
+                chunk = chunk.filtered(dealer.picks(part, chunk.frame[ROW], wanted))
+            if len(chunk.frame):
+                yield chunk
+
+    def _cast_frame(self, chunk: Chunk, plan: Plan) -> pl.DataFrame:
+        done = {column.name for column in self._stated(chunk)}
+        lacking = [name for name in plan.by_name if name not in chunk.kinds]
+        missing = [pl.Series(name, [None] * len(chunk.frame), pl.String) for name in lacking]
+        chunk = chunk.having(missing, **dict.fromkeys(lacking, Kind()))
+        columns = [column for column in plan.columns if column.name not in done]
+        chunk = cast(chunk, columns, self.options, plan.class_names, self._log)
+        images = [column.name for column in plan.columns if column.media]
+        details = map(media.details, images) if self._extent.media == "all" else ()
+        return select(chunk.frame, [*plan.by_name, *details, NAME])
 
 
-def _with_gaps(evidence: Evidence) -> Evidence:
-    """A key that some of JSON's lines lack is a gap in them."""
+def _with_missing_keys(evidence: Evidence) -> Evidence:
+    """A key that some of JSON's lines lack is a missing value in them."""
     return {
         name: replace(seen, bits=seen.bits | MISSING) if seen.rows < evidence[NAME].rows else seen
         for name, seen in evidence.items()
         if name != NAME
     }
-
-
-def _without_excluded(chunk: Chunk, log: Log) -> Chunk:
-    if not log.exclude:
-        return chunk
-    is_excluded = chunk.frame[NAME].is_in(list(log.exclude))
-    log.excluded.update(chunk.frame[NAME].filter(is_excluded))
-    return replace(chunk, frame=chunk.frame.filter(~is_excluded))
-
-
-def _open_media(
-    chunk: Chunk, downloads: Downloads, options: Options, log: Log, extent: Extent
-) -> Chunk:
-    """With `extent.media` at 0, images are left to whoever shows them."""
-    chunk = media.fetched(chunk, downloads, log) if options.images else chunk
-    names = [
-        one
-        for one in media.media_in(chunk)
-        if extent.media != 0 or chunk.kinds[one].role not in IMAGES
-    ]
-    return media.opened(chunk, names, options, log)
-
-
-def _open_later(
-    empty: Chunk,
-    plan: Plan,
-    downloads: Downloads,
-    options: Options,
-    extent: Extent,
-    frame: pl.DataFrame,
-) -> pl.DataFrame:
-    log = Log(options.on_damage)
-    chunk = _open_media(replace(empty, frame=frame), downloads, options, log, extent)
-    if len(chunk.frame):
-        chunk = cast(
-            chunk, map(plan.by_name.__getitem__, media.media_in(chunk)), options, None, log
-        )
-    log.stop_at_damage(intact=MEDIA_ROWS)
-    log.emit_warnings()
-    return chunk.frame
 
 
 def _kinds_of_all(parts: list[list[Chunk]], plan: Plan) -> dict[str, Kind]:

@@ -132,7 +132,7 @@ def _chunk(
         main = array_column(part.path, array)
     chunk = typed_chunk({name: main, **beside}, part, "image", start)
     placed = {row: f"{chunk.place(row, name)}: {fault}" for row, fault in faults.items()}
-    return chunk.without(placed, context.log)
+    return chunk.with_faults(placed)
 
 
 def typed_chunk(columns: dict[str, Typed], part: Part, unit: str, rows: object) -> Chunk:

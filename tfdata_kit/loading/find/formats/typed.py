@@ -66,8 +66,11 @@ def typed_column(name: str, values: Any, options: Options) -> Typed:
         values = array.astype(str) if array.dtype.kind in "mM" else values  # dates and durations
         return from_python(np.ma.asanyarray(values).tolist(), options.decimal)  # None if masked
     if array.ndim == 1:
-        own = array.astype(np.uint64) if array.dtype.kind == "u" else storable(name, array)
-        return _from_polars(name, pl.Series(own), options)
+        if array.dtype.kind == "u":
+            array = array.astype(np.uint64)
+        elif array.dtype.kind != "b":
+            array = storable(name, array)
+        return _from_polars(name, pl.Series(array), options)
     if options.shape and array[:1].size == math.prod(options.shape):
         pixels, faults = pixel_column(repr(name), array, options)
         for row, fault in faults.items():
@@ -106,6 +109,8 @@ def _from_polars(name: str, column: pl.Series, options: Options) -> Typed:
     if dtype == pl.Datetime:  # as Python writes it, with no fraction of a second if that is 0
         column = column.cast(pl.String).str.replace(r"\.0+($|[+-])", "$1")
     stored: Any = pl.Binary if inner == pl.Binary else pl.String
+    if dtype == pl.Boolean:
+        return column, TYPED
     if inner.is_integer() or inner in (pl.Boolean, pl.Null):
         stored = pl.Int64
     elif inner.is_float():
@@ -190,6 +195,7 @@ def from_python(values: Sequence[Any], decimal: str | None) -> Typed:
         is_numeric = getattr(items.dtype, "inner", pl.String()).is_numeric()
         has_objects = any(isinstance(item, list | dict) for row in rows for item in row)
         if is_numeric or not has_objects:
+            items = items.cast(pl.Int64) if items.dtype == pl.Boolean else items
             return as_lists(items, list(map(len, rows))), kind
     return _json_column(values)
 
@@ -211,6 +217,8 @@ def _scalars(values: Sequence[Any], types: set[type], decimal: str | None) -> Ty
         return pl.Series(values, dtype=pl.Binary), TYPED
     if types <= {float}:
         return pl.Series(values, dtype=pl.Float64), TYPED
+    if types == {bool}:
+        return pl.Series(values, dtype=pl.Boolean), TYPED
     if types <= {int, bool} and all(-(2**63) <= (value or 0) < 2**63 for value in values):
         return pl.Series(
             [one if one is None else int(one) for one in values], dtype=pl.Int64

@@ -72,7 +72,9 @@ def _without_outlines(entry: Json) -> Json:
 
 
 def _layout(listing: Listing, files: dict[str, Json]) -> Layout:
-    classes = _classes(list(files.values()))
+    # Training's classes come first, as they do when each split is loaded by its own path.
+    training_first = sorted(files, key=lambda name: "train" not in splits.split_words(name))
+    classes = _classes([files[name] for name in training_first])
     layout = Layout(box_kinds(classes), used=set(files))
     mentions = {}
     for file, split in folder_splits(files).items():
@@ -129,11 +131,12 @@ def _require_one_file_for_each_image(listing: Listing, paths: dict[Mention, str]
 
 def _classes(files: list[Json]) -> tuple[str, ...]:
     """In the order of their ids, less the empty group that Roboflow puts above them all."""
-    categories = [category for data in files for category in data["categories"]]
+    by_id = (sorted(data["categories"], key=lambda category: category["id"]) for data in files)
+    categories = [category for listed in by_id for category in listed]
     used = {entry.get("category_id") for data in files for entry in data.get("annotations", [])}
     groups = {category.get("supercategory") for category in categories if category["id"] != 0}
     names = []
-    for category in sorted(categories, key=lambda category: category["id"]):
+    for category in categories:
         is_empty_group = category["id"] == 0 and 0 not in used and category["name"] in groups
         if not is_empty_group:
             names.append(str(category["name"]))

@@ -43,8 +43,10 @@ def _table(dialect: Dialect, context: Context) -> Iterator[Chunk]:
     for cells, lines in read_rows(dialect, context.log, size):
         spare = dialect.blank_columns(cells) if context.options.columns is None else ()
         kinds = {
-            name: Kind(is_spare=at in spare, may_group=may_group, where=dialect.where(at))
-            for at, name in enumerate(names)
+            name: Kind(
+                is_spare=at in spare, may_group=may_group, where=dialect.where(at), stored_as=stored
+            )
+            for at, (name, stored) in enumerate(zip(names, dialect.names, strict=True))
         }
         cells.columns = names
         yield Chunk.of(cells, kinds, dialect.part, "line", lines)

@@ -53,7 +53,7 @@ def pixel_chunks(dialect: Dialect, layout: PixelLayout, context: Context) -> Ite
             place = f"{dialect.part.path}, line {lines[row]}, {dialect.where(at)}"
             faults[row] = f"{place}: expected a pixel, found {quoted(cells[row, at])}.{advice}"
         chunk = Chunk.of(pl.DataFrame(columns), kinds, dialect.part, "line", lines)
-        yield chunk.without(faults, context.log)
+        yield chunk.with_faults(faults)
 
 
 def _numbers(cells: pl.DataFrame, decimal: str | None) -> np.ndarray:

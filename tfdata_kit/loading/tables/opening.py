@@ -1,0 +1,72 @@
+"""When a table's images, sounds and texts are opened: all at once, or as they are reached."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from ..chunks import IMAGES, Chunk
+from ..extent import Extent
+from ..log import Log
+from ..media import media
+from ..media.urls import Downloads
+from ..options import Options
+from ..plan import Plan
+from ..rows import MEDIA_ROWS
+from .cast import cast
+
+_FILES_AT_ONCE = 1024  # images or texts on this machine, of which little is held
+_URLS_IN_A_SAMPLE = 8
+
+
+@dataclass(frozen=True)
+class MediaOpener:
+    downloads: Downloads
+    extent: Extent
+
+    def opened_now(self, chunk: Chunk, options: Options, log: Log) -> Iterator[Chunk]:
+        """The chunk in steps that fit in memory, with its files opened unless that is for later."""
+        names = media.media_in(chunk)
+        steps: Iterator[Chunk] = iter([chunk])
+        if names and self.extent.media == "all":
+            has_sounds = any(chunk.kinds[name].role == "sound" for name in names)
+            rows = MEDIA_ROWS if has_sounds or _has_urls(chunk) else _FILES_AT_ONCE
+            steps = (self._opened(step, options, log) for step in media.in_steps(chunk, rows))
+        return (step for step in steps if len(step.frame))
+
+    def sample(self, chunk: Chunk, options: Options) -> Chunk:
+        """A few rows from all through the chunk, opened, to stand for all."""
+        few = chunk.frame.gather_every(math.ceil(len(chunk.frame) / self.extent.sample_size))
+        few = chunk.frame.head(_URLS_IN_A_SAMPLE) if _has_urls(chunk) else few
+        return self._opened(replace(chunk, frame=few), options, Log())
+
+    def for_later(
+        self, model: Chunk, plan: Plan, options: Options
+    ) -> Callable[[pl.DataFrame], pl.DataFrame] | None:
+        """What opens the files of rows with `model`'s columns, if any are left unopened."""
+        names = media.media_in(model)
+        if self.extent.media == "all" or not names:
+            return None
+
+        def open_media(frame: pl.DataFrame) -> pl.DataFrame:
+            log = Log(options.on_damage)
+            chunk = self._opened(replace(model, frame=frame), options, log)
+            if len(chunk.frame):
+                chunk = cast(chunk, [plan.by_name[name] for name in names], options, None, log)
+            log.stop_at_damage(intact=MEDIA_ROWS)
+            log.emit_warnings()
+            return chunk.frame
+
+        return open_media
+
+    def _opened(self, chunk: Chunk, options: Options, log: Log) -> Chunk:
+        chunk = media.fetched(chunk, self.downloads, log) if options.images else chunk
+        names = media.media_in(chunk)
+        if self.extent.media == "none":
+            names = [name for name in names if chunk.kinds[name].role not in IMAGES]
+        return media.opened(chunk, names, options, log)
+
+
+def _has_urls(chunk: Chunk) -> bool:
+    return any(media.has_urls(chunk.cells(name)) for name in media.media_in(chunk))

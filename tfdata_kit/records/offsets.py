@@ -1,0 +1,22 @@
+"""Where records begin in an uncompressed TFRecord file."""
+
+import mmap
+import struct
+from collections.abc import Iterable
+from pathlib import Path
+
+_LENGTH = struct.Struct("<Q")
+_FRAME_BYTES = 16  # the length, and two checksums
+
+
+def record_offsets(path: Path, numbers: Iterable[int]) -> list[int]:
+    """The offsets of these records, which are in rising order. Only the lengths are read."""
+    offsets = []
+    offset = reached = 0
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        for number in numbers:
+            for _ in range(number - reached):
+                offset += _LENGTH.unpack_from(data, offset)[0] + _FRAME_BYTES
+            offsets.append(offset)
+            reached = number
+    return offsets
