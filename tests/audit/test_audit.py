@@ -66,7 +66,9 @@ def test_leaving_out_each_record_gives_clean_shards(faulty, tmp_path):
     bad = kit.audit(faulty).problems["record"]
     assert kit.audit(faulty, exclude=bad).problems.empty
     kit.convert(faulty, tmp_path / "shards", exclude=bad)
-    assert kit.audit(tmp_path / "shards").summary == "0 problems in 24 records: all is well."
+    assert kit.audit(tmp_path / "shards").summary == (
+        "0 problems in 24 records: all is well. Compared the images."
+    )
 
 
 def test_one_copy_stays_of_a_leak_whose_labels_conflict(photos):
@@ -155,7 +157,7 @@ def test_the_same_digits_leak_between_two_formats():
 def test_namesakes_in_two_sources_are_told_apart(photos):
     shutil.copy(photos / "train/River/1.jpg", photos / "val/River/2.jpg")
     found = kit.audit(photos / "train", photos / "val")
-    assert rows_of(found) == [("leak", "River/1.jpg", "compare_with/River/2.jpg")]
+    assert rows_of(found) == [("leak", "train/River/1.jpg", "val/River/2.jpg")]
     [(one, other)] = found.examples()
     assert np.array_equal(one.pixels, other.pixels) and one.pixels.any()
     again = kit.audit(photos / "train", photos / "val", exclude=found.problems["other"])

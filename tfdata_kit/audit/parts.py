@@ -16,6 +16,7 @@ from ..loading.rows import Rows, each_record
 from ..loading.shards.shards import Shards
 from ..pictures.overlays import ClassStyles
 from . import fingerprints
+from .identifiers import identifiers
 
 _IMAGES_AT_ONCE = 64  # for one thread
 
@@ -49,6 +50,10 @@ class Part:
             return replace(roles, label=self.label if self.label in record else None)
         return roles
 
+    @property
+    def has_media(self) -> bool:
+        return bool(self.roles.image or self.roles.sound)
+
     @cached_property
     def inputs(self) -> list[str]:
         """The columns that say what a record is: not what it is called, nor how it is labelled."""
@@ -56,19 +61,32 @@ class Part:
             return ["an image"]  # whatever its column is called
         if self.roles.sound:
             return [self.roles.sound]
-        name, record = next(self._records())
-        own = [key for key in record if key != "path" or str(record[key]) != str(name.encode())]
-        return sorted(set(own) - {self.roles.label}) or own
+        return sorted(self._columns - {self.roles.label}) or sorted(self._columns)
 
-    def fingerprints(self, columns: list[str]) -> Iterator[pl.DataFrame]:
-        """Some at a time. Records that are no images are told apart by `columns`."""
+    @cached_property
+    def beside_the_image(self) -> list[str]:
+        """The columns in which rows that share an image may differ, such as a caption."""
+        _, record = next(self._records())
+        roles = self.roles
+        drawn = {roles.image, roles.label, roles.mask, *self._item(record).boxes.features}
+        return sorted(self._columns - drawn)
+
+    @property
+    def _columns(self) -> set[str]:
+        plan = self.rows.plan
+        return set(plan.by_name) - ({"path"} if plan.file_column else set())
+
+    def fingerprints(self, columns: list[str], ids: list[str]) -> Iterator[pl.DataFrame]:
+        """Some at a time. Records that are no images are told apart by `columns`, and not `ids`."""
         if not self.roles.image:
-            return in_threads(
-                partial(fingerprints.of_rows, columns, self.roles), self.rows.chunks()
-            )
+            of_rows = partial(fingerprints.of_rows, columns, ids, self.roles)
+            return in_threads(of_rows, self.rows.chunks())
+        rest = self.beside_the_image
+        passed_over = identifiers(rest, [self.rows], has_images=True) if rest else []
+        rest = [name for name in rest if name not in passed_over]
         records = self._records()
         batches = iter(lambda: list(islice(records, _IMAGES_AT_ONCE)), [])
-        return in_threads(partial(fingerprints.of_images, self.roles), batches)
+        return in_threads(partial(fingerprints.of_images, rest, self.roles), batches)
 
     def class_name(self, label: bytes) -> str | None:
         """Labels are compared by name, since two sources may number their classes differently."""
@@ -80,11 +98,13 @@ class Part:
 
     def look_up(self, names: Collection[str]) -> dict[str, Item]:
         """Those of these records that are in this part."""
-        own = {name.removeprefix(self.prefix) for name in names if name.startswith(self.prefix)}
+        wanted = {name.removeprefix(self.prefix) for name in names if name.startswith(self.prefix)}
         records: Iterable[Named] = self._records()
         if not self.roles.image:  # a table may be long, and Polars picks its rows sooner
-            frames = (rows.filter(rows[NAME].is_in(list(own))) for rows in self.rows.chunks())
+            frames = (rows.filter(rows[NAME].is_in(list(wanted))) for rows in self.rows.chunks())
             records = (
                 one for rows in frames if len(rows) for one in each_record(rows, self.rows.plan)
             )
-        return {self.prefix + name: self._item(record) for name, record in records if name in own}
+        return {
+            self.prefix + name: self._item(record) for name, record in records if name in wanted
+        }

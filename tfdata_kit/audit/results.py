@@ -28,6 +28,7 @@ class Audit:
 
     records: int  # that were looked at, the damaged among them
     problems: pd.DataFrame
+    compared: str  # what copies were told by, such as "the images"
     _look_up: Callable[[Collection[str]], dict[str, Item]]  # reads these records again
 
     @cached_property
@@ -39,7 +40,8 @@ class Audit:
     def summary(self) -> str:
         read = counted(self.records, "record")
         kinds = ", ".join(f"{kind} {count:,}" for kind, count in self.counts.items() if count)
-        return f"{counted(len(self.problems), 'problem')} in {read}: {kinds or 'all is well'}."
+        problems = counted(len(self.problems), "problem")
+        return f"{problems} in {read}: {kinds or 'all is well'}. Compared {self.compared}."
 
     def to_csv(self, path: str | os.PathLike) -> None:
         """Write `problems`, in such a way that a spreadsheet runs no name as a formula.

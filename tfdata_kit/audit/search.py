@@ -1,5 +1,6 @@
 """`audit`: read every record of every split, and compare them all."""
 
+import os
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -12,17 +13,21 @@ import pandas as pd
 import polars as pl
 
 from ..elements import Item
-from ..errors import KitError, counted
-from ..loading.chunks import NAME
+from ..errors import KitError
+from ..loading.exclusion import AUDITED_FILES, checksum
 from ..loading.options import Options
 from ..loading.read import Reading, read
 from ..progress_bars import progress_bar
+from .annotations import Annotations
+from .identifiers import identifiers
 from .likeness import SIDE, groups_of_copies
-from .pairs import KINDS, Problem, Record, problems_among
+from .pairs import KINDS, Problem, Record, problems_among_media, problems_among_rows
 from .parts import Part
 from .results import Audit
+from .two_sources import name_prefixes, read_both
 
 _OF_FEEDING = ("batch_size", "shuffle", "seed", "verify")  # options that change no record
+_MOST_NAMED = 4  # columns, in the headline
 
 
 def audit(
@@ -30,7 +35,7 @@ def audit(
     compare_with: Any = None,
     *,
     compare_split: str | None = None,
-    exclude: Iterable[str] | None = None,
+    exclude: Iterable[Any] | None = None,
     **options: Any,
 ) -> Audit:
     """Find the damaged, blank, repeated and leaked records of anything that `kit.load` takes.
@@ -42,77 +47,79 @@ def audit(
     >>> import pandas as pd
     >>> found = kit.audit(pd.DataFrame({"review": ["fine", "awful", "fine"], "label": [1, 0, 1]}))
     >>> found.summary
-    '1 problem in 3 records: duplicate 1.'
+    "1 problem in 3 records: duplicate 1. Compared the values in 'review'."
     >>> list(found.problems)
     ['kind', 'record', 'other', 'detail']
     """
-    asked = {name: value for name, value in options.items() if name not in _OF_FEEDING}
-    given = Options.of({**asked, "exclude": exclude})
-    left_out = set(map(str, () if exclude is None else exclude))
-    given = replace(given, on_damage="skip", exclude=None)  # the names may be of either source
-
-    readings = [read(source, given, every_split=True, keep_apart=True)]
-    if compare_with is not None or compare_split:
-        second = source if compare_with is None else compare_with
-        readings.append(_read_second(second, replace(given, split=compare_split)))
+    given = Options.of({name: value for name, value in options.items() if name not in _OF_FEEDING})
+    given = replace(given, on_damage="skip", exclude=exclude)
+    if compare_with is None and not compare_split:
+        readings = [read(source, given, every_split=True, keep_apart=True)]
+    else:
+        readings = read_both(source, compare_with, compare_split, given)
     for reading in readings:
         replace(reading.log, damaged=[]).emit_warnings()  # the damage is in the result
 
-    parts, problems = _parts_and_damage(readings, left_out)
+    prefixes = name_prefixes(readings)
+    parts = _parts(readings, prefixes)
     if label := _common_label(parts, given):
         parts = [replace(part, label=label) for part in parts]
-    prints = _fingerprints(parts)
-    prints = prints.filter(~prints["name"].is_in(list(left_out)))
-    records = len(prints) + len(problems)
+    has_media = any(part.has_media for part in parts)
+    columns = _columns_to_compare(parts)
+    ids = [] if has_media else identifiers(columns, [part.rows for part in parts], False)
+    columns = [name for name in columns if name not in ids]
+    prints = _fingerprints(parts, columns, ids)
 
+    problems = [
+        Problem("damaged", prefix + name, "", message)
+        for reading, prefix in zip(readings, prefixes, strict=True)
+        for name, message in reading.log.damaged
+    ]
+    records = len(prints) + len(problems)
     faults = prints.drop_nulls("kind").select("kind", "name", "detail")
     problems += [Problem(kind, name, "", detail) for kind, name, detail in faults.rows()]
-    are_rows = not any(part.roles.image or part.roles.sound for part in parts)
     for copies in _copies(prints.filter(pl.col("kind").is_null()), parts):
-        problems += problems_among(copies, are_rows)
+        problems += problems_among_media(copies) if has_media else problems_among_rows(copies, ids)
     problems.sort(key=lambda problem: KINDS.index(problem.kind))
-    return Audit(records, pd.DataFrame(problems, columns=Problem._fields), partial(_look_up, parts))
+
+    table = pd.DataFrame(problems, columns=Problem._fields)
+    table.attrs[AUDITED_FILES] = _checksums(readings, prefixes, problems)
+    return Audit(records, table, _compared(parts[0], columns, ids), partial(_look_up, parts))
 
 
-def _read_second(source: Any, options: Options) -> Reading:
-    try:
-        return read(source, options, every_split=True, keep_apart=True)
-    except KitError:
-        if options.label is None:
-            raise
-    # A competition's test file lacks the label's column.
-    return read(source, replace(options, label=None), every_split=True, keep_apart=True)
-
-
-def _parts_and_damage(
-    readings: list[Reading], left_out: set[str]
-) -> tuple[list[Part], list[Problem]]:
-    parts: list[Part] = []
-    damage: list[Problem] = []
-    known = pl.Series(dtype=pl.String)
-    for reading, ordinal in zip(readings, ["first", "second"], strict=False):
-        chunks = (chunk for rows in reading.splits.values() for chunk in rows.chunks())
-        unread = pl.Series([one.name for one in reading.log.damaged], dtype=pl.String)
-        names = pl.concat([unread, *(chunk[NAME] for chunk in chunks)])
-        # Otherwise, to exclude a record of the second source would drop its namesake in the first.
-        prefix = "compare_with/" if names.is_in(known.implode()).any() else ""
-        known = pl.concat([known, prefix + names])
-
-        source = f"the {ordinal} source" if len(readings) > 1 else ""
+def _parts(readings: list[Reading], prefixes: list[str]) -> list[Part]:
+    parts = []
+    sources = ["the first source", "the second source"] if len(readings) > 1 else [""]
+    for reading, prefix, source in zip(readings, prefixes, sources, strict=True):
         # Of a leak the last copy is kept, which should be the test split's.
-        for split, rows in sorted(reading.splits.items(), key=lambda one: one[0] == "test"):
-            if rows.records:
-                parts.append(Part(" of ".join(filter(None, [split, source])), rows, prefix))
-        for name, message in reading.log.damaged:
-            if prefix + name not in left_out:
-                damage.append(Problem("damaged", prefix + name, "", message))
+        for split in sorted(reading.splits, key=lambda split: split == "test"):
+            title = " of ".join(filter(None, [split, source]))
+            parts.append(Part(title, reading.splits[split], prefix))
+    return parts
 
-    if unknown := left_out.difference(known.filter(known.is_in(list(left_out)))):
-        message = (
-            f"exclude= has {counted(len(unknown), 'name')} of no record, such as {min(unknown)!r}."
-        )
-        warnings.warn(message, stacklevel=3)
-    return parts, damage
+
+def _checksums(
+    readings: list[Reading], prefixes: list[str], problems: list[Problem]
+) -> dict[str, int]:
+    """Of the files whose rows are named, so that `exclude=` can tell if they were edited since."""
+    files = {
+        name.rpartition(":")[0] for problem in problems for name in problem[1:3] if ":" in name
+    }
+    return {
+        os.path.abspath(part.path): checksum(part.path)
+        for reading, prefix in zip(readings, prefixes, strict=True)
+        for part in reading.source.parts
+        if prefix + part.name in files and part.format != "memory"
+    }
+
+
+def _compared(part: Part, columns: list[str], ids: list[str]) -> str:
+    if part.has_media:
+        return "the images" if part.roles.image else "the sounds"
+    listed = ", ".join(map(repr, columns[:_MOST_NAMED]))
+    more = f" and {len(columns) - _MOST_NAMED:,} more" if columns[_MOST_NAMED:] else ""
+    passed_over = f", but not {' or '.join(map(repr, ids))}" if ids else ""
+    return f"the values in {listed}{more}{passed_over}"
 
 
 def _common_label(parts: list[Part], options: Options) -> str | None:
@@ -120,20 +127,19 @@ def _common_label(parts: list[Part], options: Options) -> str | None:
     plans = [part.rows.plan for part in parts]
     if options.label_column is not None:
         return next((plan.label for plan in plans if plan.label), None)
-    if options.label is False or any(part.roles.image or part.roles.sound for part in parts):
+    if options.label is False or any(part.has_media for part in parts):
         return None
     columns = [set(plan.by_name) for plan in plans]
     unshared = set.union(*columns) - set.intersection(*columns)
     return unshared.pop() if len(unshared) == 1 else None
 
 
-def _fingerprints(parts: list[Part]) -> pl.DataFrame:
+def _fingerprints(parts: list[Part], columns: list[str], ids: list[str]) -> pl.DataFrame:
     """Of every record, with the number of its `part`."""
-    columns = _columns_to_compare(parts)
     frames = []
     with progress_bar("Auditing", sum(part.rows.records for part in parts), " records") as bar:
         for number, part in enumerate(parts):
-            for frame in part.fingerprints(columns):
+            for frame in part.fingerprints(columns, ids):
                 frames.append(frame.with_columns(name=part.prefix + frame["name"], part=number))
                 bar.update(len(frame))
     return pl.concat(frames)
@@ -150,7 +156,7 @@ def _columns_to_compare(parts: list[Part]) -> list[str]:
             )
     if unshared := sorted({name for part in parts for name in part.inputs} - set(fewest)):
         message = f"These columns are not compared, as a split lacks them: {', '.join(unshared)}."
-        warnings.warn(message, stacklevel=4)
+        warnings.warn(message, stacklevel=3)
     return fewest
 
 
@@ -158,10 +164,14 @@ def _copies(prints: pl.DataFrame, parts: list[Part]) -> Iterable[list[Record]]:
     """The groups of two or more records that are the same, or nearly so."""
     copies = prints.with_columns(key=_group_keys(prints)).filter(pl.col("key").is_duplicated())
     groups = defaultdict(list)
-    rows = copies.select("key", "name", "part", "label", "fingerprint").iter_rows()
-    for key, name, number, label, fingerprint in rows:
-        part = parts[number]
-        groups[key].append(Record(name, part.title, part.class_name(label), fingerprint))
+    for row in copies.iter_rows(named=True):
+        part = parts[row["part"]]
+        label = part.class_name(row["label"])
+        annotations = Annotations(row.get("boxes"), row.get("mask"))
+        record = Record(
+            row["name"], part.title, label, row["fingerprint"], row["rest"], annotations
+        )
+        groups[row["key"]].append(record)
     return groups.values()
 
 
