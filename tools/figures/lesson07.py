@@ -20,13 +20,13 @@ def padding() -> Canvas:
     canvas = Canvas(190, "Each list is padded to the longest in its batch")
     canvas.text(120, 28, "as stored", align="start", bold=True)
     canvas.text(470, 28, "as one dense batch", align="start", bold=True)
-    for number, steps in enumerate([["step"] * 3, ["step"], []]):
+    for number, items in enumerate([["item"] * 3, ["item"], []]):
         y = 50 + 40 * number
         canvas.text(24, y + 16, f"record {number}", align="start", tone="faint")
-        canvas.cells(120, y, steps, width=64)
-        gaps = 3 - len(steps)
-        tones = ["data"] * len(steps) + ["idle"] * gaps
-        canvas.cells(470, y, steps + ["pad"] * gaps, tones, width=64)
+        canvas.cells(120, y, items, width=64)
+        padding = 3 - len(items)
+        tones = ["data"] * len(items) + ["idle"] * padding
+        canvas.cells(470, y, items + ["pad"] * padding, tones, width=64)
     canvas.text(120, 146, "no such feature", align="start", tone="faint")
     canvas.arrow((340, 106), (450, 106))
     canvas.text(395, 90, "parse_example", code=True, size=13)
