@@ -110,7 +110,7 @@ def test_a_slide_keeps_the_sentences_beside_one_about_a_folded_cell():
 
 
 def test_the_guides_command_makes_a_deck(tmp_path):
-    guide = (Path(__file__).parents[2] / "docs/slides.md").read_text(encoding="utf-8")
+    guide = (Path(__file__).parents[2] / "docs/instructors.md").read_text(encoding="utf-8")
     words = re.search(r"```sh\njupyter (.*?)```", guide, re.DOTALL)[1].replace("\\", "").split()
     words[words.index("solutions/11_order_matters.ipynb")] = str(find("11"))
     command = [sys.executable, "-m", *words, f"--output-dir={tmp_path}"]

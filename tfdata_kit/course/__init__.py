@@ -1,1 +1,1 @@
-"""What learners and instructors use: checks, handouts, the lab, grading and runs."""
+"""What the lessons use: checks, progress and `why`, and what the classroom and the runs share."""

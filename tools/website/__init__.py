@@ -1,1 +1,1 @@
-"""The course as a static website. `make site` builds it; docs/website.md says how to publish it."""
+"""The course as a static website. `make site` builds it, as docs/contributing.md describes."""

@@ -21,8 +21,8 @@ _DOCS = {
         "runs",
         "pytorch",
     ],
-    "Teaching": ["instructors", "slides", "checks", "grading"],
-    "The project": ["benchmarks", "architecture", "contributing", "website"],
+    "Teaching": ["instructors", "checks", "grading"],
+    "The project": ["benchmarks", "architecture", "contributing"],
 }
 _OTHER_PAGES = ["data/README", "CHANGELOG", "LICENSE"]
 

@@ -72,6 +72,7 @@ function show(query) {
   document.getElementById("search-results").replaceChildren(...items);
   const status = found.length ? `Showing ${items.length} of ${found.length}.` : "Nothing has all those words.";
   document.getElementById("search-status").textContent = query ? status : "";
+  document.getElementById("search-help").hidden = !query || found.length > 0;
 }
 
 // The address holds the query, so that Back returns to what was typed last.

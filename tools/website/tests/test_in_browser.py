@@ -79,6 +79,19 @@ def test_the_lesson_is_among_the_first_results(page, query, lesson):
 def test_a_query_that_matches_nothing_says_so(page):
     assert search(page, "<b>zyzzyva</b>").count() == 0
     expect(page.locator("#search-status")).to_contain_text("Nothing")
+    page.locator("#search-help").get_by_role("link", name="error messages").click()
+    page.wait_for_url("**/docs/errors.html")
+
+
+def test_the_front_page_can_be_searched_on_a_phone(page):
+    page.set_viewport_size({"width": 375, "height": 700})
+    visit(page, "index.html")
+    box = page.locator("article input[type=search]")
+    expect(box).to_be_in_viewport()
+    box.fill("corrupted record at 0")
+    box.press("Enter")
+    expect(page.locator("#search-results a").first).to_contain_text("corrupted record")
+    expect(page.locator("#search-help")).to_be_hidden()
 
 
 def test_search_and_kit_why_agree_on_every_message(page):
@@ -124,7 +137,7 @@ def test_a_diagram_is_enlarged_by_a_tap_on_a_phone(page):
     assert page.evaluate("document.documentElement.scrollWidth") == 375
 
 
-@pytest.mark.parametrize("name", ["docs/website.html", "docs/findings/skew.html"])
+@pytest.mark.parametrize("name", ["docs/contributing.html", "docs/findings/skew.html"])
 def test_the_sidebar_shows_the_current_page(page, name):
     visit(page, name)
     expect(page.locator(".sidebar-tree .current-page > a")).to_be_in_viewport()
