@@ -2,8 +2,11 @@
 
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -102,3 +105,18 @@ def test_the_architecture_diagram_is_as_its_code_draws_it(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "tools")
     drawn = runpy.run_module("figures.architecture")["architecture"]().svg()
     assert (ROOT / "docs/images/architecture.svg").read_text(encoding="utf-8") == drawn
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("example", [0, 1], ids=["a table", "photos"])
+def test_files_lead_to_right_predictions_in_a_new_process(example, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks = EXAMPLE.findall(page("predicting"))
+    (prepare, _), (train, _), (predict, shown) = blocks[3 * example : 3 * example + 3]
+    keras.utils.set_random_seed(0)
+    try:
+        exec(prepare, {})
+        exec(train, {})
+    finally:
+        tf.random.set_seed(None)
+    assert subprocess.check_output([sys.executable, "-c", predict], text=True) == shown != ""

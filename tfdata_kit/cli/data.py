@@ -111,6 +111,11 @@ def _one_or_several(text: str) -> str | list[str]:
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--split", type=_one_or_several, help="the split to read, or A,B to join")
+    _add_pairs_option(parser, "--splits", float, "NAME=SHARE", "such as train=0.8 val=0.2")
+    parser.add_argument(
+        "--group", metavar="COLUMN", help="records that agree in it go to one split"
+    )
+    parser.add_argument("--stratify", action="store_true", help="give each class its exact shares")
     parser.add_argument("--on-damage", choices=["error", "skip"], help="default: error")
     parser.add_argument("--like", metavar="FOLDER", help="a converted folder whose spec to match")
     parser.add_argument("--keep", type=_names, metavar="A,B,...", help="the columns to give")
@@ -164,9 +169,6 @@ def _add_convert_options(parser: argparse.ArgumentParser) -> None:
     option = parser.add_argument
     option("source", nargs="+", help="files, globs or folders")
     option("out", type=Path, help="the folder to write")
-    _add_pairs_option(parser, "--splits", float, "NAME=SHARE", "such as train=0.8 val=0.2")
-    option("--group", metavar="COLUMN", help="records that agree in it go to one split")
-    option("--stratify", action="store_true", help="give each class its exact shares")
     option("--shards", type=positive, help="files for each split; default: 1")
     option("--seed", type=int, help="decides the splits; default: 0")
     option("--compression", type=str.upper, choices=["GZIP", "ZLIB"])

@@ -13,6 +13,7 @@ _DOCS = {
         "tfrecords",
         "pipelines",
         "your-own-data",
+        "predicting",
         "tables",
         "images",
         "folders",
