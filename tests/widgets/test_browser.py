@@ -317,6 +317,17 @@ def test_marks_survive_paging_and_filtering():
     assert [tick.description[:6] for tick in ticks[3:5]] == ["Unmark", "Mark E"]
 
 
+def test_a_click_that_arrives_after_the_page_has_turned_keeps_its_record():
+    browser = kit.browse(DIGITS)
+    tick, cell = browser.sheet.ticks[2], browser.sheet.cells[3]
+    browser.next.click()
+    browser.next.click()
+    tick.click()
+    cell.click()
+    assert (browser.marked, browser.index.value, browser.notice.value) == ([2], 96, "")
+    assert not any(tick.description.startswith("Unmark") for tick in browser.sheet.ticks)
+
+
 def test_a_record_with_no_name_is_marked_by_its_index():
     browser = kit.browse(DIGITS)
     browser.next.click()

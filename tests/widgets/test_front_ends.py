@@ -55,6 +55,14 @@ kit.slider(draw, power=[1, 2])""",
     """\
 records = [{"image": photo, "path": f"<b>{number}.jpg"} for number in range(100)]
 kit.browse(records)""",
+    """kit.browse([{f"column {n}": "a wide cell" for n in range(30)}] * 3)""",
+    "kit.trace(tf.data.Dataset.range(99).map(abs).take(50).skip(1).shuffle(3).batch(2).take(9))",
+    """\
+def late():
+    for number in range(60):
+        time.sleep(3 if number == 55 else 0)
+        yield {"image": photo, "path": f"{number}.jpg"}
+kit.browse(late())""",
 ]
 WIDGETS = len(CELLS) - 1
 LAB_SETTINGS = {
@@ -223,7 +231,7 @@ def test_a_trace_steps(page):
 
 
 def test_a_trace_scrolls_in_a_narrow_window_and_writes_chinese(page):
-    drawing = live(page, 6).locator("img")
+    drawing = live(page, 6).locator(".kit-trace img")
     assert drawing.evaluate("img => img.width == img.naturalWidth")
     drawing.evaluate("img => img.closest('.widget-html').scrollBy(50, 0)")
     assert drawing.evaluate("img => img.closest('.widget-html').scrollLeft") == 50
@@ -255,6 +263,45 @@ def test_paging_and_jumping_bring_their_tiles_into_view_beside_the_detail(page):
     expect(browser).to_contain_text("Page 1")
     expect(tiles.nth(46)).to_be_in_viewport(ratio=0.9)
     expect(browser.get_by_role("button", name="Unmark Example 47")).to_be_in_viewport()
+
+
+def test_a_tick_made_while_the_page_turns_marks_the_record_in_view(page):
+    browser = live(page, 10)
+    browser.get_by_role("button", name="Next").click()
+    browser.get_by_role("button", name="Mark Example 2,").click()
+    expect(browser).to_contain_text("Page 2")
+    expect(browser).to_contain_text("has 1 record: 2.jpg")
+
+
+def test_the_first_tick_is_next_to_the_controls_and_ticks_lie_on_their_tiles(page):
+    browser = live(page, 10)
+    browser.get_by_role("spinbutton").focus()
+    page.keyboard.press("Tab")
+    expect(browser.get_by_role("button", name="Mark Example 48,")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(browser).to_contain_text("has 2 records: 2.jpg, 48.jpg")
+    tick = browser.get_by_role("button", name="Mark Example 59,").bounding_box()
+    tile = browser.locator(".kit-gallery > div").last.bounding_box()
+    assert (tick["x"], tick["y"]) == pytest.approx((tile["x"] + 4, tile["y"] + 4), abs=1)
+
+
+@pytest.mark.parametrize(("cell", "box"), [(8, ".kit-sheet"), (9, ".kit-trace")])
+def test_the_arrow_keys_scroll_a_wide_table_or_trace(page, cell, box):
+    page.set_viewport_size({"width": 900, "height": 700})
+    box = live(page, cell).locator(box)
+    box.click(position={"x": 200, "y": 40})
+    page.keyboard.press("ArrowRight")
+    page.wait_for_function("box => box.scrollLeft > 0", arg=box.element_handle())
+
+
+def test_a_step_brings_its_element_into_view(page):
+    stepper = live(page, 9)
+    box = stepper.locator(".kit-trace").element_handle()
+    stepper.get_by_role("button", name="Back").click()  # to the last element of the last stage
+    page.wait_for_function("box => box.scrollTop > 100 && box.scrollLeft > 100", arg=box)
+    stepper.get_by_role("button", name="Step").click(click_count=2)  # and round to the first
+    expect(stepper).to_contain_text("yields #0")
+    page.wait_for_function("box => box.scrollTop == 0 && box.scrollLeft == 0", arg=box)
 
 
 @pytest.mark.skipif(HAS_WIDGETS_7, reason="Notebook 6 has no dark theme")

@@ -1,11 +1,13 @@
 """The browser on files and DataFrames."""
 
 import io
+import re
 import struct
 
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 import tensorflow as tf
 from PIL import ExifTags, Image
 from PIL.JpegImagePlugin import JpegImageFile
@@ -115,3 +117,60 @@ def test_a_marked_row_is_the_one_that_is_left_out_even_when_shuffled(tmp_path):
     kept = {int(row["n"]) for row in kit.load(tmp_path / "t.csv", exclude=browser.marked)}
     assert set(range(20)) - kept == {int(browser.reader[0].features["n"])}
     assert browser.reader[0].label is None
+
+
+def test_sounds_show_in_their_own_channels_and_a_damaged_one_can_be_marked(tmp_path):
+    for number, channels in enumerate([2, 1, 6, 2]):
+        (folder := tmp_path / "ab"[number // 2]).mkdir(exist_ok=True)
+        soundfile.write(folder / f"{number}.flac", np.full((400, channels), 0.5), 8000)
+    (tmp_path / "b/3.flac").write_bytes(b"junk")
+    browser = kit.browse(tmp_path)
+    shapes = [browser.reader[n].sound.samples()[0].shape for n in range(3)]
+    assert (shapes, browser.notice.value) == ([(400, 2), (400, 1), (400, 6)], "")
+    assert (
+        "Example 3, b/3.flac" in browser.notes.value and ">⚠ b/3.flac<" in browser.sheet.html.value
+    )
+    browser.sheet.ticks[3].click()
+    assert browser.marked == ["b/3.flac"]
+
+
+def test_a_damaged_text_is_a_row_that_can_be_marked(tmp_path):
+    for name, text in {"a/1.txt": b"good", "a/2.txt": b"Tr\xe8s", "b/3.txt": b"fine"}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(text)
+    browser = kit.browse(tmp_path)
+    assert browser.shown == [0, 1, 2] and "is not text in this encoding" in browser.notes.value
+    browser.sheet.ticks[1].click()
+    assert kit.load(tmp_path, exclude=browser.marked).records == 2
+
+
+def test_a_damaged_photo_that_is_to_be_resized_can_be_marked(photos):
+    (photos / "cat/IMG_003.jpg").write_bytes(b"")
+    browser = kit.browse(photos, shape=(16, 12, 1))
+    assert len(browser.shown) == 48 and "IMG_003.jpg: the image is empty" in browser.notes.value
+    assert "(16, 12, 1)" in browser.detail.value
+    browser.sheet.ticks[3].click()
+    assert browser.marked == ["cat/IMG_003.jpg"]
+
+
+def test_a_mask_shows_the_ids_that_load_gives(tmp_path):
+    mask = Image.new("L", (32, 32))
+    mask.paste(255, (3, 5, 17, 20))
+    for name in "a", "b":
+        Image.new("RGB", (32, 32)).save(tmp_path / f"{name}.png")
+    mask.save(tmp_path / "a_mask.jpg")
+    Image.new("RGB", (32, 32), "red").save(tmp_path / "b_mask.png")
+    browser = kit.browse(tmp_path)
+    assert set(browser.reader.counts) == {0, 255}
+    assert "b.png: the mask has colours" in browser.notes.value
+
+
+def test_an_audit_shows_each_half_of_a_pair_with_its_own_label(tmp_path):
+    (tmp_path / "t.csv").write_text("x,label\n1.5,cat\n1.5,dog\n2.5,fox\n2.5,fox\n")
+    browser = kit.browse(kit.audit(tmp_path / "t.csv"))
+    shades = re.findall(r'<tr style="(.*?)"', browser.sheet.html.value)
+    assert shades[0] == shades[1] != shades[2] == shades[3]
+    labels = [re.search(r"labelled (\w+)", tick.description)[1] for tick in browser.sheet.ticks]
+    assert sorted(labels[:2]) == ["cat", "dog"] and labels[2:] == ["fox", "fox"]
+    browser.sheet.ticks[1].click()
+    assert [tick.description[:2] for tick in browser.sheet.ticks] == ["Ma", "Un", "Ma", "Ma"]

@@ -91,7 +91,9 @@ class Audit:
             if kind != "damaged" and has_tiles(shown.values()):
                 parts.append(gallery_html(painter.gallery(shown, tile_side(shown.values()))))
             else:
-                parts.append(rows_html([row[2:] for row in rows_of(shown, painter.classes)]))
+                parts.append(
+                    rows_html([row[2:] for row in rows_of(shown, painter.classes)], shown.values())
+                )
         return output(parts)
 
 
@@ -101,12 +103,13 @@ def _listed(problems: pd.DataFrame) -> list[Problem]:
 
 def _example(problem: Problem, name: str, item: Item) -> Item:
     """The record with its problem as its label, so that the browser's filter picks a kind."""
-    about = {"problem": problem.kind, "record": name, "detail": problem.detail}
+    detail = problem.detail if name == problem.record else f"compared with {problem.record}"
+    about = {"problem": problem.kind, "record": name, "detail": detail}
     own = {key: value for key, value in item.features.items() if key not in (*about, "path")}
     if item.roles.label:
         own[item.roles.label] = item.caption
     title = problem.kind if name == problem.record else "the other"
-    label = f"as {item.caption}" if problem.kind == "conflicting-labels" else ""
+    label = [f"labelled {item.caption}"] if item.caption else []
     return replace(
         item,
         roles=replace(item.roles, label="problem"),
@@ -114,5 +117,6 @@ def _example(problem: Problem, name: str, item: Item) -> Item:
         boxes=Boxes(),
         mask=None,
         name=name,
-        caption=f"{title}: {name} {label}".strip(),
+        caption="\n".join([title, *label, name]),
+        half=("first" if name == problem.record else "second") if problem.other else None,
     )

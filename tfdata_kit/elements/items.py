@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -59,6 +59,8 @@ class Item:
     name: str = ""  # its path, or its file and row
     caption: str = ""  # in place of its classes
     has_id_list: bool = False  # the label [0, 1] is two classes, and not a one-hot row
+    fault: str = ""  # why its file could not be read
+    half: Literal["first", "second"] | None = None  # of a pair that an audit found
 
     @property
     def image(self) -> LazyImage | None:

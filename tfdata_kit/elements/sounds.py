@@ -15,6 +15,7 @@ from .values import Features, is_numeric, only_object
 _USUAL_RATE = 16_000
 _SOUND_NAME = re.compile(r"(.*[/.])?(audio|wav|waveform|sound|speech)([/.]array)?", re.IGNORECASE)
 _RATE_NAME = re.compile(r"(.*[/_.])?(sample_rate|sampling_rate|sr)", re.IGNORECASE)
+_MOST_CHANNELS = 8  # of surround sound
 _FEWEST_WITH_RATE = 100  # samples
 _FEWEST_WITHOUT = 4000  # which is more than an embedding has
 
@@ -44,7 +45,10 @@ def is_sound(name: str, value: Any, rate: int | None = None) -> bool:
     if isinstance(content, bytes):
         kind = file_type(content)
         return kind is not None and kind.name == "WAV"
-    if not is_numeric(value) or not value.ndim or value.shape[1:] not in [(), (1,), (2,)]:
+    if not is_numeric(value) or value.ndim not in (1, 2):
+        return False
+    most_channels = _MOST_CHANNELS if rate and _SOUND_NAME.fullmatch(name) else 2
+    if value.ndim == 2 and not 1 <= value.shape[1] <= most_channels:
         return False
     if rate:
         return len(value) >= _FEWEST_WITH_RATE and not is_sequence_name(name)

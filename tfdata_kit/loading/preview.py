@@ -1,17 +1,19 @@
-"""A source's records for someone who will look at a few: no image is decoded, or even opened."""
+"""A source's records for someone who will look at a few: files are opened as they are reached."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..elements.image_files import BadImage
+from ..records.schema import Column
 from .chunks import NAME
 from .extent import Extent
 from .log import Log
 from .media import images
-from .media.media import content
+from .media.media import content, details
 from .options import Options
 from .read import read
 from .rows import Rows, each_record
@@ -22,13 +24,21 @@ _AT_ONCE = 48  # URLs are fetched, and sounds read, as their records are reached
 Named = tuple[str, dict[str, Any]]
 
 
+class Shown(NamedTuple):
+    """A record for the browser. One that is damaged has what could be read of it."""
+
+    name: str
+    values: dict[str, Any]
+    fault: str = ""
+
+
 @dataclass(frozen=True)
 class Preview:
     """Gives each record's name and values. An image is its file's path, or its encoded bytes."""
 
     rows: Rows | Shards
     seed: int | None
-    size: tuple[int, ...]  # to resize images to, if any
+    shape: tuple[int, ...]  # that `shape=` gives images, with or without their channels
 
     @property
     def records(self) -> int:
@@ -39,15 +49,66 @@ class Preview:
         return self.rows.plan.class_names
 
     def __iter__(self) -> Iterator[Named]:
-        columns = [column for column in self.rows.plan.columns if column.media]
         for name, record in named_records(self.rows, _AT_ONCE, self.seed):
-            for column in columns:
+            yield name, self._with_files(record)
+
+    def shown(self) -> Iterator[Shown]:
+        """Every record, even a damaged one, with masks and resized images as `load` has them."""
+        if isinstance(self.rows, Rows) and self.rows.open_media:
+            records = _opened_or_damaged(self.rows, self.seed)
+        else:
+            records = (Shown(*named) for named in named_records(self.rows, _AT_ONCE, self.seed))
+        for record in records:
+            yield record if record.fault else self._decoded(record)
+
+    def _with_files(self, record: dict[str, Any]) -> dict[str, Any]:
+        for column in self.rows.plan.columns:
+            if column.media:
                 image = content(record[column.name])
                 record[column.name] = Path(image) if isinstance(image, str) else image
-                if self.size:
-                    shape = (*self.size[:2], column.shape[2])
-                    record[column.name] = images.pixels(image, replace(column, shape=shape))
-            yield name, record
+        return record
+
+    def _decoded(self, record: Shown) -> Shown:
+        """An image at its own size is left for whoever draws it, who may need only a thumbnail."""
+        values, fault = self._with_files(dict(record.values)), ""
+        for column in self.rows.plan.columns:
+            is_a_mask_file = column.media == "mask" and isinstance(self.rows, Rows)
+            if is_a_mask_file or (column.media and self.shape):
+                try:
+                    values[column.name] = self._pixels(content(record.values[column.name]), column)
+                except (BadImage, OSError) as error:
+                    fault = f"the {column.media} {error}"
+                    del values[column.name]
+        return Shown(record.name, values, fault)
+
+    def _pixels(self, image: str | bytes, column: Column) -> np.ndarray:
+        shape = (*self.shape, *(None, None, column.shape[2])[len(self.shape) :])
+        if column.media == "mask":
+            ids = images.pixels(image, replace(column, dtype="int32", shape=shape))
+            return ids.astype(np.uint8) if ids.min() >= 0 and ids.max() <= 255 else ids
+        dtype = "uint8" if images.header(image).bits == 8 else "float32"
+        return images.pixels(image, replace(column, dtype=dtype, shape=shape))
+
+
+def _opened_or_damaged(rows: Rows, seed: int | None) -> Iterator[Shown]:
+    """Rows with their sounds, texts and URLs read. A damaged one keeps only its label."""
+    assert rows.open_media
+    for frame in replace(rows, open_media=None).chunks(_AT_ONCE, seed):
+        log = Log()
+        opened = rows.open_media(frame, log)
+        intact = dict(each_record(opened, rows.plan)) if len(opened) else {}
+        for column in rows.plan.by_name:
+            if intact and details(column) in opened.columns:  # a sound, in channels of its own
+                for name, (samples, _) in zip(intact, opened[details(column)], strict=True):
+                    sound = intact[name][column]
+                    intact[name][column] = sound.reshape(samples, -1) if samples else sound
+        faults = dict(log.damaged)
+        for name, record in each_record(frame, rows.plan):
+            if name in intact:
+                yield Shown(name, intact[name])
+            else:
+                label = {key: record[key] for key in record if key == rows.plan.label}
+                yield Shown(name, label, faults[name])
 
 
 def preview(
@@ -60,7 +121,7 @@ def preview(
     reading.log.emit_warnings()
     [rows] = reading.splits.values()
     seed = int(np.random.default_rng(seed).integers(2**32)) if shuffle else None
-    return Preview(rows, seed, options.image_shape)
+    return Preview(rows, seed, options.image_shape[: len(options.shape or ())])
 
 
 def named_records(
@@ -84,21 +145,17 @@ def named_records(
 def _parsed(shards: Shards, seed: int | None, log: Log | None) -> Iterator[Named]:
     import tensorflow as tf  # here, so that a look at any other record need not wait for it
 
+    def as_numpy(tensor: tf.Tensor | tf.RaggedTensor) -> Any:
+        return list(tensor.numpy()) if isinstance(tensor, tf.RaggedTensor) else tensor.numpy()
+
     parser = shards.schema.parser
     encoded = [column.name for column in shards.plan.columns if column.media]
-    decodings = {name: one for name, one in parser.decodings.items() if name not in encoded}
+    decodings = {name: parser.decodings[name] for name in parser.decodings if name not in encoded}
     schema = replace(shards.schema, parser=replace(parser, decodings=decodings))
     for part, records in shards.serialized(log):
         named = list(zip(shards.as_chunk(part, records).frame[NAME], records.values(), strict=True))
         if seed is not None:
             np.random.default_rng(seed).shuffle(named)
-        for record_name, record in named:
+        for name, record in named:
             row = schema.parse(tf.constant(record))
-            is_ragged = {name: isinstance(one, tf.RaggedTensor) for name, one in row.items()}
-            yield (
-                record_name,
-                {
-                    name: list(one.numpy()) if is_ragged[name] else one.numpy()
-                    for name, one in row.items()
-                },
-            )
+            yield name, {key: as_numpy(tensor) for key, tensor in row.items()}

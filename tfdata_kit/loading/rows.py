@@ -27,7 +27,7 @@ class Rows:
     store: Store
     pieces: list[Piece]
     # If the rows' media are not opened yet, this does it, and leaves out those that are damaged.
-    open_media: Callable[[pl.DataFrame], pl.DataFrame] | None = None
+    open_media: Callable[..., pl.DataFrame] | None = None
 
     @classmethod
     def of(cls, plan: Plan, frames: Iterable[pl.DataFrame], store: Store | None = None) -> "Rows":

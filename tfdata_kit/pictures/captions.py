@@ -14,16 +14,12 @@ _WORD = re.compile(r"[^ _/,-]*[ _/,-]+|[^ _/,-]+")  # with the marks after it, w
 Lines = tuple[str, ...]
 
 
-def fit_captions(
-    captions: Iterable[str], narrowest: int, most_lines: int = 2
-) -> tuple[int, dict[str, Lines]]:
+def fit_captions(captions: Iterable[str], narrowest: int) -> tuple[int, dict[str, Lines]]:
     """The narrowest cell, within reason, that holds every caption, and each one's lines."""
     texts = {caption: " ".join(caption.split()) for caption in captions}
     widths = range(narrowest, max(narrowest, WIDEST_CELL) + 1, 8)
     for width in widths:
-        lines = {
-            caption: _wrapped(text, width - _MARGIN, most_lines) for caption, text in texts.items()
-        }
+        lines = {caption: _wrapped(text, width - _MARGIN) for caption, text in texts.items()}
         if all(lines.values()):
             return width, lines
 
@@ -36,14 +32,14 @@ def fit_captions(
     return widths[-1], lines
 
 
-def _wrapped(text: str, room: int, most_lines: int) -> Lines:
-    """Text broken between words. Empty if it does not fit."""
+def _wrapped(text: str, room: int) -> Lines:
+    """Text on one or two lines, broken between words. Empty if it does not fit."""
     lines = [""]
     for word in _WORD.findall(text):
         if lines[-1] and text_width((lines[-1] + word).strip()) > room:
             lines.append("")
         lines[-1] += word
-        if len(lines) > most_lines or text_width(lines[-1].strip()) > room:
+        if len(lines) > 2 or text_width(lines[-1].strip()) > room:
             return ()
     return tuple(line.strip() for line in lines)
 

@@ -1,7 +1,9 @@
 """Lay examples out as HTML, which takes the page's colours and wraps to its width."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
+from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,14 +12,16 @@ from ..elements.sounds import Sound
 from ..elements.values import is_numeric, text_of
 from ..markup import tag
 from .overlays import FAULT, ClassStyles
-from .picture import data_url, image_tag, png_of
+from .picture import TAKES_KEYS, data_url, image_tag, png_of
 from .png_layout import listed_faults
 from .tiles import LINE_HEIGHT, MARGIN, Gallery, Tile
 
 FAULT_STYLE = f"color: {FAULT}; white-space: pre-wrap; overflow-wrap: anywhere; line-height: 1.4"
 OUTLINE = "outline: 1px solid #8884"  # so that a black image shows on a dark page
 
-_PAIR_EDGE = "; box-shadow: inset 2px 0 #8888"  # where a pair begins
+_PAIR_EDGE = "; box-shadow: inset 2px 0 #8888"  # where a pair of tiles begins
+_PAIR_SHADES = ("background: none", "background: #4a90d930")  # of pairs of rows, by turns
+_SCROLLING = "max-height: 600px; overflow: auto"
 _PLAYER_HEIGHT = 40
 _MOST_SOUND_BYTES = 8 * 2**20  # in one gallery; a notebook that holds more is slow to open
 _MOST_COLUMNS = 40
@@ -28,12 +32,23 @@ _CELL = (
 )
 
 
-def css_grid(gallery: Gallery) -> dict[str, str]:
-    """The CSS grid of a gallery's cells."""
-    height = gallery.cell_height + (_PLAYER_HEIGHT if gallery.has_sound else 0)
-    widths = f" {gallery.cell_width}px" * (2 if gallery.in_pairs else 1)
-    columns = f"repeat(auto-fill,{widths})"
-    return {"grid-template-columns": columns, "grid-auto-rows": f"{height}px"}
+class Grid(NamedTuple):
+    """The CSS grid of a gallery's cells, in pixels."""
+
+    cell_width: int
+    tile_height: int  # of a picture and its caption
+    row_height: int  # with room for a sound's player
+    in_pairs: bool
+
+    @classmethod
+    def of(cls, gallery: Gallery) -> "Grid":
+        row_height = gallery.cell_height + (_PLAYER_HEIGHT if gallery.has_sound else 0)
+        return cls(gallery.cell_width, gallery.cell_height, row_height, gallery.in_pairs)
+
+    def columns(self, first: int = 0) -> str:
+        """As many as fit, and never half of a pair. With `first`, each is cut in two there."""
+        column = f" {first}px {self.cell_width - first}px" if first else f" {self.cell_width}px"
+        return f"repeat(auto-fill,{column * (2 if self.in_pairs else 1)})"
 
 
 def gallery_html(gallery: Gallery) -> str:
@@ -48,8 +63,9 @@ def gallery_html(gallery: Gallery) -> str:
         cells.append(
             f'<div style="text-align: center{edge}">{_tile_html(tile, gallery)}{player}</div>'
         )
-    grid = "; ".join(f"{name}: {value}" for name, value in css_grid(gallery).items())
-    return f'<div class="kit-gallery" style="display: grid; {grid}">{"".join(cells)}</div>'
+    grid = Grid.of(gallery)
+    style = f"grid-template-columns: {grid.columns()}; grid-auto-rows: {grid.row_height}px"
+    return f'<div class="kit-gallery" style="display: grid; {style}">{"".join(cells)}</div>'
 
 
 def _tile_html(tile: Tile, gallery: Gallery) -> str:
@@ -75,8 +91,11 @@ def notes_html(gallery: Gallery) -> str:
         f"{tag('span', '■', f'color: {colour}; font-size: 16px')} {escape(name[:60])}</span>"
         for name, colour in gallery.legend.items()
     ]
-    faults = [tag("div", fault, FAULT_STYLE) for fault in listed_faults(gallery.faults)]
-    return f'<div style="line-height: 1.4">{" ".join(swatches)}</div>{"".join(faults)}'
+    return f'<div style="line-height: 1.4">{" ".join(swatches)}</div>{faults_html(gallery.faults)}'
+
+
+def faults_html(faults: list[str]) -> str:
+    return "".join(tag("div", fault, FAULT_STYLE) for fault in listed_faults(faults))
 
 
 def feature_text(item: Item, name: str, classes: ClassStyles, most: int) -> str:
@@ -84,7 +103,10 @@ def feature_text(item: Item, name: str, classes: ClassStyles, most: int) -> str:
     value = item.features.get(name, "")
     if name == item.roles.label and is_numeric(value) and value.size:
         return classes.listed(item.label_classes)
-    if isinstance(value, np.ndarray) and value.shape in [(0,), (1,)]:  # a column with gaps
+    if isinstance(value, np.ndarray) and value.shape in [
+        (0,),
+        (1,),
+    ]:  # a column with missing values
         return text_of(value[0], most) if len(value) else ""
     return text_of(value, most)
 
@@ -98,11 +120,13 @@ def rows_of(items: Mapping[int, Item], classes: ClassStyles) -> list[list[str]]:
     rows = [["", *shown, *rest]]
     for index, item in items.items():
         cells = [feature_text(item, name, classes, most) for name in shown]
-        rows.append([str(index), *cells, *("…" for _ in rest)])
+        rows.append([f"{index} ⚠" if item.fault else str(index), *cells, *("…" for _ in rest)])
     return rows
 
 
-def rows_html(rows: Sequence[Sequence[str]]) -> str:
+def rows_html(rows: Sequence[Sequence[str]], items: Iterable[Item] = ()) -> str:
+    """With the `items` of the rows, the two halves of each pair share a shade."""
+
     def cell(kind: str, text: str) -> str:
         is_short = len(text) <= 24
         wrapping = "pre" if is_short else "pre-wrap; overflow-wrap: anywhere; min-width: 14em"
@@ -110,9 +134,13 @@ def rows_html(rows: Sequence[Sequence[str]]) -> str:
 
     head = "".join(cell("th", name) for name in rows[0])
     body = ""
-    for index, *texts in rows[1:]:
+    pairs = 0
+    for (index, *texts), item in zip_longest(rows[1:], items):
+        half = item.half if item else None
+        pairs += half == "first"
+        style = f' style="{_PAIR_SHADES[pairs % 2]}"' if half else ""
         cells = "".join(cell("td", text) for text in texts)
-        body += f"<tr>{cell('th', index)}{cells}</tr>"
+        body += f"<tr{style}>{cell('th', index)}{cells}</tr>"
     style = "border-collapse: collapse; table-layout: auto; font-size: 13px; margin: 0"
     table = f'<table style="{style}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
-    return f'<div class="kit-rows" style="max-height: 600px; overflow: auto">{table}</div>'
+    return f'<div class="kit-rows" {TAKES_KEYS} style="{_SCROLLING}">{table}</div>'

@@ -8,6 +8,9 @@ from typing import Any
 
 from PIL import Image
 
+# On an element that scrolls, or inside one. Without it, JupyterLab takes the arrow keys for itself.
+TAKES_KEYS = 'tabindex="0" data-lm-suppress-shortcuts="true"'
+
 
 def png_of(image: Image.Image) -> bytes:
     buffer = io.BytesIO()
@@ -48,7 +51,8 @@ class Picture:
 
     def as_html(self) -> str:
         style = "max-width: none" if self.scrolls else "max-width: 100%; height: auto"
-        return self.html or image_tag(self.png or b"", self.text[:200], style)
+        image = image_tag(self.png or b"", self.text[:200], style)
+        return self.html or (f"<div {TAKES_KEYS}>{image}</div>" if self.scrolls else image)
 
     def __repr__(self) -> str:
         return self.text

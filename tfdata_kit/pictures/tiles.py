@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 
 from PIL import Image
 
@@ -133,8 +134,10 @@ class Painter:
             for index, item in items.items()
         }
         captions = [tile.marked_caption for tile in tiles.values()]
-        most_lines = 4 if self.in_pairs else 2  # a pair's captions hold paths
-        width, lines = fit_captions(captions, side + 2 * MARGIN, most_lines)
+        # A pair's captions have lines of their own for the problem, the label and the name.
+        parts = {text: text.split("\n") if self.in_pairs else [text] for text in captions}
+        width, fitted = fit_captions(chain(*parts.values()), side + 2 * MARGIN)
+        lines = {text: tuple(chain(*map(fitted.__getitem__, parts[text]))) for text in parts}
         height = max([SMALL_SIDE, *(tile.image.height for tile in tiles.values())])
         return Gallery(tiles, lines, width, height, bool(previews), self.in_pairs)
 
@@ -152,7 +155,11 @@ class Painter:
 
     def _finished(self, bare: Tile, item: Item) -> Tile:
         """The tile with its caption, its faults and, if they are switched on, its overlays."""
-        tile = replace(bare, caption=self.caption(item), sound=item.sound, name=item.name)
+        # A damaged record may have nothing but its name to be known by.
+        caption = (
+            item.name if bare.faults and item.name and not item.caption else self.caption(item)
+        )
+        tile = replace(bare, caption=caption, sound=item.sound, name=item.name)
         if item.image is None or tile.faults or not item.is_annotated:
             return tile
         try:
@@ -175,9 +182,12 @@ def _preview_tiles(items: Mapping[int, Item], side: int) -> dict[int, Tile]:
 
 def _bare_tile(item: Item, side: int) -> Tile:
     """The costly part of a tile: its picture, with no caption or overlay."""
+    faults = (item.fault,) if item.fault else ()
     try:
         if item.image:
-            return Tile(strip([frame.pixels(at_least=side) for frame in item.frames], side))
+            return Tile(
+                strip([frame.pixels(at_least=side) for frame in item.frames], side), faults=faults
+            )
         if item.sound:
             samples, rate = item.sound.samples()
             return Tile(waveform(samples, len(samples) / rate, side))
@@ -185,4 +195,4 @@ def _bare_tile(item: Item, side: int) -> Tile:
         return Tile(placeholder("cannot be read"), faults=(f"the image {error}",))
     except ValueError as error:
         return Tile(placeholder("cannot be read"), faults=(f"the sound cannot be read: {error}",))
-    return Tile(placeholder("no image"))
+    return Tile(placeholder("cannot be read" if faults else "no image"), faults=faults)

@@ -59,7 +59,7 @@ def browse(
     total = None
     if _is_source(source, options):
         source = _open(source, options, label=label, shape=shape)
-        elements, total = _record_items(source, hints), source.records
+        elements, total = _record_items(source.shown(), hints), source.records
     elif options:
         raise KitError(f"{', '.join(options)}: these options apply to files, not to a dataset.")
     elif hasattr(source, "element_spec"):
@@ -90,12 +90,15 @@ def _open(source: Any, options: Mapping[str, Any], **ours: Any) -> Any:
     return preview(source, **given)
 
 
-def _record_items(records: Iterable[tuple[str, Any]], hints: Hints) -> Iterator[list[Item]]:
-    for name, record in records:
-        if hints.label and hints.label not in record:  # `load` has named that column `label`
-            hints = replace(hints, label=None)
-        [item] = items_of(record, hints, batched=False)
-        yield [replace(item, name=name)]
+def _record_items(
+    records: Iterable[tuple[str, dict[str, Any], str]], hints: Hints
+) -> Iterator[list[Item]]:
+    for name, record, fault in records:
+        if not fault and hints.label and hints.label not in record:
+            hints = replace(hints, label=None)  # `load` has named that column `label`
+        # A damaged record may lack the features that the hints name.
+        [item] = items_of(record, Hints() if fault else hints, batched=False)
+        yield [replace(item, name=name, fault=fault)]
 
 
 def _without_cache_files(dataset: Any) -> Any:

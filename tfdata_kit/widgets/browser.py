@@ -12,20 +12,20 @@ from ..elements.values import Label
 from ..errors import KitError, counted
 from ..markup import output, tag
 from ..pictures import Picture
-from ..pictures.html_layout import css_grid, gallery_html, notes_html, rows_html, rows_of
+from ..pictures.html_layout import Grid, faults_html, gallery_html, notes_html, rows_html, rows_of
 from ..pictures.showing import picture_of
 from ..pictures.tiles import Gallery, Painter, has_tiles, heading, tile_side
 from .item_reader import ItemReader
 from .panels import counts_html, detail_html
-from .sheet import PAGE_SIZE, ROW_HEIGHT, RULES, Sheet
+from .sheet import PAGE_SIZE, RULES, Example, Sheet
 from .view import View, error_text, style_sheet, with_notice
 
 PAGE_SECONDS = 30  # after which a page is shown as far as it has come
 SEARCH_SECONDS = 5  # for one click, when looking for a label or counting
 _ALL = object()  # the filter takes None for no choice at all
-_MOST_CHOICES = 2000  # in the filter; a regression's targets would make it endless
+_MOST_CHOICES = 2000  # in the filter; a regression's targets would make it too long
 _MOST_MARKS_NAMED = 6
-_ROW_GRID = {"grid-template-columns": "100%", "grid-auto-rows": ROW_HEIGHT}
+_MARKS_STYLE = "line-height: 1.4; overflow-wrap: anywhere"
 _RULES = """
 .kit-panel td {overflow-wrap: anywhere}
 .kit-panel td:first-child {overflow-wrap: break-word; min-width: 3em; max-width: 16em}
@@ -50,8 +50,8 @@ class Browser(View):
         self.status, self.notice, self.notes = w.HTML(), w.HTML(), w.HTML()
         self.marks, self.counts = w.HTML(), w.HTML()
         self.sheet = Sheet(
-            choose=lambda place: self._callback(partial(self._click, place)),
-            mark=lambda place: self._callback(partial(self._mark, place)),
+            choose=lambda index: self._callback(partial(self._click, index)),
+            mark=lambda index: self._callback(partial(self._mark, index)),
         )
         # The detail stands beside the page, where a click is seen to work, if there is room.
         self.detail = w.HTML(layout={"flex": "2 1 280px", "min_width": "0"})
@@ -89,7 +89,7 @@ class Browser(View):
         summary += f" Labels: {captions}" if captions else ""
         text = "\n".join(filter(None, [self._title or summary, self._problem]))
         if self._gallery is None:
-            rows_and_notice = self.sheet.html.value + self.notice.value
+            rows_and_notice = self.sheet.html.value + self.notes.value + self.notice.value
             return Picture(None, text, rows_and_notice or tag("div", text))
         return picture_of({"": self._gallery}, text)
 
@@ -187,26 +187,24 @@ class Browser(View):
         self._painter.overlays = self.overlays.value
         self._draw()
 
-    def _click(self, place: int) -> None:
-        if place < len(self.shown):
-            self._select(self.shown[place])
+    def _click(self, index: int) -> None:
+        if index in self._items:  # and not on a page that has been turned since
+            self._select(index)
 
-    def _mark(self, place: int) -> None:
-        key = self._key(self.shown[place])
+    def _mark(self, index: int) -> None:
+        key = self.reader[index].name or index
         if key in self._marked:
             self._marked.remove(key)
         else:
             self._marked.append(key)
-        self._click(place)
+        self._click(index)
+        self.sheet.update(self._examples())
         latest = ", ".join(map(str, self._marked[-_MOST_MARKS_NAMED:]))
         earlier = "…, " if len(self._marked) > _MOST_MARKS_NAMED else ""
         words = (
             f"This browser's .marked has {counted(len(self._marked), 'record')}: {earlier}{latest}"
         )
-        self.marks.value = output([tag("div", words, "line-height: 1.4")]) if self._marked else ""
-
-    def _key(self, index: int) -> str | int:
-        return self._items[index].name or index
+        self.marks.value = output([tag("div", words, _MARKS_STYLE)]) if self._marked else ""
 
     # What is drawn
 
@@ -225,13 +223,16 @@ class Browser(View):
         self.shown = matches[self._start : self._start + PAGE_SIZE]
         self._items = {index: self.reader[index] for index in self.shown}
         self.__dict__.pop("picture", None)  # the cached picture is of the last page
+        if self.shown and self.index.value not in self.shown:
+            with self._setting_controls():
+                self.index.value = self.shown[0]
         if has_tiles(self._items.values()):
             self._draw_tiles(use_previews=True)
         else:
             self._draw_rows()
         self._draw_status()
         if self.shown:
-            self._select(self.index.value if self.index.value in self.shown else self.shown[0])
+            self._select(self.index.value)
         else:
             self.detail.value = ""
         if self._is_open:
@@ -245,8 +246,7 @@ class Browser(View):
         items = self._items.values()
         gallery = self._painter.gallery(self._items, tile_side(items), use_previews=use_previews)
         self._gallery = gallery
-        html, grid = output([gallery_html(gallery)]), css_grid(gallery) | {"padding": "0"}
-        self.sheet.show(html, grid, f"{gallery.cell_height}px", len(self.shown))
+        self.sheet.show(output([gallery_html(gallery)]), Grid.of(gallery), self._examples())
         self.notes.value = output([notes_html(gallery)])
         if any(item.is_annotated for item in items):
             self.overlays.layout.display = None
@@ -254,10 +254,25 @@ class Browser(View):
     def _draw_rows(self) -> None:
         self._gallery = None
         rows = rows_of(self._items, self._painter.classes)
-        html = output([rows_html(rows)]) if self.shown else ""
-        below_header = {"padding": f"{ROW_HEIGHT} 0 0"}
-        self.sheet.show(html, _ROW_GRID | below_header, ROW_HEIGHT, len(self.shown))
-        self.notes.value = ""
+        html = output([rows_html(rows, self._items.values())]) if self.shown else ""
+        self.sheet.show(html, None, self._examples())
+        faults = [
+            f"{heading(index, item.name)}: {item.fault}"
+            for index, item in self._items.items()
+            if item.fault
+        ]
+        self.notes.value = output([faults_html(faults)]) if faults else ""
+
+    def _examples(self) -> list[Example]:
+        return [
+            Example(
+                index,
+                f"{heading(index, item.name)} {self._painter.caption(item)}".strip(),
+                is_marked=(item.name or index) in self._marked,
+                is_chosen=index == self.index.value,
+            )
+            for index, item in self._items.items()
+        ]
 
     def _draw_status(self) -> None:
         reader, classes = self.reader, self._painter.classes
@@ -296,10 +311,5 @@ class Browser(View):
     def _select(self, index: int) -> None:
         with self._setting_controls():
             self.index.value = index
-        names = [
-            f"{heading(number, item.name)} {self._painter.caption(item)}".strip()
-            for number, item in self._items.items()
-        ]
-        marked = [self._key(number) in self._marked for number in self.shown]
-        self.sheet.describe(names, marked, self.shown.index(index))
+        self.sheet.update(self._examples())
         self.detail.value = detail_html(index, self._items[index], self._painter)

@@ -12,7 +12,7 @@ from ..elements.values import Label
 from ..markup import output, table, tag
 from ..pictures.html_layout import FAULT_STYLE, OUTLINE, feature_text, player_html
 from ..pictures.overlays import ClassStyles
-from ..pictures.picture import image_tag, png_of
+from ..pictures.picture import TAKES_KEYS, image_tag, png_of
 from ..pictures.tiles import Painter, Tile, heading
 
 _SMALLEST_SIDE = 224
@@ -31,14 +31,16 @@ Fact = tuple[str, str]  # a name and its value
 
 
 def _scrolling(html: str) -> str:
-    return f'<div class="kit-panel" style="max-height: 420px; overflow: auto">{html}</div>'
+    style = "max-height: 420px; overflow: auto"
+    return f'<div class="kit-panel" {TAKES_KEYS} style="{style}">{html}</div>'
 
 
 def detail_html(index: int, item: Item, painter: Painter) -> str:
     """An example's picture, if it has one, beside its faults and a table of all that it holds."""
     facts: list[Fact] = []
     names = list(item.features)
-    picture = faults = ""
+    picture = ""
+    faults = tag("div", item.fault, FAULT_STYLE) if item.fault else ""
     if item.image or item.sound:
         if item.roles.label:
             called = "label" if item.roles.label.isdigit() else item.roles.label  # a tuple's part

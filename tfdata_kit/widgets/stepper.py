@@ -8,7 +8,17 @@ import ipywidgets as w
 from ..pipelines.trace.drawing import Drawing
 from ..pipelines.trace.follow import follow
 from ..pipelines.trace.results import Element, StageRow, Trace
-from .view import View, with_notice
+from .view import Script, View, with_notice
+
+_CELL_HEIGHT = 50  # of an element with its name, in pixels
+# Scrolls no further from the top left than it must. The page stays still, and so do the buttons.
+_SCROLL = """
+const box = this.closest('.kit-stepper').querySelector('.kit-trace');
+box.querySelector('img').decode().then(() => box.scrollTo(
+  Math.min({left}, {right} - box.clientWidth), {bottom} - box.clientHeight
+))
+"""
+_ROOM = 30  # pixels that are kept in view around the element
 
 
 class Stepper(View):
@@ -23,15 +33,20 @@ class Stepper(View):
         whole = len(moves)  # the slider's last stop is the whole picture
         self.step = w.IntSlider(whole, 0, whole, readout=False, layout={"width": "360px"})
         self.image = w.HTML(picture.as_html(), layout={"overflow": "auto"})
-        self.caption, notice = w.HTML(), w.HTML()
+        self.image.add_class("kit-trace")
+        self.caption, notice, script = w.HTML(), w.HTML(), Script()
 
         def redraw() -> None:
+            self.image.layout.max_height = None if self.step.value == whole else "60vh"
             if self.step.value == whole:
                 self.image.value, self.caption.value = picture.as_html(), ""
                 return
             row, element = moves[self.step.value]
             self.image.value = drawing.picture(_narrate(row, element), element.time).as_html()
             self.caption.value = html.escape(_narrate(row, element))
+            frame = drawing.frames[element.time]
+            right, bottom = frame.left + frame.width + _ROOM, frame.top + _CELL_HEIGHT + _ROOM
+            script.run(_SCROLL.format(left=frame.left - _ROOM, right=right, bottom=bottom))
 
         def button(title: str, by: int) -> w.Button:
             def move(_: w.Button) -> None:
@@ -44,7 +59,8 @@ class Stepper(View):
         self.step.observe(with_notice(redraw, notice), "value")
         self.back, self.forward = button("Back", -1), button("Step", 1)
         controls = [self.back, self.forward, self.step, self.caption]
-        self.widget = w.VBox([w.HBox(controls, layout={"flex_flow": "wrap"}), notice, self.image])
+        parts = [w.HBox(controls, layout={"flex_flow": "wrap"}), notice, self.image, script.widget]
+        self.widget = w.VBox(parts).add_class("kit-stepper")
         self.picture = picture
 
 

@@ -4,6 +4,7 @@ A widget dies with its kernel, so the picture is an output of its own. Style rul
 two in sight. That which hides the picture travels inside the widget, and goes when the widget does.
 """
 
+import itertools
 import secrets
 from collections.abc import Callable
 from dataclasses import replace
@@ -69,6 +70,23 @@ class View:
             picture = self.picture
             still = f'<div class="{STILL} {name}">{picture.as_html()}</div>'
             handle.update(replace(picture, html=f"{still}<style>{_WHEN_DEAD}</style>"))
+
+
+class Script:
+    """Runs the kit's own JavaScript in the page, since ipywidgets has no call that scrolls.
+
+    An image with no source runs its `onerror` as soon as it is shown. There, `this` is the image.
+    """
+
+    def __init__(self, at_start: str = "") -> None:
+        self.widget = w.HTML(layout={"display": "none"})
+        self._turns = itertools.count()  # so that each request differs from the last
+        self._at_start = f'<img src="" onerror="{at_start}">' if at_start else ""
+        self.widget.value = self._at_start
+
+    def run(self, code: str) -> None:
+        request = f'<img src="" data-turn="{next(self._turns)}" onerror="{code}">'
+        self.widget.value = self._at_start + request
 
 
 def style_sheet(rules: str) -> w.HTML:

@@ -43,19 +43,22 @@ class MediaOpener:
 
     def for_later(
         self, model: Chunk, plan: Plan, options: Options
-    ) -> Callable[[pl.DataFrame], pl.DataFrame] | None:
+    ) -> Callable[..., pl.DataFrame] | None:
         """What opens the files of rows with `model`'s columns, if any are left unopened."""
         names = media.media_in(model)
         if self.extent.media == "all" or not names:
             return None
 
-        def open_media(frame: pl.DataFrame) -> pl.DataFrame:
-            log = Log(options.on_damage)
-            chunk = self._opened(replace(model, frame=frame), options, log)
-            if len(chunk.frame):
-                chunk = cast(chunk, [plan.by_name[name] for name in names], options, None, log)
-            log.stop_at_damage(intact=MEDIA_ROWS)
-            log.emit_warnings()
+        def open_media(frame: pl.DataFrame, log: Log | None = None) -> pl.DataFrame:
+            """Damage goes to `log`, or without one is handled as the options say."""
+            told = log or Log(options.on_damage)
+            chunk = self._opened(replace(model, frame=frame), options, told)
+            # If no file was opened, the plan knows nothing of them but what `like=` says.
+            if len(chunk.frame) and (self.extent.media == "sample" or options.like):
+                chunk = cast(chunk, [plan.by_name[name] for name in names], options, None, told)
+            if log is None:
+                told.stop_at_damage(intact=MEDIA_ROWS)
+                told.emit_warnings()
             return chunk.frame
 
         return open_media
