@@ -4,15 +4,18 @@ import inspect
 import re
 from pathlib import Path
 
+from tfdata_kit.diagnose.causes import Cause
+from tfdata_kit.diagnose.findings import split_fix
 from tfdata_kit.diagnose.rule import Rule
 from tfdata_kit.diagnose.rules import RULES
 
 INTRODUCTION = """\
 # What diagnose finds
 
-Look up the code of a finding, such as `leaky-split`, to see what harm it does and what the wrong
-and the right pipeline look like. [Pipelines](pipelines.md#diagnose) shows how to call `diagnose`.
-Each entry ends with when it is reported, and the cases that are *sound*, which are not.
+Look up the code of a finding, such as `leaky-split`, to see what harm it does. Each of its causes
+unfolds to the fix, the lesson, and a wrong and a right pipeline. An entry ends with when it is
+reported, and the cases that are *sound*, which are not. [Pipelines](pipelines.md#diagnose) shows
+how to call `diagnose`.
 
 | Severity | Codes |
 |---|---|
@@ -23,46 +26,51 @@ In the examples, `Dense`, `Flatten` and `Rescaling` are from `keras.layers`.
 `images` holds a few hundred digits as `uint8` of shape `[n, 28, 28, 1]`, and
 `labels` their classes. `image_folder` has a folder of them for each class, `record_file` is a
 TFRecord file and `gzipped_file` a compressed one, and `csv_files` each begin with a header. The
-tests run every example, and apply the fix that `diagnose` prints for the wrong one.
+tests run every example.
 
-<!-- Written by rebuild_findings.py from tfdata_kit/diagnose/rules/. -->
+<!-- Written by rebuild_findings.py from tfdata_kit/diagnose/rules/ and causes/. -->
 """
 ENTRY = """
 ### {rule.code}
 
 **{severity}.** {harm}
-
-Lesson: [{rule.section.heading}]({address})
-{examples}
+{causes}
 **When it is reported.** {when}
 """
-EXAMPLE = """
-<details><summary>{example.title}, wrong and right</summary>
+CAUSE = """
+<details><summary>{cause.title}</summary>
+
+{fix}
+
+Lesson: [{cause.section.heading}]({address})
 
 ```python
 # Wrong
-{example.wrong}
+{cause.wrong}
 ```
 
 ```python
 # Right
-{example.right}
+{cause.right}
 ```
 
 </details>
 """
 
 
-def entry(rule: Rule) -> str:
-    address = rule.section.address("../notebooks")
-    harm, when = inspect.getdoc(rule.check).split("\n\n", 1)
-    examples = "".join(EXAMPLE.format(example=example) for example in rule.examples)
+def cause_text(cause: Cause) -> str:
+    words, code = split_fix(cause.fix)
+    fix = f"{words} `{code}`" if code else words
+    text = CAUSE.format(cause=cause, fix=fix, address=cause.section.address("../notebooks"))
     # ruff formats the code in Markdown too, and leaves two blank lines after a function.
-    examples = re.sub(r"(\n    return .*\n)", r"\1\n", examples)
+    return re.sub(r"(\n    return .*\n)", r"\1\n", text)
+
+
+def entry(rule: Rule) -> str:
+    harm, when = inspect.getdoc(rule.check).split("\n\n", 1)
+    causes = "".join(map(cause_text, rule.causes.values()))
     severity = rule.severity.capitalize()
-    return ENTRY.format(
-        rule=rule, severity=severity, harm=harm, address=address, examples=examples, when=when
-    )
+    return ENTRY.format(rule=rule, severity=severity, harm=harm, causes=causes, when=when)
 
 
 def page() -> str:

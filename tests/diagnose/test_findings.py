@@ -20,7 +20,7 @@ def test_a_finding_has_stage_evidence_fix_and_lesson(data):
     assert (wrong.severity, slow.severity) == ("mistake", "advice")
     assert wrong.message.startswith("Stage 3, shuffle(6), ")
     assert "Of 6 batches read in a second epoch, 6 had the same members." in wrong.message
-    assert wrong.fix == "# In place of stages 2 and 3:\ndataset = dataset.shuffle(600).batch(100)"
+    assert wrong.fix.startswith("Shuffle the records, and batch them afterwards.")
     assert (wrong.lesson, wrong.section) == ("11_order_matters", "Trap: batch, then shuffle")
     assert repr(found).startswith("1 mistake found, and 1 piece of advice.\n\nmistake: shuffle-")
 
@@ -59,7 +59,8 @@ def sections():
     """Every section that the source names, whether a rule, one case of it or a profile does."""
     sources = (p.read_text(encoding="utf-8") for p in (ROOT / "tfdata_kit").rglob("*.py"))
     named = re.findall(r'Section\(\s*"(\w+)",\s*"([^"]+)"', "".join(sources))
-    return sorted({Section(*pair) for pair in named} | {rule.section for rule in RULES}, key=str)
+    of_causes = {cause.section for rule in RULES for cause in rule.causes.values()}
+    return sorted({Section(*pair) for pair in named} | of_causes, key=str)
 
 
 @pytest.mark.parametrize("section", sections(), ids=str)

@@ -1,4 +1,4 @@
-"""The data against a model. Keras confirms each mistake, and each fix that is code is run."""
+"""The data against a model. Keras confirms each mistake."""
 
 import random
 
@@ -114,7 +114,7 @@ REFUSED = {
         "a late token": (
             lambda: rows(at_the_end(TOKENS, 50)),
             lambda: net(L.Embedding(50, 4)),
-            "up to 50",
+            "from 0 to 50",
         ),
         "a token in a subclass": (
             lambda: rows(at_the_end(TOKENS, 77)),
@@ -158,15 +158,12 @@ def fit(model, dataset):
 @pytest.mark.parametrize(
     ("code", "name"), [(code, name) for code in REFUSED for name in REFUSED[code]]
 )
-def test_what_fit_refuses_is_named_and_mended(code, name):
+def test_what_fit_refuses_is_named(code, name):
     dataset, model, words = REFUSED[code][name]
     (found,) = kit.diagnose(dataset(), model=model()).mistakes
     assert found.code == code and words in found.message
     with pytest.raises((tf.errors.OpError, ValueError, TypeError, AttributeError)):
         fit(model(), dataset())
-    if "dataset = dataset." in found.fix:
-        exec(found.fix, names := {"tf": tf, "keras": keras, "dataset": dataset()})
-        fit(model(), names["dataset"])
 
 
 BINARY = "binary_crossentropy"
@@ -188,7 +185,7 @@ TAKEN = {
     "two classes, one unit": (lambda: rows(y=CLASSES % 2), lambda: net(loss=BINARY, units=1), []),
     "a regression on -1": (
         lambda: rows(y=at_the_end(CLASSES, -1)),
-        lambda: net(loss="mse", units=1),
+        lambda: compiled(keras.Sequential([L.Dense(1)]), "mse"),
         [],
     ),
     "255, ignored": (lambda: rows(PHOTOS, at_the_end(MASKS, 255)), lambda: segmenter(IGNORING), []),

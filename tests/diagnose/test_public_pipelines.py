@@ -255,5 +255,6 @@ def test_a_sound_public_pipeline_gets_no_mistake(build, tmp_path):
     train, validation = build(np.random.default_rng(0), tmp_path)
     for model in None, MODELS[build]():
         found = kit.diagnose(train, model=model, validation=validation)
-        found.assert_clean()
+        assert not found.mistakes, found
+        assert found.checked == (not isinstance(model, Detector))
         assert not [note for note in found.notes if "failed" in note]

@@ -41,6 +41,10 @@ class PartSummary:
     def is_image(self) -> bool:
         return all(len(s) == 3 and s[2] in (1, 3, 4) and min(s[:2]) >= 8 for s in self.shapes)
 
+    @property
+    def is_single_value(self) -> bool:
+        return self.shapes.keys() <= {(), (1,)}
+
     def add(self, rows: np.ndarray, position: int, name: str) -> None:
         self.shapes[rows.shape[1:]] += len(rows)
         self.first_with_shape.setdefault(rows.shape[1:], position)
@@ -68,7 +72,9 @@ class Contents:
         self.first: Any = None  # the first element, as the stage yields it
         self.end = "unread"
         self.error: Failure | None = None
-        self.is_fair = False  # what was read stands for the whole: it is all, or a random part
+        self.is_representative = (
+            False  # what was read stands for the whole: it is all, or a random part
+        )
         self.parts: dict[str, PartSummary] = defaultdict(PartSummary)
         self.fingerprints: list[int] = []  # of the first records
         self._labels: list[np.ndarray | None] = []
@@ -80,6 +86,15 @@ class Contents:
     @property
     def is_whole(self) -> bool:
         return self.end == "end"
+
+    @property
+    def was_cut_short(self) -> bool:
+        """Whether reading was stopped while elements were still coming."""
+        return self.end in ("time", "limit")
+
+    @cached_property
+    def specs(self) -> dict[str, tf.TypeSpec]:
+        return named(self.stage.spec)
 
     @property
     def sample(self) -> list[SampledRecord]:
@@ -190,17 +205,6 @@ def class_of(labels: np.ndarray) -> np.ndarray | None:
     if labels.min() >= 0 and np.all(is_empty | has_a_class):
         return np.where(is_empty, -1, labels.argmax(axis=1))
     return None
-
-
-def part_title(stage: Stage, name: str) -> str:
-    """What a message calls a part of the elements of `stage`."""
-    if name == "0" and type(stage.spec) is not tuple:
-        return "the element"
-    if type(stage.spec) is tuple and len(stage.spec) in (2, 3):
-        position, _, inner = name.partition(".")
-        role = ("input", "label", "weight")[int(position)]
-        return f"the {role} {inner!r}" if inner else f"the {role}"
-    return f"the part {name!r}"
 
 
 def size_of(record: SampledRecord) -> int:

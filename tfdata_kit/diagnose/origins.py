@@ -11,7 +11,7 @@ from ..elements import named
 from ..pipelines.copies import Dataset, Failure
 from ..pipelines.stages import BATCHES, CACHES, PASS_THROUGH, TEXT, Stage
 from ..pipelines.tf_private.dataset_ops import light_map
-from .probe import Probe, order_counts
+from .probe import Probe, order_matters
 
 MOST_FILES = 1000  # whose names are looked at
 MOST_FAILURES = 6
@@ -42,22 +42,26 @@ def find_origin(probe: Probe, stage: Stage, position: int) -> Origin:
     """The origin of the record that has `position` when `stage` is read in order."""
     source = stage
     while source.kind in _KEEP_POSITIONS or (
-        source.kind == "shuffle" and not order_counts(source, stage)
+        source.kind == "shuffle" and not order_matters(source, stage)
     ):
         source = source.inputs[0]
-    texts = [n for n, spec in named(source.spec).items() if spec == TEXT]
-    if not texts:
+    text_parts = [name for name, spec in named(source.spec).items() if spec == TEXT]
+    if not text_parts:
         return Origin(position, source)
-    edit = probe.quick_pass(stage, in_order=True)
-    for element in probe.read(source, lambda d: d.skip(position), edit, limit=1).elements:
-        for text in (named(element)[name].numpy() for name in texts):
-            if b"\0" not in text and os.path.isfile(text):  # the record is a file's name
-                return Origin(position, source, os.fsdecode(text))
-            if len(texts) == 1:
-                reads_lines = source.uses("TextLineDataset")
-                found = find_line(probe, source, text.__eq__) if reads_lines else None
-                return found or Origin(position, source, line=text)
-    return Origin(position, source)
+    in_order = probe.quick_pass(stage, in_order=True)
+    reading = probe.read(source, lambda dataset: dataset.skip(position), in_order, limit=1)
+    if not reading.elements:
+        return Origin(position, source)
+    texts = [named(reading.elements[0])[name].numpy() for name in text_parts]
+    for text in texts:
+        if b"\0" not in text and os.path.isfile(text):  # the record is a file's name
+            return Origin(position, source, os.fsdecode(text))
+    if len(texts) > 1:
+        return Origin(position, source)
+    in_file = None
+    if source.uses("TextLineDataset"):
+        in_file = find_line(probe, source, lambda line: line == texts[0])
+    return in_file or Origin(position, source, line=texts[0])
 
 
 def find_line(probe: Probe, stage: Stage, matches: Callable[[bytes], bool]) -> Origin | None:
@@ -83,9 +87,9 @@ def file_names(probe: Probe, reader: Stage) -> list[str]:
     """The names that are given to a reader; none for any other stage."""
     names = reader.args.get("paths", [])  # CsvDataset holds them itself
     if stage := names_stage(reader):
-        edit = probe.quick_pass(stage, in_order=True)
-        listed = probe.read(stage, iter, edit, limit=MOST_FILES)
-        names = [name.numpy() for name in listed.elements]
+        in_order = probe.quick_pass(stage, in_order=True)
+        reading = probe.read(stage, iter, in_order, limit=MOST_FILES)
+        names = [name.numpy() for name in reading.elements]
     return [os.fsdecode(name) for name in names]
 
 
@@ -108,16 +112,16 @@ def failing_file(probe: Probe, reader: Stage) -> str:
             except tf.errors.OpError:
                 yield file
 
-    found = files if len(files) < 2 else probe.read(reader, failures, limit=1).elements
-    return found[0] if found else ""
+    failing = files if len(files) < 2 else probe.read(reader, failures, limit=1).elements
+    return failing[0] if failing else ""
 
 
-def failing_records(probe: Probe, stage: Stage, error: Failure) -> list[tuple[int, Failure]]:
+def failing_records(probe: Probe, stage: Stage, error: Failure) -> dict[int, Failure]:
     """The first few positions at which a map raises this kind of error, with each one's error."""
     in_order = probe.quick_pass(stage, in_order=True)
 
-    def one_by_one(each: Stage, inputs: list[Dataset]) -> Dataset | None:
-        return inputs[0].batch(1) if each.kind in BATCHES else in_order(each, inputs)
+    def one_by_one(earlier: Stage, inputs: list[Dataset]) -> Dataset | None:
+        return inputs[0].batch(1) if earlier.kind in BATCHES else in_order(earlier, inputs)
 
     def failures(dataset: Dataset) -> Iterator[tuple[int, Failure]]:
         iterator = iter(light_map(dataset, lambda _: 0))
@@ -131,4 +135,4 @@ def failing_records(probe: Probe, stage: Stage, error: Failure) -> list[tuple[in
                     return  # the function cannot take a batch of one
                 yield position, failure
 
-    return probe.read(stage, failures, one_by_one, limit=MOST_FAILURES, serial=True).elements
+    return dict(probe.read(stage, failures, one_by_one, limit=MOST_FAILURES, serial=True).elements)

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -15,12 +14,12 @@ from ..pipelines.copies import Copier, Dataset, Edit, Reading, Seeds, hazard, is
 from ..pipelines.stages import Stage, first_of
 from ..pipelines.understudy import Understudy
 from .contents import Contents, fingerprints, rows_of
+from .layout import second_batch
+from .model_trial import ModelTrial
 
 MOST_RECORDS = 200_000  # in one read
 MOST_IN_A_PASS = 5_000_000  # in the main pass over a set that is sure to end
-USUAL_BUFFER = 10_000  # for a fix to propose, where the records could not be counted
 FEW_BUFFERED = 32  # where each element has cost work
-MOST_BUFFER_BYTES = 2 * 10**9  # in a buffer that a fix proposes
 # Shares of the whole time: for the main pass over all the sets, and for any other read.
 MAIN_SHARE, OTHER_SHARE = 0.55, 0.12
 # Shares of the time that is left, for which those two wait for their first element.
@@ -31,6 +30,8 @@ _BY_POSITION = {"take", "skip", "shard", "enumerate", "window", "take_while", "s
 _BLOCKS = [*(2**power for power in range(8)), *[256] * (MOST_RECORDS // 256)]
 _SMALL_RECORD = 4096  # values
 _USUAL_BATCH = 32  # records, where a batch's size is not known
+
+Epoch = list[tuple[int, ...]]  # for each element, the fingerprints of its records
 
 
 @dataclass
@@ -56,19 +57,11 @@ class Probe:
         for stage in self.validation.walk() if self.validation else ():
             stage.in_validation = True
         self._contents: dict[Stage, Contents] = {}
+        self._model_trials: dict[Stage, ModelTrial] = {}
 
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
-
-    @contextmanager
-    def noting_failure(self, what: str) -> Iterator[None]:
-        """Let a step that raises cost a note, and not the whole diagnosis."""
-        try:
-            yield
-        except Exception as error:  # a pipeline or a model may be of a form that nobody foresaw
-            said = str(error).strip().partition("\n")[0]
-            self.note(f"{what} failed, and was left out: {type(error).__name__}: {said}")
 
     def last_of(self, stage: Stage) -> Stage:
         """The end of the set, training or validation, that `stage` is part of."""
@@ -81,6 +74,13 @@ class Probe:
     def stages_of_both_sets(self) -> list[Stage]:
         return [stage for last in self.sets for stage in last.walk()]
 
+    def model_trials(self) -> Iterator[ModelTrial]:
+        """A trial of the model on each set that gave a batch; none if there is no model."""
+        for last in self.sets:
+            contents = self.contents(last)
+            if self.model and contents.first is not None and not second_batch(last):
+                yield self._model_trials.setdefault(last, ModelTrial(self.model, contents))
+
     # Lengths
 
     def length(self, stage: Stage, edit: Edit | None = None) -> int | None:
@@ -90,20 +90,6 @@ class Probe:
         copier = Copier(self.seeds, edit, guarded=False)
         count = int(copier.build(stage).cardinality())
         return count if count >= 0 else None
-
-    def record_count(self, stage: Stage) -> int | None:
-        """The records in one pass over `stage`. Of batches that were not read, at most so many."""
-        length = self.length(stage, self.one_pass)
-        if length is not None and not stage.batched:
-            return length
-        if (contents := self.contents(stage)).is_whole:
-            return contents.records
-        return length * stage.batch_size if length and stage.batch_size else None
-
-    def buffer_size(self, stage: Stage) -> int:
-        """A shuffle buffer for the records of `stage`: all of them, as far as memory allows."""
-        affordable = MOST_BUFFER_BYTES // max(record_bytes(stage), 1)
-        return max(min(self.record_count(stage) or USUAL_BUFFER, affordable), 1)
 
     # Reading
 
@@ -136,7 +122,7 @@ class Probe:
             self._contents[stage] = self._one_pass_contents(stage)
         return self._contents[stage]
 
-    def labelled(self, stage: Stage, name: str) -> Contents:
+    def contents_with_label(self, stage: Stage, name: str) -> Contents:
         """The same, with the part called `name` for the label."""
         if name == stage.label_part:
             return self.contents(stage)
@@ -166,10 +152,12 @@ class Probe:
         repeats = first_of(stage.walk(), "repeat")
         if repeats and (found.error or (found.is_whole and not found.records)):
             limit = 2 * found.records + 4 * records_per_element(stage)
-            again = self.scan(stage, self.in_any_order, limit if stage.endless else 0, patience=0)
+            again = self.scan(
+                stage, self.in_any_order, limit if stage.is_infinite else 0, patience=0
+            )
             found = again if again.records or again.error else found
         shuffles = (s for s in stage.lineage() if s.kind == "shuffle" and is_quick_to_fill(s))
-        found.is_fair = found.is_whole or any(
+        found.is_representative = found.is_whole or any(
             s.args["buffer_size"] >= (self.length(s) or math.inf) for s in shuffles
         )
         return found
@@ -180,7 +168,7 @@ class Probe:
             return True
         return not any(
             stage.code.has("GeneratorDataset")
-            or (stage.is_endless_itself and stage.kind != "repeat")
+            or (stage.is_infinite_itself and stage.kind != "repeat")
             for stage in last.lineage()
         )
 
@@ -208,7 +196,7 @@ class Probe:
 
     def two_epochs(
         self, stage: Stage, count: int, edit: Edit | None = None, restart: bool = True
-    ) -> list[list[tuple[int, ...]]] | None:
+    ) -> list[Epoch] | None:
         """Fingerprints of the first `count` elements of two epochs, or None if they do not come.
 
         With `restart` each epoch has an iterator of its own; without, it is as under `repeat`.
@@ -218,7 +206,7 @@ class Probe:
             first = dataset.take(count).enumerate()
             return (e for _ in range(2) for e in first) if restart else first.repeat(2)
 
-        passes: list[list[tuple[int, ...]]] = []
+        passes: list[Epoch] = []
 
         def note(numbered: Any) -> None:
             position, element = numbered
@@ -247,7 +235,7 @@ class Probe:
         """Whether a repeat is there to keep up with another branch of a zip."""
         zips = [s for s in self.later(repeat) if s.kind == "zip"]
         constant = repeat.inputs[0].kind == "from_tensors"
-        return bool(zips) and (constant or not zips[0].endless)
+        return bool(zips) and (constant or not zips[0].is_infinite)
 
     def in_any_order(self, stage: Stage, inputs: list[Dataset]) -> Dataset | None:
         """An edit for when order does not matter: no caches, and no buffer that is slow to fill."""
@@ -276,14 +264,14 @@ class Probe:
         def edit(stage: Stage, inputs: list[Dataset]) -> Dataset | None:
             if stage.kind == "prefetch":
                 return inputs[0]
-            if stage.kind != "shuffle" or order_counts(stage, last):
+            if stage.kind != "shuffle" or order_matters(stage, last):
                 return self.one_pass(stage, inputs)
             return inputs[0] if in_order else self.in_any_order(stage, inputs)
 
         return edit
 
 
-def order_counts(shuffle: Stage, last: Stage) -> bool:
+def order_matters(shuffle: Stage, last: Stage) -> bool:
     """Whether other records would reach `last`, or be paired, if `shuffle` gave another order."""
     is_repeated = False
     for stage in last.after(shuffle):

@@ -1,21 +1,12 @@
-"""A rule is one check, with the lesson and the pair of examples that teach it."""
+"""A rule is one check of a pipeline. It yields evidence, from which findings are made."""
 
-import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from ..course.sections import Section
 from ..pipelines.stages import Stage
+from .causes import Cause, causes_by_rule
 from .findings import Finding
 from .probe import Probe
-
-
-class CodeExample:
-    """Two small programs. The tests run them, and findings and the docs show them."""
-
-    def __init__(self, title: str, *, wrong: str, right: str) -> None:
-        self.title = title
-        self.wrong, self.right = inspect.cleandoc(wrong), inspect.cleandoc(right)
 
 
 @dataclass(frozen=True)
@@ -24,10 +15,8 @@ class Evidence:
 
     stage: Stage
     seen: str
-    fix: str
+    cause: str = ""  # its name in causes/, if the rule has several
     maybe_meant: bool = False  # which turns a mistake into advice
-    section: Section | None = None  # where this case is taught, if not where the rule is
-    example: CodeExample | None = None  # one of the rule's others, if it fits this case better
 
 
 Check = Callable[[Probe], Iterator[Evidence]]
@@ -35,43 +24,34 @@ Check = Callable[[Probe], Iterator[Evidence]]
 
 @dataclass(frozen=True)
 class Rule:
-    """A check and what teaches it. The first example is shown unless the evidence names another."""
-
     code: str
     severity: str
-    section: Section
-    examples: tuple[CodeExample, ...]
     check: Check
+
+    @property
+    def causes(self) -> dict[str, Cause]:
+        return causes_by_rule()[self.code]
 
     def findings(self, probe: Probe) -> Iterator[Finding]:
         for evidence in self.check(probe):
-            stage, section = evidence.stage, evidence.section or self.section
-            example = evidence.example or self.examples[0]
+            stage = evidence.stage
+            cause = self.causes[evidence.cause or next(iter(self.causes))]
             yield Finding(
                 code=self.code,
                 severity="advice" if evidence.maybe_meant else self.severity,
                 stage=stage.label,
                 message=f"Stage {stage.number}{stage.of_set}, {stage.label}, {evidence.seen}",
-                fix=evidence.fix,
-                lesson=section.lesson,
-                section=section.heading,
-                wrong=example.wrong,
-                right=example.right,
+                fix=cause.fix,
+                lesson=cause.section.lesson,
+                section=cause.section.heading,
+                wrong=cause.wrong,
+                right=cause.right,
             )
 
 
-def rule(
-    code: str,
-    severity: str,
-    section: Section,
-    *,
-    wrong: str,
-    right: str,
-    others: Sequence[CodeExample] = (),
-) -> Callable[[Check], Rule]:
+def rule(code: str, severity: str) -> Callable[[Check], Rule]:
     """Make a rule of a check, whose docstring becomes its entry in docs/findings.md.
 
     The docstring's first paragraph says what harm is done, and the rest when that is reported.
     """
-    examples = CodeExample("An example", wrong=wrong, right=right), *others
-    return lambda check: Rule(code, severity, section, examples, check)
+    return lambda check: Rule(code, severity, check)

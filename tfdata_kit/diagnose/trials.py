@@ -1,74 +1,72 @@
 """Send one record through augmentation many times, to see what moves with its image."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
-
 import numpy as np
 import tensorflow as tf
 
-from ..elements import named
 from ..pipelines.copies import Dataset
 from ..pipelines.stages import Stage
 from .contents import SampledRecord
+from .parts import Changes, changed
 from .probe import Probe
 
 TRIALS = 32
-# The likeness to itself below which a picture has moved. Noise lowers it too.
+# The likeness to itself below which an image has moved. Noise lowers it too.
 MOVED, MOVED_IN_NOISE = 0.4, 0.15
 
 Pair = tuple[np.ndarray, np.ndarray]  # an image in grey, and its mask or boxes
-Changes = Mapping[str, Callable[[Any], Any]]  # by the name of a part
 
 
 def run(
     probe: Probe, starts: list[Stage], end: Stage, changes: Changes | None = None
 ) -> list[SampledRecord]:
-    """The records at `end`, when each start gives its first element over and over."""
+    """The records at `end`, when each start repeats its first element, with any changes made."""
+    in_order = probe.quick_pass(end, in_order=True)
 
-    def again(whole: Dataset) -> Dataset:
-        first = whole.take(1)
+    def repeat_first(dataset: Dataset) -> Dataset:
+        first = dataset.take(1)
         if changes:
             element = probe.scan(starts[0], in_order, records=1).first
             first = Dataset.from_tensors(changed(element, changes))
-        return first.cache().repeat(TRIALS**2)
+        return first.cache().repeat(TRIALS**2)  # enough to fill batches and to pass filters
 
-    in_order = probe.quick_pass(end, in_order=True)
-    edit = probe.changing(dict.fromkeys(starts, again), in_order)
+    edit = probe.changing(dict.fromkeys(starts, repeat_first), in_order)
     return probe.scan(end, edit, TRIALS, serial=True).sample
 
 
-def changed(element: Any, changes: Changes) -> Any:
-    """The element, with what each change makes of its part."""
-    parts = named(element)
-    new = {id(parts[name]): change(parts[name]) for name, change in changes.items()}
-    return tf.nest.map_structure(lambda part: new.get(id(part), part), element)
-
-
-def chequered(image: tf.Tensor, batched: bool, cells: int, shades: Any = None) -> np.ndarray:
+def chequered(
+    image: tf.Tensor, batched: bool, cells: int, shades: np.ndarray | None = None
+) -> np.ndarray:
     """Random chequers in the shape of `image`, the same each time. By default in its own shades."""
     array = image.numpy()
-    size = array.shape[batched:][:2]
+    image_shape = array.shape[1:] if batched else array.shape
+    size = image_shape[:2]
     cells = min(cells, min(size) // 2)
-    plane = stretched(np.random.default_rng(0).random((cells, cells)) < 0.5, size)
-    if array.ndim > 2 + batched:
-        plane = plane[..., None]
+    is_light = stretched(np.random.default_rng(0).random((cells, cells)) < 0.5, size)
+    if len(image_shape) > 2:
+        is_light = is_light[..., None]
     dark, light = (array.min(), array.max()) if shades is None else shades[:2]
-    return np.broadcast_to(np.where(plane, light, dark), array.shape).astype(array.dtype)
+    return np.broadcast_to(np.where(is_light, light, dark), array.shape).astype(array.dtype)
 
 
 def left_behind(pairs: list[Pair]) -> int:
-    """How many pairs have the same mask or boxes as the first that has them, on a moved image."""
-    firsts: dict[bytes, np.ndarray] = {}
+    """How many pairs repeat an earlier pair's mask or boxes, although their image has moved."""
+    first_image_with: dict[bytes, np.ndarray] = {}
     count = 0
-    for image, marks in pairs:
-        first = firsts.setdefault(marks.astype(np.float32).tobytes(), image)
-        resized = stretched(first, image.shape)
-        corner = tuple(map(slice, np.minimum(first.shape, image.shape)))  # as padding leaves it
-        unmoved = np.fmax(likeness(resized, image), likeness(first[corner], image[corner]))
-        # A photograph may be much like its mirror image, but less so than that is like itself.
-        mirrored = max(likeness(np.flip(resized, axis), image) for axis in (0, 1))
-        count += bool(unmoved < MOVED or mirrored > max(unmoved + 0.03, 0.95))
+    for image, annotation in pairs:
+        first = first_image_with.setdefault(annotation.astype(np.float32).tobytes(), image)
+        count += _has_moved(first, image)
     return count
+
+
+def _has_moved(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether an image has moved. Resizing does not count, nor padding at the right and bottom."""
+    resized = stretched(before, after.shape)
+    height, width = np.minimum(before.shape, after.shape)
+    if_padded = likeness(before[:height, :width], after[:height, :width])
+    if_unmoved = np.fmax(likeness(resized, after), if_padded)
+    # A photograph may be much like its mirror image, so look for a flip that fits even better.
+    if_flipped = max(likeness(np.flip(resized, axis), after) for axis in (0, 1))
+    return bool(if_unmoved < MOVED or if_flipped > max(if_unmoved + 0.03, 0.95))
 
 
 def grey(image: np.ndarray) -> np.ndarray:

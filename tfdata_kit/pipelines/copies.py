@@ -69,10 +69,10 @@ class Failure:
         self.kind = known.kind or type(error).__name__
         self.meaning = known.cause.removesuffix(".").split(". ")[0] + "." if known else ""
         words = " ".join(own.split())[:400].replace("\ufeff", "\\ufeff")  # or it would not show
-        self.said = f"TensorFlow says: {words if known else f'{self.kind}: {words}'}"
+        self.quote = f"TensorFlow says: {words if known else f'{self.kind}: {words}'}"
 
     def __str__(self) -> str:
-        return f"{self.meaning} {self.said}".lstrip()
+        return f"{self.meaning} {self.quote}".lstrip()
 
 
 @dataclass(frozen=True)

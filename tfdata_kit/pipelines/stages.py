@@ -14,7 +14,7 @@ BATCHES = {"batch", "padded_batch", "ragged_batch", "map_and_batch", "dense_to_s
 CACHES = {"cache", "snapshot"}
 SHUFFLES = {"shuffle", "shuffle_and_repeat", "global_shuffle"}
 EXPANDS = {"flat_map", "interleave"}
-MIXERS = {"sample_from_datasets", "choose_from_datasets"}
+SAMPLERS = {"sample_from_datasets", "choose_from_datasets"}
 # These hand on every element untouched and in order.
 PASS_THROUGH = {"prefetch", "with_options", "assert_cardinality", "assert_next", "assert_prev"}
 TEXT = tf.TensorSpec([], tf.string)
@@ -31,9 +31,10 @@ class FunctionSummary:
     random: str = ""  # "fresh", "seeded" (restarts with each iterator), "stateless" or ""
     augments: bool = False  # random numbers are mixed into its input, not just drawn from it
     uses_first: bool = False  # it looks at the first tensor of an element
-    endless: bool = False  # it returns a dataset that repeats for ever
+    is_infinite: bool = False  # it returns a dataset that repeats for ever
     python_draw: str = ""  # a call for Python random numbers, which ran once, at tracing
     blended: frozenset[int] = frozenset()  # the flattened outputs that it interpolates
+    may_wrap: bool = False  # it computes with integers of 8 or 16 bits
     uses_up: str = ""  # the name of an iterator from outside, which its generator reads
 
     @property
@@ -77,6 +78,11 @@ class Stage:
         """What a message adds to this stage's number, to say which pipeline it is in."""
         return " of the validation set" if self.in_validation else ""
 
+    @property
+    def set_name(self) -> str:
+        """What a message calls the pipeline that this stage is in."""
+        return "the validation set" if self.in_validation else "the dataset"
+
     def walk(self) -> Iterator["Stage"]:
         """Everything that feeds this stage, sources first, and then the stage itself."""
         for stage in self.inputs:
@@ -116,7 +122,7 @@ class Stage:
         return self.kind in SHUFFLES and self.args.get("reshuffle_each_iteration", True)
 
     @property
-    def mixes_records(self) -> bool:
+    def shuffles_records(self) -> bool:
         """Whether it reshuffles single records, and not whole batches."""
         return self.reshuffles and (not self.batched or self.inner is not None)
 
@@ -152,6 +158,10 @@ class Stage:
     @property
     def batched(self) -> bool:
         return self.batch_axes > 0
+
+    def record_shape(self, part: tf.TensorSpec) -> tf.TensorShape:
+        """The shape of a part of this stage's elements in one record, without any batch axis."""
+        return part.shape[1:] if self.batched else part.shape
 
     @property
     def batch_axes(self) -> int:
@@ -203,24 +213,26 @@ class Stage:
         return all(stage.supplies_seeds for stage in self.inputs)
 
     @property
-    def is_endless_itself(self) -> bool:
+    def is_infinite_itself(self) -> bool:
         """Whether this stage never ends, even on input that does."""
         if self.kind in ("repeat", "shuffle_and_repeat"):
             return self.args.get("count", 0) < 0
-        return self.kind in ("counter", "random") or (self.kind in EXPANDS and self.code.endless)
+        return self.kind in ("counter", "random") or (
+            self.kind in EXPANDS and self.code.is_infinite
+        )
 
     @property
-    def endless(self) -> bool:
+    def is_infinite(self) -> bool:
         """Whether its output never ends, because of this stage or an earlier one."""
         if self.kind == "take_while" or (self.kind == "take" and self.args["count"] >= 0):
             return False
-        if self.is_endless_itself:
+        if self.is_infinite_itself:
             return True
-        inputs_are_endless = [stage.endless for stage in self.inputs]
+        inputs_are_infinite = [stage.is_infinite for stage in self.inputs]
         ends_with_any_input = self.kind in ("zip", "choose_from_datasets") or self.args.get(
             "stop_on_empty_dataset"
         )
-        return all(inputs_are_endless) if ends_with_any_input else any(inputs_are_endless)
+        return all(inputs_are_infinite) if ends_with_any_input else any(inputs_are_infinite)
 
     @property
     def label(self) -> str:
@@ -243,7 +255,7 @@ class Stage:
                 yield str(args["step"])
         if self.kind == "prefetch" and args["buffer_size"] < 0:
             yield "AUTOTUNE"
-        elif not (self.kind == "repeat" and self.is_endless_itself):
+        elif not (self.kind == "repeat" and self.is_infinite_itself):
             yield from (str(args[name]) for name in _SIZES if name in args)
 
     def _shown_options(self) -> Iterator[str]:

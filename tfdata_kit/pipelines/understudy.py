@@ -2,16 +2,16 @@
 
 import random
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 import keras
 import tensorflow as tf
 
 from ..errors import require
 
-_FIRST_WEIGHTS = ("Conv2D", "DepthwiseConv2dNative"), ("MatMul", "BatchMatMulV2")  # by preference
-MUCH_SMALLER = 20  # times. Models that take pixels of 0 to 255 divide them by 28 to 255.
+Tensors: TypeAlias = Any  # a tensor, or tuples and dicts of them
 
 
 class Understudy(keras.Model):
@@ -22,82 +22,98 @@ class Understudy(keras.Model):
 
     def __init__(self, model: keras.Model) -> None:
         super().__init__(name="understudy")
-        state = random.getstate()  # from which new layers draw their seeds
-        player = _safe_to_build(model)
-        random.setstate(state)
+        random_state = random.getstate()  # from which new layers draw their seeds
+        original = _safe_to_build(model)
+        random.setstate(random_state)
         # In a function, as Keras would adopt an attribute, and clear its metrics in `compile`.
-        self.player = lambda: player
+        self.original = lambda: original
         self.output_names = getattr(model, "output_names", None)
-        self.spares: list[keras.Variable] = []
-        config, metrics = model.get_compile_config() or {}, None
-        with suppress(TypeError, ValueError):  # the user's own metrics may not be rebuildable
-            metrics = keras.saving.deserialize_keras_object(config.get("metrics"))
+        self.spare_weights: list[keras.Variable] = []
+        self.adds_losses = False  # whether the model's layers called `add_loss` in the last call
+        self.has_gradients = False  # whether the last training step reached any weight
+        config, options = model.get_compile_config() or {}, {}
+        for name in "metrics", "weighted_metrics", "loss_weights":
+            with suppress(TypeError, ValueError):  # the user's own metrics may not be rebuildable
+                options[name] = keras.saving.deserialize_keras_object(config.get(name))
         self.compile(
             model.optimizer and type(model.optimizer).from_config(model.optimizer.get_config()),
             model.loss,
-            metrics=metrics,
             run_eagerly=model.run_eagerly,
             jit_compile=model.jit_compile,
+            **options,
         )
         self.built = True
 
-    def predictions(self, inputs: Any, training: bool = True) -> Any:
-        with warnings.catch_warnings(action="ignore"), keras.StatelessScope():
-            return self.player()(inputs, training=training)
+    def predictions(
+        self,
+        inputs: Tensors,
+        training: bool = True,
+        weights: Sequence[tuple[keras.Variable, tf.Tensor]] = (),
+    ) -> Tensors:
+        """What the model gives, with other values for any of its `weights`."""
+        with warnings.catch_warnings(action="ignore"), keras.StatelessScope(weights):
+            return self.original()(inputs, training=training)
 
-    def forward(self, batch: Any) -> Any:
+    def forward(self, batch: Tensors) -> Tensors:
         """The first half of a step, which needs only the inputs."""
-        return self.predictions(keras.utils.unpack_x_y_sample_weight(batch)[0])
+        return self.predictions(inputs_of(batch))
 
-    def score(self, batch: Any) -> Any:
+    def score(self, batch: Tensors) -> tf.Tensor:
         """The loss on a batch. The metrics see it too, as they may refuse it."""
-        x, y, weights = keras.utils.unpack_x_y_sample_weight(batch)
-        predicted = self.predictions(x)
-        if not self.loss:  # the model's layers add their own
-            return tf.reduce_sum(tf.nest.flatten(predicted)[0])
-        loss = self.compute_loss(x, y, predicted, weights)
-        self.compute_metrics(x, y, predicted, weights)
-        return loss
+        inputs, labels, weights = keras.utils.unpack_x_y_sample_weight(batch)
+        with warnings.catch_warnings(action="ignore"):
+            with keras.StatelessScope(collect_losses=True) as scope:
+                predictions = self.original()(inputs, training=True)
+            self.adds_losses = bool(scope.losses)
+            losses = list(scope.losses)
+            if self.loss:
+                losses.append(self.compute_loss(inputs, labels, predictions, weights))
+                self.compute_metrics(inputs, labels, predictions, weights)
+        return tf.reduce_sum([tf.reduce_sum(tf.cast(loss, tf.float32)) for loss in losses])
 
-    def train_step(self, batch: Any) -> dict[str, Any]:
+    def train_step(self, batch: Tensors) -> dict[str, tf.Tensor]:
         with tf.GradientTape() as tape:
             loss = self.score(batch)
-        gradients = tape.gradient(loss, self.player().trainable_weights)
-        self.optimizer.apply(gradients, self.spares)
+        gradients = tape.gradient(loss, self.original().trainable_weights)
+        self.has_gradients = any(gradient is not None for gradient in gradients)
+        if self.spare_weights:
+            self.optimizer.apply(gradients, self.spare_weights)
         return {"loss": loss}
 
-    def get_ready(self, batch: Any) -> None:
-        """Make what `fit` needs: weights to update in place of the model's, and their optimizer."""
-        self.score(batch)
-        weights = self.player().trainable_weights
-        self.spares = [keras.Variable(weight.numpy()) for weight in weights]
-        self.optimizer.build(self.spares)
+    def try_step(self, batch: Tensors, spec: Tensors) -> None:
+        """Prepare a step as `fit` would: traced for the dataset's spec, and compiled if it asks."""
+        if self.run_eagerly:
+            self.train_step(batch)
+            return
 
-    def scales_pixels(self, inputs: Any, image: tf.Tensor) -> bool:
-        """Whether the model shrinks or shifts that part of its inputs as for pixels of 0 to 255.
+        @tf.function(jit_compile=self.jit_compile)
+        @tf.autograph.experimental.do_not_convert
+        def step(data: Tensors) -> dict[str, tf.Tensor]:
+            return self.distribute_strategy.run(self.train_step, args=(data,))
 
-        This looks at what reaches the first weights, so it does not matter which layer does it.
-        """
+        traced = step.get_concrete_function(spec)
+        if self.jit_compile:  # XLA compiles a function only when it is called
+            traced(batch)
 
-        @tf.function(autograph=False)
-        def at_first_weights(pixels: tf.Tensor) -> tf.Tensor:
-            given = tf.nest.map_structure(lambda part: pixels if part is image else part, inputs)
-            self.predictions(given, training=False)
-            ops = tf.compat.v1.get_default_graph().get_operations()
-            found = (op.inputs[0] for kinds in _FIRST_WEIGHTS for op in ops if op.type in kinds)
-            return tf.cast(next(found, pixels), tf.float32)
-
-        traced = at_first_weights.get_concrete_function(image)
-        black = traced(tf.zeros_like(image))
-        noise = traced(tf.random.stateless_uniform(image.shape, [0, 0], dtype=image.dtype))
-        contrast, offset = abs(noise - black).numpy().max(), abs(black).numpy().max()
-        return 0 < contrast * MUCH_SMALLER < max(offset, 1)
+    def make_spare_weights(self, batch: Tensors) -> None:
+        """From now on, let each step update weights too, so that it takes as long as a real one."""
+        self.score(batch)  # which builds the model
+        weights = self.original().trainable_weights
+        self.spare_weights = [keras.Variable(weight.numpy()) for weight in weights]
+        self.optimizer.build(self.spare_weights)
 
 
-def why_not_tried(model: Any) -> str:
+def inputs_of(batch: Tensors) -> Tensors:
+    """What `fit` would pass to the model."""
+    return keras.utils.unpack_x_y_sample_weight(batch)[0]
+
+
+def why_not_tried(model: keras.Model) -> str:
     """Why an understudy cannot take this model's step; empty if it can."""
     is_compiled = isinstance(model, keras.Model) and model.compiled
     require(is_compiled, "model", model, "a Keras model that has been compiled")
+    if (backend := keras.backend.backend()) != "tensorflow":
+        return f"The model was not tried, as Keras's backend is {backend}, not tensorflow."
     for method in "train_step", "compute_loss":
         if getattr(type(model), method) is not getattr(keras.Model, method):
             return f"The model was not tried, as it has a {method} of its own."
@@ -109,5 +125,5 @@ def _safe_to_build(layer: keras.Layer) -> keras.Layer:
     if layer.built or hasattr(layer, "get_vocabulary"):  # which a copy would lose
         return layer
     if isinstance(layer, keras.Sequential):
-        return keras.Sequential([_safe_to_build(each) for each in layer.layers])
+        return keras.Sequential([_safe_to_build(inner) for inner in layer.layers])
     return type(layer).from_config(layer.get_config())

@@ -1,79 +1,39 @@
 """Rules about caches that are never finished, and about what does not fit in memory."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import psutil
 import tensorflow as tf
 
-from ...course.sections import Section
 from ...pipelines.copies import is_finished_cache
 from ...pipelines.stages import BATCHES, CACHES, PASS_THROUGH, Stage
-from .. import fixes
 from ..contents import size_of
 from ..probe import Probe, record_bytes, records_per_element
 from ..rule import Evidence, rule
 
-_CACHES = Section("11_order_matters", "Trap: `cache` remembers too much")
 _KEEP_THE_COUNT = PASS_THROUGH | BATCHES | CACHES | {"map", "shuffle", "ignore_errors"}
 
 
-def _is_random(stage: Stage) -> bool:
-    return bool(stage.code.random) and stage.kind == "map"
-
-
-@rule(
-    "endless-cache",
-    "mistake",
-    _CACHES,
-    wrong="""
-        dataset = tf.data.Dataset.from_tensor_slices((images, labels))
-        dataset = dataset.repeat()
-        dataset = dataset.cache()  # waits for an end that never comes
-    """,
-    right="""
-        dataset = tf.data.Dataset.from_tensor_slices((images, labels))
-        dataset = dataset.cache()
-        dataset = dataset.repeat()
-    """,
-)
+@rule("endless-cache", "mistake")
 def endless_cache(probe: Probe) -> Iterator[Evidence]:
     """A cache can never be finished, so it saves no work and grows until there is no room.
 
-    A cache follows something endless, and no `take` or finite zip ends it first.
+    A cache follows an infinite dataset, and no `take` or finite zip ends it first.
     """
     for stage in probe.stages_of_both_sets():
-        if stage.kind not in CACHES or not stage.endless:
+        if stage.kind not in CACHES or not stage.is_infinite:
             continue
-        cause = next(s for s in reversed(list(stage.walk())) if s.is_endless_itself)
+        infinite = [s for s in stage.walk() if s.is_infinite_itself][-1]
         space = "disk" if stage.args.get("filename") or stage.kind == "snapshot" else "memory"
         seen = (
-            f"comes after {cause}, which never ends. The cache is never finished, so it is "
+            f"comes after {infinite}, which never ends. The cache is never finished, so it is "
             f"never read, and it grows until the {space} is full."
         )
-        fix = fixes.remove(stage)
-        if cause.kind == "repeat" and cause in stage.trunk() and not cause.inputs[0].endless:
-            first = next(filter(_is_random, cause.walk()), cause)
-            fix = fixes.move_cache(probe, stage, first.inputs[0])
-        yield Evidence(stage, seen, fix)
+        yield Evidence(stage, seen)
 
 
-@rule(
-    "unfinished-cache",
-    "advice",
-    _CACHES,
-    wrong="""
-        dataset = tf.data.Dataset.from_tensor_slices((images, labels))
-        dataset = dataset.cache()
-        dataset = dataset.take(100)  # stops before the cache is complete
-    """,
-    right="""
-        dataset = tf.data.Dataset.from_tensor_slices((images, labels))
-        dataset = dataset.take(100)
-        dataset = dataset.cache()
-    """,
-)
+@rule("unfinished-cache", "advice")
 def unfinished_cache(probe: Probe) -> Iterator[Evidence]:
     """A cache is never kept, so the work before it is done again in every epoch.
 
@@ -81,60 +41,42 @@ def unfinished_cache(probe: Probe) -> Iterator[Evidence]:
     away after each epoch. It is sound if the other set reads the same cache to its end, or a
     shuffle between the two holds it all.
     """
-    for last in probe.sets:
-        others = [s for other in probe.sets if other is not last for s in other.walk()]
-        for cache in last.lineage():
-            if cache.kind != "cache" or cache.endless or is_finished_cache(cache):
-                continue
-            later = last.after(cache)
-            take = next((s for s in later if s.kind == "take" and s.args["count"] >= 0), None)
-            is_shared = any(s.kind == "cache" and s.spec == cache.spec for s in others)
-            if not take or is_shared or _is_read_through(probe, cache, take):
-                continue
+    caches = [stage for stage in probe.stages_of_both_sets() if stage.kind == "cache"]
+    for cache in caches:
+        if cache not in probe.last_of(cache).lineage():
+            continue
+        if cache.is_infinite or is_finished_cache(cache):
+            continue
+        takes = [s for s in probe.later(cache) if s.kind == "take" and s.args["count"] >= 0]
+        is_in_both_sets = any(
+            other.in_validation != cache.in_validation and other.spec == cache.spec
+            for other in caches
+        )
+        if takes and not is_in_both_sets and not _is_read_through(probe, cache, takes[0]):
             seen = (
-                f"is never finished, because {take} stops reading first. TensorFlow discards it "
-                'after each epoch, and warns that it "did not fully read the dataset being cached".'
+                f"is never finished, because {takes[0]} stops reading first. TensorFlow discards "
+                'it after each epoch, and warns that it "did not fully read the dataset being '
+                'cached".'
             )
-            varies = any(s.reshuffles or _is_random(s) or s.kind == "repeat" for s in take.walk())
-            fix = fixes.remove(cache) if varies else fixes.move_cache(probe, cache, take)
-            yield Evidence(cache, seen, fix)
+            yield Evidence(cache, seen)
 
 
 def _is_read_through(probe: Probe, cache: Stage, take: Stage) -> bool:
     """Whether the cache is read to its end, or may be for all that is known."""
-    between, wanted = take.after(cache), take.args["count"]
     available = probe.length(take.inputs[0], probe.one_pass)
     if available is None:
         available = probe.contents(take.inputs[0]).elements
-    for shuffle in (stage for stage in between if stage.kind == "shuffle"):
-        size, held = shuffle.args["buffer_size"], probe.length(shuffle, probe.one_pass)
-        held = held or probe.contents(shuffle).elements
-        if size < 0 or size + wanted * held / max(available, 1) > held:  # it reads that far ahead
-            return True
-    return wanted >= available
+    share_taken = take.args["count"] / max(available, 1)
+    for stage in take.after(cache):
+        if stage.kind == "shuffle":  # which reads a whole buffer ahead of what is taken
+            buffer_size = stage.args["buffer_size"]
+            length = probe.length(stage, probe.one_pass) or probe.contents(stage).elements
+            if buffer_size < 0 or buffer_size + share_taken * length > length:
+                return True
+    return take.args["count"] >= available
 
 
-@rule(
-    "out-of-memory",
-    "mistake",
-    Section("16_photographs", "Where the cache goes"),
-    wrong="""
-        def enlarge(image):
-            return tf.image.resize(image, (64, 64)) / 255
-
-        dataset = tf.data.Dataset.from_tensor_slices(images)
-        dataset = dataset.map(enlarge)
-        dataset = dataset.shuffle(100_000)  # with that many photos, this would hold gigabytes
-    """,
-    right="""
-        def enlarge(image):
-            return tf.image.resize(image, (64, 64)) / 255
-
-        dataset = tf.data.Dataset.from_tensor_slices(images)
-        dataset = dataset.shuffle(100_000)
-        dataset = dataset.map(enlarge)
-    """,
-)
+@rule("out-of-memory", "mistake")
 def out_of_memory(probe: Probe) -> Iterator[Evidence]:
     """The process will be killed in its first epoch, often with no message.
 
@@ -144,49 +86,47 @@ def out_of_memory(probe: Probe) -> Iterator[Evidence]:
     """
     memory = psutil.virtual_memory().total
     for stage in probe.stages_of_both_sets():
-        is_cache = stage.kind == "cache" and not stage.args["filename"] and not stage.endless
+        is_cache = stage.kind == "cache" and not stage.args["filename"] and not stage.is_infinite
         if not is_cache and stage.kind != "shuffle":
             continue
-        size = stage.args.get("buffer_size", -1) * records_per_element(stage)
-        room, each = size if size > 0 else np.inf, _bytes_of_a_record(probe, stage)
-        if not each or each * room < memory:
+        buffer_size = stage.args.get("buffer_size", -1)  # which is negative if it holds everything
+        capacity = buffer_size * records_per_element(stage) if buffer_size > 0 else np.inf
+        record_size = _bytes_of_a_record(probe, stage)
+        if not record_size or record_size * capacity < memory:
             continue
         # Count the records before they are decoded, where that is quick.
         source = next(s for s in stage.lineage() if s.kind not in _KEEP_THE_COUNT)
-        known = (probe.length(source) or 0) * records_per_element(source)
-        count = np.inf if stage.endless else known or probe.record_count(source)
-        held = min(room, count or (probe.contents(source).records if size < 0 else room))
-        if memory < each * held < np.inf:
+        count = np.inf if stage.is_infinite else _record_count(probe, source)
+        if count:
+            held = min(capacity, count)
+        else:
+            held = capacity if buffer_size > 0 else probe.contents(source).records
+        if memory < record_size * held < np.inf:
             seen = (
-                f"would hold {held:,} records of {each / 1e6:.2g} MB, or {each * held / 1e9:,.1f} "
-                f"GB, but this machine has {memory / 1e9:,.1f} GB of memory."
+                f"would hold {held:,} records of {record_size / 1e6:.2g} MB, or "
+                f"{record_size * held / 1e9:,.1f} GB, but this machine has {memory / 1e9:,.1f} GB "
+                "of memory."
             )
-            fix = _hold_less(stage, source, int(memory / 8 / each))
-            yield Evidence(stage, seen, fix, maybe_meant=not count and size > 0)
+            may_never_fill = not count and buffer_size > 0
+            yield Evidence(stage, seen, "cache" if is_cache else "buffer", may_never_fill)
+
+
+def _record_count(probe: Probe, stage: Stage) -> int | None:
+    """How many records a stage yields at most, or None if they could not be counted in time."""
+    if length := probe.length(stage) or probe.length(stage, probe.one_pass):
+        return length * records_per_element(stage)
+    contents = probe.contents(stage)
+    return contents.records if contents.is_whole else None
 
 
 def _bytes_of_a_record(probe: Probe, stage: Stage) -> float:
     parts = tf.nest.flatten(stage.spec)
-    if all(_has_a_fixed_size(part, stage.batched) for part in parts):
+    if all(_has_a_fixed_size(stage, part) for part in parts):
         return record_bytes(stage)
     sample = probe.scan(stage, probe.quick_pass(stage, in_order=True), records=32).sample
     return sum(map(size_of, sample)) / max(len(sample), 1)
 
 
-def _has_a_fixed_size(part: Any, batched: bool) -> bool:
-    is_numbers = isinstance(part, tf.TensorSpec) and part.dtype != tf.string
-    return is_numbers and part.shape[batched:].is_fully_defined()
-
-
-def _hold_less(stage: Stage, source: Stage, affordable: int) -> str:
-    if stage.kind == "cache":
-        code = fixes.chain(stage, f'cache("{fixes.variable(stage)}_cache")')
-        return fixes.instead([stage], f"{code}  # on disk; delete its files when the data changes")
-    between = stage.inputs[0].after(source)
-    # Paths and arrays that are in memory anyway cost nothing to shuffle.
-    if not source.expands and not source.code.ops and {s.kind for s in between} == {"map"}:
-        return fixes.after(
-            source, fixes.chain(stage, f"shuffle({stage.args['buffer_size']})"), [stage]
-        )
-    code = fixes.chain(stage, f"shuffle({max(affordable // records_per_element(stage), 1)})")
-    return fixes.instead([stage], f"{code}  # and mix the records when you write their files")
+def _has_a_fixed_size(stage: Stage, part: tf.TypeSpec) -> bool:
+    holds_numbers = isinstance(part, tf.TensorSpec) and part.dtype != tf.string
+    return holds_numbers and stage.record_shape(part).is_fully_defined()

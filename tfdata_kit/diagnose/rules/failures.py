@@ -6,42 +6,44 @@ from dataclasses import replace
 
 import tensorflow as tf
 
-from ...course.sections import Section
 from ...errors import counted
 from ...pipelines.copies import Failure, is_finished_cache
 from ...pipelines.stages import Stage, first_of
-from .. import fixes, origins
+from .. import origins
 from ..layout import second_batch
 from ..probe import Probe
 from ..rule import Evidence, rule
-from ..shape_errors import UNEVEN_IMAGES, UNEVEN_LISTS, explain_shapes
-from ..text_errors import BAD_LINE, explain_line, line_named_by
+from ..shape_errors import explain_shapes
+from ..text_errors import explain_line, line_named_by
 
-_PARSE_ERRORS = Section("07_dense", "When a record does not fit")
-_IGNORE_ERRORS = Section("13_when_things_break", "Trap: `ignore_errors`")
 # These only hand on the errors of the stages before them.
-_HARMLESS = {"shuffle", "repeat", "prefetch", "take", "skip", "cache", "with_options", "enumerate"}
+_NEVER_RAISE = {
+    "shuffle",
+    "repeat",
+    "prefetch",
+    "take",
+    "skip",
+    "cache",
+    "with_options",
+    "enumerate",
+}
+_CHANGE_NAMES = "String", "Add", "Regex", "StaticRegex", "Substr", "Matching"
 MANY = 10_000  # elements, of which a filter that works lets one through
-# What to do where no record or file can be blamed, by the kind of error.
-_REMEDIES = {
-    "missing file": "Correct the path, or put the file there.",
-    "reshape": "Give a shape that holds exactly as many values as were stored.",
-    "generator": "Make output_signature fit what is yielded, with None for each size that varies.",
+# The cause that each kind of error in course/error_index.toml points to, unless more is found out.
+_CAUSES = {
+    "compression": "compression",
+    "damage": "damaged-file",
+    "feature spec": "feature-spec",
+    "generator": "generator",
+    "image": "bad-image",
+    "missing file": "missing-file",
+    "reshape": "reshape",
+    "shapes": "uneven-lists",
+    "text": "bad-line",
 }
 
 
-@rule(
-    "fails",
-    "mistake",
-    Section("13_when_things_break", "Three damaged files"),
-    wrong="""
-        dataset = tf.data.TFRecordDataset(gzipped_file)  # read as if it were not compressed
-    """,
-    right="""
-        dataset = tf.data.TFRecordDataset(gzipped_file, compression_type="GZIP")
-    """,
-    others=[BAD_LINE, UNEVEN_LISTS, UNEVEN_IMAGES],
-)
+@rule("fails", "mistake")
 def fails(probe: Probe) -> Iterator[Evidence]:
     """The pipeline cannot be read, so training will stop or hang.
 
@@ -51,216 +53,167 @@ def fails(probe: Probe) -> Iterator[Evidence]:
     """
     for last in probe.sets:
         yield from _unwritable_caches(last)
-        yield from _unreadable(probe, last)
+        if evidence := _why_unreadable(probe, last):
+            yield evidence
 
 
-def _unreadable(probe: Probe, last: Stage) -> Iterator[Evidence]:
-    whose = "the validation set" if last.in_validation else "the dataset"
-    retries = first_of(last.walk(), "ignore_errors")
-    if retries and (missing := _missing_file(probe, last)):
+def _why_unreadable(probe: Probe, last: Stage) -> Evidence | None:
+    """What stops a set from being read. If only time does, this leaves a note instead."""
+    if first_of(last.walk(), "ignore_errors") and (missing := _missing_file(probe, last)):
         probe.leave_unread(last)
-        yield missing
-        return
+        return missing
     contents = probe.contents(last)
     if contents.error:
-        stage = _culprit(probe, last, contents.error.kind)
-        if stage is not second_batch(last):  # which has a rule of its own
-            found = _explain(probe, stage, contents.error)
-            raises = f"raises an error when {whose} is read. {found.seen}"
-            yield replace(found, seen=raises)
-    elif contents.end == "unread" or (contents.records and contents.is_whole):
-        return
-    elif contents.end == "time" and (missing := _missing_file(probe, last)):
-        yield missing
-    elif contents.records:
-        some = counted(contents.records, "record")
-        probe.note(f"Only the first {some} of {whose} were read, so a later fault would be missed.")
-    elif stuck := _stuck(probe, last, whose):
-        yield stuck
-    else:
-        probe.note(f"Gave up on {whose}: no element came in time. Allow more with seconds=.")
+        stage = _failing_stage(probe, last, contents.error.kind)
+        if stage is second_batch(last):
+            return None  # it has a rule of its own
+        return _explain_error(probe, stage, contents.error)
+    if contents.end == "unread" or (contents.records and contents.is_whole):
+        return None
+    if contents.end == "time" and (missing := _missing_file(probe, last)):
+        return missing
+    if contents.records:
+        probe.note(
+            f"Only the first {counted(contents.records, 'record')} of {last.set_name} were read, "
+            "so a later fault would be missed."
+        )
+        return None
+    if blocked := _blocking_stage(probe, last):
+        return blocked
+    probe.note(f"Gave up on {last.set_name}: no element came in time. Allow more with seconds=.")
+    return None
 
 
-def _culprit(probe: Probe, stage: Stage, kind: str) -> Stage:
+def _failing_stage(probe: Probe, stage: Stage, kind: str) -> Stage:
     """Go back from a failing stage for as long as its input raises the same kind of error."""
     for earlier in stage.inputs:
-        if stage.kind in _HARMLESS or (stage.kind == "batch" and kind != "shapes"):
-            return _culprit(probe, earlier, kind)
-        if kind == "shapes" and not any(
-            s.makes_batches or s.code.has("Batch") for s in earlier.walk()
-        ):
+        if stage.kind in _NEVER_RAISE or (stage.kind == "batch" and kind != "shapes"):
+            return _failing_stage(probe, earlier, kind)
+        is_ever_batched = any(s.makes_batches or s.code.has("Batch") for s in earlier.walk())
+        if kind == "shapes" and not is_ever_batched:
             continue
         error = probe.contents(earlier).error
         if error and error.kind == kind:
-            return _culprit(probe, earlier, kind)
+            return _failing_stage(probe, earlier, kind)
     return stage
 
 
-def _explain(probe: Probe, stage: Stage, error: Failure) -> Evidence:
+def _explain_error(probe: Probe, stage: Stage, error: Failure) -> Evidence:
     """The error's meaning, then where it arose, then TensorFlow's own words."""
-    found, kind = None, error.kind
-    if kind == "shapes" and stage.kind == "batch":
-        found = explain_shapes(probe, stage)
-    elif kind == "text" and stage.code.has("CSVDataset"):
-        where = line_named_by(probe, stage, error)
-        found = explain_line(probe, stage, where, error) if where else None
-    elif kind in ("compression", "damage") and stage.code.reads_files:
-        found = _bad_file(probe, stage, kind)
+    detail = None
+    if error.kind == "shapes" and stage.kind == "batch":
+        detail = explain_shapes(probe, stage)
+    elif error.kind == "text" and stage.code.has("CSVDataset"):
+        origin = line_named_by(probe, stage, error)
+        detail = explain_line(stage, origin, error) if origin else None
+    elif error.kind in ("compression", "damage") and stage.code.reads_files:
+        detail = _bad_file(probe, stage, error)
     elif stage.kind == "map" and (failures := origins.failing_records(probe, stage, error)):
-        error = failures[0][1]
-        found = _bad_records(probe, stage, failures)
-    found = found or Evidence(stage, "", _remedy(stage, kind))
-    sentences = error.meaning, found.seen, error.said
-    section = _PARSE_ERRORS if kind == "feature spec" else found.section
-    example = BAD_LINE if kind == "text" else found.example
-    return replace(found, seen=" ".join(filter(None, sentences)), section=section, example=example)
+        error = next(iter(failures.values()))  # that of the first record, which is the one named
+        detail = _bad_records(probe, stage, failures)
+    detail = detail or Evidence(stage, "", _usual_cause(stage, error))
+    opening = f"raises an error when {stage.set_name} is read."
+    sentences = opening, error.meaning, detail.seen, error.quote
+    return replace(detail, seen=" ".join(filter(None, sentences)))
 
 
-def _remedy(stage: Stage, kind: str) -> str:
-    if kind == "feature spec":
-        how = "Mend the spec or the records. This names each feature that does not fit:"
-        return fixes.by_hand(how, "kit.explain(files, spec)")
-    if kind in _REMEDIES:
-        return fixes.by_hand(_REMEDIES[kind])
-    how = f"Mend stage {stage.number}. This shows what reaches it:"
-    return fixes.by_hand(how, f"kit.trace({fixes.variable(stage)})")
+def _usual_cause(stage: Stage, error: Failure) -> str:
+    if error.kind == "feature spec" and not stage.uses("TFRecordDataset"):
+        return "not-a-record"
+    return _CAUSES.get(error.kind, "other")
 
 
-def _bad_records(probe: Probe, stage: Stage, failures: list[tuple[int, Failure]]) -> Evidence:
-    first, error = failures[0]
-    kind = error.kind
-    where = origins.find_origin(probe, stage, first)
-    if kind == "text" and where.line is not None:
-        return explain_line(probe, stage, where, error)
-    if [position for position, _ in failures] == list(range(origins.MOST_FAILURES)):
-        seen = f"The first {len(failures)} records all fail, beginning with {where}."
-        return Evidence(stage, seen, _remedy(stage, kind))
-    others = (origins.find_origin(probe, stage, position) for position, _ in failures[1:])
-    listed = ", ".join(map(str, [where, *others]))
-    more = ", and perhaps on more" if len(failures) == origins.MOST_FAILURES else ""
-    fix = _remedy(stage, kind)
-    if kind not in ("feature spec", "missing file"):
-        fix = fixes.by_hand(f"Mend or remove {listed}.")
-    return Evidence(stage, f"It fails on {listed}{more}.", fix)
+def _bad_records(probe: Probe, stage: Stage, failures: dict[int, Failure]) -> Evidence:
+    """Name the records on which a map fails, given the errors by position."""
+    first_position, *other_positions = failures
+    error, first = failures[first_position], origins.find_origin(probe, stage, first_position)
+    if error.kind == "text" and first.line is not None:
+        return explain_line(stage, first, error)
+    if list(failures) == list(range(origins.MOST_FAILURES)):
+        seen = f"The first {len(failures)} records all fail, beginning with {first}."
+    else:
+        others = [origins.find_origin(probe, stage, position) for position in other_positions]
+        more = ", and perhaps on more" if len(failures) == origins.MOST_FAILURES else ""
+        seen = f"It fails on {', '.join(map(str, [first, *others]))}{more}."
+    return Evidence(stage, seen, _usual_cause(stage, error))
 
 
-def _bad_file(probe: Probe, reader: Stage, kind: str) -> Evidence | None:
+def _bad_file(probe: Probe, reader: Stage, error: Failure) -> Evidence | None:
+    """Name the file that a reader fails on, and the compression that opens it, if any does."""
     file = origins.failing_file(probe, reader)
     if not os.path.isfile(file):
         return None
-    files = origins.file_names(probe, reader)
-    seen = f"The file is {file}." if len(files) > 1 else ""  # a single file needs no naming
+    seen = f"The file is {file}. " if len(origins.file_names(probe, reader)) > 1 else ""
+    if error.kind == "compression":
+        for compression in "GZIP", "ZLIB", "":
+            if _opens(reader, file, compression):
+                seen += f'It opens with compression_type="{compression}".'
+                return Evidence(reader, seen, "compression")
+    return Evidence(reader, seen.strip(), "damaged-file")
+
+
+def _opens(reader: Stage, file: str, compression: str) -> bool:
     is_records = reader.code.has("TFRecordDataset")
-    opener = tf.data.TFRecordDataset if is_records else tf.data.TextLineDataset
-    working = [each for each in ("GZIP", "ZLIB", "") if _opens(opener(file, each))]
-    if kind == "compression" and working and is_records:
-        return Evidence(reader, seen, _compression_fix(reader, working[0], len(files)))
-    if kind == "compression" and working:
-        how = f"Give the reader in stage {reader.number} compression_type={working[0]!r}."
-        return Evidence(reader, seen, fixes.by_hand(how))
-    how = "Copy or write the file again. This says what is wrong with it, and what is lost:"
-    return Evidence(reader, seen, fixes.by_hand(how, "kit.inspect(files)"))
-
-
-def _opens(dataset: tf.data.Dataset) -> bool:
+    read = tf.data.TFRecordDataset if is_records else tf.data.TextLineDataset
     try:
-        return bool(list(dataset.take(1)))
+        return bool(list(read(file, compression).take(1)))
     except tf.errors.OpError:
         return False
-
-
-def _compression_fix(reader: Stage, compression: str, files: int) -> str:
-    name = fixes.variable(reader)
-    if files == 1 and not reader.inputs:
-        code = f'{name} = tf.data.TFRecordDataset(files, compression_type="{compression}")'
-        return fixes.instead([reader], code)
-    code = (
-        "kinds = [kit.inspect(file).compression for file in files]  # each file may have its own\n"
-        f"{name} = tf.data.Dataset.from_tensor_slices((files, kinds))\n"
-        f"{name} = {name}.flat_map(tf.data.TFRecordDataset)"
-    )
-    return fixes.instead(list(reader.walk()), code)
 
 
 def _unwritable_caches(last: Stage) -> Iterator[Evidence]:
     """Copies write no cache files, so they would not meet these two errors."""
     for stage in last.walk():
-        name = os.fsdecode(stage.args.get("filename", b"")) if stage.kind == "cache" else ""
-        if not name or "://" in name or is_finished_cache(stage):
+        if stage.kind != "cache" or is_finished_cache(stage):
             continue
-        if not os.path.isdir(folder := os.path.dirname(name) or "."):
-            fix = fixes.before(stage, f"os.makedirs({folder!r}, exist_ok=True)")
-            yield Evidence(stage, f"cannot write: the folder {folder} is missing.", fix)
-        elif os.path.exists(lock := f"{name}_0.lockfile"):
+        name = os.fsdecode(stage.args.get("filename", b""))
+        if not name or "://" in name:
+            continue
+        folder, lock = os.path.dirname(name) or ".", f"{name}_0.lockfile"
+        if not os.path.isdir(folder):
+            yield Evidence(stage, f"cannot write: the folder {folder} is missing.", "cache-folder")
+        elif os.path.exists(lock):
             seen = "is locked by another iterator, or by one whose process was killed."
-            fix = fixes.by_hand("Once, and only if no iterator is running:", f"os.remove({lock!r})")
-            yield Evidence(stage, seen, fix)
+            yield Evidence(stage, f"{seen} Its lock file is {lock}.", "cache-lock")
 
 
 def _missing_file(probe: Probe, last: Stage) -> Evidence | None:
     """A file that reading did not reach in time, or that ignore_errors keeps trying to open."""
     for stage in last.walk():
         later = last.after(stage)
-        renames = stage.code.has("String", "Add", "Regex", "StaticRegex", "Substr", "Matching")
-        if renames or any(map(is_finished_cache, later)):
+        if stage.code.has(*_CHANGE_NAMES) or any(map(is_finished_cache, later)):
             continue  # the files that are named are not the ones that are read
         for file in origins.file_names(probe, stage):
             if "://" in file or os.path.exists(file):
                 continue
             seen = f"cannot be read. A file is missing: {file}."
-            fix = _remedy(stage, "missing file")
             if first_of(later, "ignore_errors"):
                 seen += " ignore_errors() tries it again for ever, so the pipeline hangs."
-                return Evidence(stage, seen, fix, section=_IGNORE_ERRORS)
-            return Evidence(stage, seen, fix)
+                return Evidence(stage, seen, "missing-file-ignored")
+            return Evidence(stage, seen, "missing-file")
     return None
 
 
-def _stuck(probe: Probe, last: Stage, whose: str) -> Evidence | None:
+def _blocking_stage(probe: Probe, last: Stage) -> Evidence | None:
     """The stage that takes elements in and lets none out."""
-    ended = probe.contents(last).is_whole
+    has_ended = probe.contents(last).is_whole
     for stage in last.walk():
-        drops = stage.kind in ("filter", "ignore_errors")
-        if not (ended or drops) or stage.kind in _HARMLESS - {"take", "skip"}:
+        drops_elements = stage.kind in ("filter", "ignore_errors")
+        if not (has_ended or drops_elements) or stage.kind in _NEVER_RAISE - {"take", "skip"}:
             continue
-        found = probe.scan(stage, probe.quick_pass(stage), records=1, patience=0)
-        if found.records or (stage.endless and stage.kind == "batch"):
+        output = probe.scan(stage, probe.quick_pass(stage), records=1, patience=0)
+        if output.records or (stage.is_infinite and stage.kind == "batch"):
             continue
-        hangs = drops and stage.endless
-        if found.is_whole or (hangs and probe.count(stage.inputs[0], MANY).end == "limit"):
-            what = "reading it hangs, as its input never ends" if hangs else f"{whose} is empty"
-            return Evidence(stage, f"yields no elements, so {what}.", _let_through(probe, stage))
+        if drops_elements and stage.is_infinite:
+            if output.is_whole or probe.count(stage.inputs[0], MANY).end == "limit":
+                seen = "yields no elements, so reading it hangs, as its input never ends."
+                return Evidence(stage, seen, "empty")
+        elif output.is_whole:
+            return Evidence(stage, f"yields no elements, so {last.set_name} is empty.", "empty")
     return None
 
 
-def _let_through(probe: Probe, stage: Stage) -> str:
-    if stage.kind == "batch":
-        return fixes.instead([stage], fixes.chain(stage, f"batch({stage.batch_size})"))
-    if stage.kind == "skip":
-        count = probe.contents(stage.inputs[0]).elements
-        reach = counted(count, "batch" if stage.batched else "element")
-        return fixes.by_hand(f"Skip fewer: stage {stage.number} is given only {reach}.")
-    return _remedy(stage, "")
-
-
-@rule(
-    "used-up-source",
-    "mistake",
-    Section("22_python_in_the_pipeline", "Trap: a generator that is used up"),
-    wrong="""
-        def rows():
-            return lines  # which goes on from where the last epoch stopped
-
-        lines = open(csv_files[0])
-        dataset = tf.data.Dataset.from_generator(rows, tf.string)
-    """,
-    right="""
-        def rows():
-            return open(csv_files[0])
-
-        dataset = tf.data.Dataset.from_generator(rows, tf.string)
-    """,
-)
+@rule("used-up-source", "mistake")
 def used_up_source(probe: Probe) -> Iterator[Evidence]:
     """The source can be read only once, so every epoch after the first is empty.
 
@@ -275,24 +228,10 @@ def used_up_source(probe: Probe) -> Iterator[Evidence]:
                 f"reads {name}, which was made outside its function. The first epoch uses that "
                 "up, and the second is empty."
             )
-            how = "Open the file, run the query or make the iterator inside the function, as in:"
-            code = "def rows():\n    with open(path) as file:\n        yield from file"
-            yield Evidence(stage, seen, fixes.by_hand(how, code))
+            yield Evidence(stage, seen)
 
 
-@rule(
-    "ignore-errors",
-    "advice",
-    _IGNORE_ERRORS,
-    wrong="""
-        dataset = tf.data.TFRecordDataset(record_file)
-        dataset = dataset.ignore_errors()  # one bad record would cost the rest of its file
-    """,
-    right="""
-        assert not kit.inspect(record_file).damage
-        dataset = tf.data.TFRecordDataset(record_file)
-    """,
-)
+@rule("ignore-errors", "advice")
 def ignore_errors(probe: Probe) -> Iterator[Evidence]:
     """One damaged record can cost the rest of its file, and a missing file can hang.
 
@@ -305,5 +244,4 @@ def ignore_errors(probe: Probe) -> Iterator[Evidence]:
                 f"also hides the errors of {reader}. One damaged record can silently cost the rest "
                 "of its file, and a missing file makes it hang."
             )
-            remark = "kit.diagnose will then name any file or record that fails."
-            yield Evidence(stage, seen, fixes.remove(stage, remark))
+            yield Evidence(stage, seen)

@@ -1,88 +1,85 @@
 """The rule about header lines among the data."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from ...elements import named
 from ...errors import counted
 from ...pipelines.stages import BATCHES, CACHES, PASS_THROUGH, SHUFFLES, TEXT, Stage, first_of
 from ..contents import Rows, fingerprints, rows_of
 from ..origins import BOM, file_names, over_one_file
+from ..parts import ONLY_PART
 from ..probe import Probe
 from ..rule import Evidence, rule
-from ..text_errors import HEADERS, has_number, quoted, skip_headers
+from ..text_errors import has_number, quoted
 
 FILES_OPENED = 4
 _KEEP_LINES = (
     PASS_THROUGH | CACHES | SHUFFLES | BATCHES | {"skip", "filter", "repeat", "concatenate"}
 )
+FileStart = list[Rows]  # the first two lines of a file, or its only one
 
 
-@rule(
-    "header-in-data",
-    "mistake",
-    HEADERS,
-    wrong="""
-        dataset = tf.data.TextLineDataset(csv_files)
-        dataset = dataset.skip(1)  # skips the first file's header, and no other
-    """,
-    right="""
-        dataset = tf.data.Dataset.from_tensor_slices(csv_files)
-        dataset = dataset.flat_map(lambda file: tf.data.TextLineDataset(file).skip(1))
-    """,
-)
+@rule("header-in-data", "mistake")
 def header_in_data(probe: Probe) -> Iterator[Evidence]:
     """A file's header is read as if it were a record.
 
     Several text files begin with the same header, and it comes through. It is sound if it is
     skipped in each file, or filtered out.
     """
-    readers = [s for s in probe.stages if s.code.has("TextLineDataset", "CSVDataset")]
-    readers = [s for s in readers if set(named(s.spec).values()) == {TEXT}]
-    starts = {reader: _first_lines(probe, reader) for reader in readers}
-    for reader in starts:
-        later = probe.later(reader)
-        lines = reader  # the last stage that still yields the lines as text
-        while later and later[0].kind in _KEEP_LINES:
-            lines = later.pop(0)
-        if first_of(later, "filter", "ignore_errors"):
+    starts_by_reader = {s: _file_starts(probe, s) for s in probe.stages if _reads_text(s)}
+    for reader in starts_by_reader:
+        on_text = list(takewhile(lambda stage: stage.kind in _KEEP_LINES, probe.later(reader)))
+        last_text = on_text[-1] if on_text else reader
+        if first_of(probe.later(last_text), "filter", "ignore_errors"):
             continue  # the headers may be dropped once they are parsed
-        files = [start for each in lines.walk() for start in starts.get(each, [])]
-        skip = first_of(lines.after(reader), "skip")
-        if (header := _header(files, skip is not None)) is None:
+        starts = [start for s in last_text.walk() for start in starts_by_reader.get(s, [])]
+        skip = first_of(on_text, "skip")
+        header = _common_header(starts, is_skipped=skip is not None)
+        if header is None:
             continue
 
-        contents = probe.contents(lines)
-        marks = {mark for start in files for mark in fingerprints(start[0])}
-        count = sum(mark in marks for mark in contents.fingerprints)
-        filtered = first_of(lines.after(reader), "filter")
-        skips_one = skip and skip.args["count"] == 1 and not filtered
-        if count or (contents.end in ("time", "limit") and skips_one):
+        contents = probe.contents(last_text)
+        header_prints = {fingerprints(start[0])[0] for start in starts}
+        times_seen = sum(line in header_prints for line in contents.fingerprints)
+        skips_only_one = skip and skip.args["count"] == 1 and not first_of(on_text, "filter")
+        if times_seen or (contents.was_cut_short and skips_only_one):
             what = "skips lines once, not once a file" if skip else "keeps every line"
             seen = f"{what}, but each file begins with the header {quoted(header, 40)}."
-            if count:
-                read = len(contents.fingerprints)
-                seen += f" It came through {counted(count, 'time')} in {read:,} lines."
-            fix = "\n".join(skip_headers(probe, each) for each in lines.walk() if each in starts)
-            yield Evidence(skip or reader, seen, fix)
+            if times_seen:
+                lines = len(contents.fingerprints)
+                seen += f" It came through {counted(times_seen, 'time')} in {lines:,} lines."
+            yield Evidence(skip or reader, seen)
             return
 
 
-def _first_lines(probe: Probe, reader: Stage) -> list[list[Rows]]:
-    """The first two lines that the reader gives for each of its first few files."""
+def _reads_text(stage: Stage) -> bool:
+    is_all_text = all(part == TEXT for part in named(stage.spec).values())
+    return stage.code.has("TextLineDataset", "CSVDataset") and is_all_text
 
-    def start_of(file: str) -> list[Rows]:
+
+def _file_starts(probe: Probe, reader: Stage) -> list[FileStart]:
+    """What the reader gives first for each of its first few files, unless that is nothing."""
+
+    def start_of(file: str) -> FileStart:
         lines = probe.read(reader, lambda _: over_one_file(reader, file), limit=2).elements
         return [rows_of(line, batched=False) for line in lines]
 
-    return list(filter(None, map(start_of, file_names(probe, reader)[:FILES_OPENED])))
+    starts = [start_of(file) for file in file_names(probe, reader)[:FILES_OPENED]]
+    return [start for start in starts if start]
 
 
-def _header(files: list[list[Rows]], skipped: bool) -> bytes | None:
+def _common_header(starts: list[FileStart], is_skipped: bool) -> bytes | None:
     """The line with which every file begins, if it is a header and not a record."""
-    firsts = {lines[0]["0"][0].removeprefix(BOM) for lines in files}
-    seconds = {lines[1]["0"][0] for lines in files if len(lines) > 1}
-    if len(files) < 2 or len(firsts) > 1 or firsts & seconds or not seconds:
+    first_lines = {_text(start[0]).removeprefix(BOM) for start in starts}
+    second_lines = {_text(start[1]) for start in starts if len(start) > 1}
+    if len(starts) < 2 or len(first_lines) > 1 or first_lines & second_lines or not second_lines:
         return None
-    header = firsts.pop()
-    looks_it = not has_number(header) and all(map(has_number, seconds))
-    return header if looks_it or (skipped and len(seconds) > 1) else None
+    header = first_lines.pop()
+    is_words_over_numbers = not has_number(header) and all(map(has_number, second_lines))
+    return header if is_words_over_numbers or (is_skipped and len(second_lines) > 1) else None
+
+
+def _text(line: Rows) -> bytes:
+    """A line, or its first cell if the reader has split it."""
+    return line[ONLY_PART][0]

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from ...course.sections import Section
 from ...elements import named
 from ...pipelines.stages import (
     BATCHES,
@@ -18,7 +18,6 @@ from ...pipelines.stages import (
     Stage,
     first_of,
 )
-from .. import fixes
 from ..contents import MOST_FINGERPRINTS
 from ..probe import Probe
 from ..rule import Evidence, rule
@@ -27,22 +26,24 @@ _KEEP_RECORDS = PASS_THROUGH | CACHES | SHUFFLES | BATCHES | {"map", "repeat", "
 MOST_COMPARED = 20_000  # elements of each of two epochs
 
 
-@rule(
-    "leaky-split",
-    "mistake",
-    Section("11_order_matters", "Trap: the split that leaks"),
-    wrong="""
-        dataset = tf.data.Dataset.from_tensor_slices((images, labels))
-        dataset = dataset.shuffle(1000)  # deals the two sets anew in every epoch
-        validation, dataset = dataset.take(100), dataset.skip(100)
-    """,
-    right="""
-        dataset = tf.data.Dataset.from_tensor_slices((images, labels))
-        dataset = dataset.shuffle(1000, seed=0, reshuffle_each_iteration=False)
-        validation, dataset = dataset.take(100), dataset.skip(100)
-        dataset = dataset.shuffle(1000)
-    """,
-)
+class _MovingSplit(NamedTuple):
+    """A stage that selects records by position, and the shuffle that changes which they are."""
+
+    stage: Stage
+    shuffle: Stage
+
+    @property
+    def cause(self) -> str:
+        """Whether the user wrote the shuffle, or a loader has it inside."""
+        is_in_loader = (
+            self.shuffle.kind != "shuffle"
+            or self.shuffle.inputs[0].kind == "list_files"
+            or first_of(self.stage.after(self.shuffle), "prefetch")  # which ends Keras's loaders
+        )
+        return "loader" if is_in_loader else "reshuffled"
+
+
+@rule("leaky-split", "mistake")
 def leaky_split(probe: Probe) -> Iterator[Evidence]:
     """The model trains on its validation records, so the validation score is too good.
 
@@ -52,109 +53,90 @@ def leaky_split(probe: Probe) -> Iterator[Evidence]:
     a sample: it gets advice if it keeps half or more, and is a mistake once `validation` comes from
     the same shuffle.
     """
-    validation = probe.validation
-    splits = [(s, shuffle) for s in probe.stages if (shuffle := _reshuffled_before(s))]
-    if validation and (shared := _shared(probe, validation)):
-        seen = f"yields validation records. {shared}"
-        if splits:
-            stage, shuffle = splits[0]
-            seen += f" It splits after {shuffle}, which reshuffles on every pass."
-            yield Evidence(stage, seen, _shuffle_once(probe, shuffle, stage))
-        else:
-            yield Evidence(probe.last, seen, _separate(probe, validation))
+    splits = _moving_splits(probe.last)
+    if probe.validation and (evidence := _leak_into(probe, probe.validation, splits)):
+        yield evidence
         return
-    for other in validation.walk() if validation else ():
-        if theirs := _reshuffled_before(other):
-            for stage, shuffle in splits:
-                # Built twice with one seed, the halves agree in the first epoch and no other.
-                twins = (
-                    shuffle.seeded and shuffle.label == theirs.label and stage.kind != other.kind
-                )
-                if twins or (shuffle.seed_source and shuffle.seed_source == theirs.seed_source):
-                    yield _dealt_anew(probe, stage, shuffle)
-                    return
-    for stage, shuffle in splits:
+    for split in splits:
+        stage, shuffle = split
         if stage.kind == "take":
-            total = probe.length(stage.inputs[0])
-            if total and total / 2 <= stage.args["count"] < total and not validation and total > 20:
+            total = probe.length(stage.inputs[0]) or 0
+            if not probe.validation and total > 20 and total / 2 <= stage.args["count"] < total:
                 seen = (
                     f"keeps a different part in each epoch, as {shuffle} reshuffles. If the rest "
                     "is a validation set, it leaks; pass validation= to find out."
                 )
-                yield Evidence(stage, seen, _shuffle_once(probe, shuffle, stage), maybe_meant=True)
+                yield Evidence(stage, seen, split.cause, maybe_meant=True)
         elif stage.kind != "shard" or not shuffle.seeded:  # workers that share a seed agree
-            yield _dealt_anew(probe, stage, shuffle)
+            yield _describe(probe, split)
             return
 
 
-def _shuffle_once(probe: Probe, shuffle: Stage, split: Stage) -> str:
-    """The fix that gives the data one random order for good, before it is split."""
-    once = "seed=0, reshuffle_each_iteration=False"
-    again = fixes.by_hand("Shuffle the training part again after the split, for a new order.")
-    from_loader = (
-        shuffle.kind != "shuffle"
-        or shuffle.inputs[0].kind == "list_files"
-        or first_of(split.after(shuffle), "prefetch")
-    )
-    if not from_loader:
-        code = fixes.chain(shuffle, f"shuffle({shuffle.args['buffer_size']}, {once})")
-        return f"{fixes.instead([shuffle], code)}\n{again}"
-    stop = fixes.by_hand(f"Give shuffle=False to the call that made stage {shuffle.number}.")
-    return f"{stop}\n{fixes.shuffle_once(probe, split)}\n{again}"
+def _leak_into(probe: Probe, validation: Stage, splits: list[_MovingSplit]) -> Evidence | None:
+    """Evidence that training has records of this validation set, or will in a later epoch."""
+    if shared := _shared_records(probe, validation):
+        seen = f"yields validation records. {shared}"
+        if not splits:
+            return Evidence(probe.last, seen, "overlap")
+        seen += f" It splits after {splits[0].shuffle}, which reshuffles on every pass."
+        return Evidence(splits[0].stage, seen, splits[0].cause)
+    for other in _moving_splits(validation):
+        for split in splits:
+            if _are_halves(split, other):
+                return _describe(probe, split)
+    return None
 
 
-def _separate(probe: Probe, validation: Stage) -> str:
-    """The fix for sets that overlap in a fixed way."""
-    ours = [s for s in probe.last.lineage() if s.kind in ("take", "skip") and s.args["count"] > 0]
-    theirs = [s for s in validation.lineage() if s.kind in ("take", "skip") and s.args["count"] > 0]
-    if len(ours) == len(theirs) == 1 and _differ_only_in_count(ours[0], theirs[0]):
-        code = fixes.chain(ours[0], f"{ours[0].kind}({theirs[0].args['count']})")
-        return fixes.instead(ours, code)
-    how = "Make both sets from one dataset, in one fixed order, that holds each record once:"
-    return fixes.by_hand(how, "validation, dataset = everything.take(n), everything.skip(n)")
+def _are_halves(a: _MovingSplit, b: _MovingSplit) -> bool:
+    """Whether two splits follow one shuffle, or two that were built alike with one seed."""
+    if a.shuffle.seed_source and a.shuffle.seed_source == b.shuffle.seed_source:
+        return True
+    # Built twice with one seed, the halves agree in the first epoch and no other.
+    return a.shuffle.seeded and a.shuffle.label == b.shuffle.label and a.stage.kind != b.stage.kind
 
 
-def _differ_only_in_count(ours: Stage, theirs: Stage) -> bool:
-    """Whether a take and a skip cut the same records in the same order, but at different places."""
-    if ours.kind == theirs.kind or ours.args["count"] == theirs.args["count"]:
-        return False
-    our_steps = [stage.label for stage in ours.inputs[0].walk()]
-    their_steps = [stage.label for stage in theirs.inputs[0].walk()]
-    return our_steps == their_steps and all(s.seeded for s in ours.walk() if s.kind in SHUFFLES)
+def _moving_splits(last: Stage) -> list[_MovingSplit]:
+    splits = []
+    for stage in last.walk():
+        if _selects_by_position(stage) and (shuffle := _reshuffle_before(stage, stage.inputs[0])):
+            splits.append(_MovingSplit(stage, shuffle))
+    return splits
 
 
-def _reshuffled_before(stage: Stage) -> Stage | None:
-    """The shuffle that changes which records this stage selects by position."""
-    by_index = stage.kind == "filter" and stage.code.uses_first
-    by_index = by_index and stage.inputs[0].kind == "enumerate"
-    by_count = stage.kind in ("take", "skip") and stage.args["count"] > 0
-    if not (by_index or by_count or (stage.kind == "shard" and stage.args["num_shards"] > 1)):
-        return None
-
-    def search(earlier: Stage) -> Stage | None:
-        if earlier.kind in CACHES or earlier.kind.endswith("repeat"):
-            return None  # a fixed order, or a place in a stream of epochs
-        if earlier.reshuffles and earlier.args.get("buffer_size") != 1:
-            is_header = stage.args.get("count") == 1 and earlier.shuffles_files(stage)
-            return None if is_header else earlier
-        return next(filter(None, map(search, earlier.inputs)), None)
-
-    return search(stage.inputs[0])
+def _selects_by_position(stage: Stage) -> bool:
+    if stage.kind == "filter":
+        return stage.code.uses_first and stage.inputs[0].kind == "enumerate"
+    if stage.kind == "shard":
+        return stage.args["num_shards"] > 1
+    return stage.kind in ("take", "skip") and stage.args["count"] > 0
 
 
-def _dealt_anew(probe: Probe, split: Stage, shuffle: Stage) -> Evidence:
-    seen = f"splits the data after {shuffle}, which reshuffles on every pass."
-    if split.kind in ("take", "skip"):
-        seen += _crossing(probe, split.inputs[0], split.args["count"])
-    return Evidence(split, seen, _shuffle_once(probe, shuffle, split))
+def _reshuffle_before(split: Stage, earlier: Stage) -> Stage | None:
+    """Search back from `earlier` for a shuffle that gives `split` another order on each pass."""
+    if earlier.kind in CACHES or earlier.kind.endswith("repeat"):
+        return None  # a fixed order, or a place in a stream of epochs
+    if earlier.reshuffles and earlier.args.get("buffer_size") != 1:
+        skips_a_header = split.args.get("count") == 1 and earlier.shuffles_files(split)
+        return None if skips_a_header else earlier
+    for branch in earlier.inputs:
+        if shuffle := _reshuffle_before(split, branch):
+            return shuffle
+    return None
+
+
+def _describe(probe: Probe, split: _MovingSplit) -> Evidence:
+    seen = f"splits the data after {split.shuffle}, which reshuffles on every pass."
+    if split.stage.kind in ("take", "skip"):
+        seen += _crossing(probe, split.stage.inputs[0], split.stage.args["count"])
+    return Evidence(split.stage, seen, split.cause)
 
 
 def _crossing(probe: Probe, whole: Stage, border: int) -> str:
     """A sentence on the records that were seen on one side of the border, and then on the other."""
-    passes = probe.two_epochs(whole, MOST_COMPARED)
-    if not passes or len(passes[0]) == MOST_COMPARED:
+    epochs = probe.two_epochs(whole, MOST_COMPARED)
+    if not epochs or len(epochs[0]) == MOST_COMPARED:
         return ""
-    first, second = passes
+    first, second = epochs
     ahead, behind = set(chain(*first[:border])), set(chain(*first[border:]))
     behind_next = set(chain(*second[border:]))
     if not (crossed := len((ahead - behind) & behind_next)):
@@ -162,46 +144,48 @@ def _crossing(probe: Probe, whole: Stage, border: int) -> str:
     return f" Of {len(ahead):,} records on one side, {crossed:,} cross in the next epoch."
 
 
-def _shared(probe: Probe, validation: Stage) -> str:
-    """Evidence that the two sets overlap by more than equal values could explain."""
+def _shared_records(probe: Probe, validation: Stage) -> str:
+    """A sentence on the records in both sets, if there are more than equal values explain."""
     pairs = [
-        (ours, theirs)
-        for ours in _comparable(probe.last)
-        for theirs in _comparable(validation)
-        if _record_spec(ours) == _record_spec(theirs)
+        (train_stage, validation_stage)
+        for train_stage in _comparable(probe.last)
+        for validation_stage in _comparable(validation)
+        if _record_spec(train_stage) == _record_spec(validation_stage)
     ]
-    # The records in their latest form, which the main pass has mostly read already. Then in their
-    # earliest, if the sets are processed apart.
-    are_alike = _steps(probe.last) == _steps(validation)
-    for ours, theirs in dict.fromkeys(pairs[:1] if are_alike else pairs[:1] + pairs[-1:]):
-        if _is_index(ours) and _maps(probe.last, ours) != _maps(validation, theirs):
+    if not pairs:
+        probe.note("The two sets have no form of record in common, so they were not compared.")
+        return ""
+    # Compare the records in their latest form, which the main pass has mostly read already. Then
+    # compare them in their earliest, if the sets are processed differently.
+    chosen = [pairs[0]]
+    if len(pairs) > 1 and _functions(probe.last) != _functions(validation):
+        chosen.append(pairs[-1])
+    for stages in chosen:
+        is_mapped_later = any(first_of(probe.later(stage), "map") for stage in stages)
+        if _yields_row_numbers(stages[0]) and is_mapped_later:
             continue  # the same row numbers, perhaps of different tables
-        passes = probe.contents(ours), probe.contents(theirs)
-        train, held_out = (np.array(each.fingerprints) for each in passes)
-        if any(
-            each.end in ("time", "limit") or each.records > MOST_FINGERPRINTS for each in passes
-        ):
+        passes = [probe.contents(stage) for stage in stages]
+        if any(read.was_cut_short or read.records > MOST_FINGERPRINTS for read in passes):
             probe.note("Only the start of each set was compared for shared records.")
+        train, held_out = (np.array(contents.fingerprints) for contents in passes)
         if not len(train) or not len(held_out):
             continue
         shared = int(np.isin(held_out, train).sum())
         if shared > _most_shared_by_chance(train, held_out):
             return f"Of {len(held_out):,} validation records, {shared:,} are in one training epoch."
-    if not pairs:
-        probe.note("The two sets have no form of record in common, so they were not compared.")
     return ""
 
 
-def _steps(last: Stage) -> list[FunctionSummary]:
+def _functions(last: Stage) -> list[FunctionSummary]:
     return [stage.code for stage in last.lineage() if stage.kind == "map"]
 
 
 def _most_shared_by_chance(train: np.ndarray, held_out: np.ndarray) -> float:
     """How many validation records could equal a training record though the sets are separate."""
     # A record that is new to a set matches one in it about as often as its own records do.
-    chance = _repeats(train)
+    chance = _share_duplicated(train)
     if len(held_out) >= 100:  # enough for a second estimate, scaled to the size of training
-        chance = min(chance, 1 - (1 - _repeats(held_out)) ** (len(train) / len(held_out)))
+        chance = min(chance, 1 - (1 - _share_duplicated(held_out)) ** (len(train) / len(held_out)))
     if chance == 0:
         return 0
     expected = len(held_out) * chance
@@ -209,33 +193,30 @@ def _most_shared_by_chance(train: np.ndarray, held_out: np.ndarray) -> float:
     return expected + 5 * standard_deviation + 1
 
 
-def _repeats(marks: np.ndarray) -> float:
+def _share_duplicated(fingerprints: np.ndarray) -> float:
     """The share of records that have an equal elsewhere in their own set."""
-    return float(1 - (np.unique(marks, return_counts=True)[1] == 1).sum() / len(marks))
+    _, counts = np.unique(fingerprints, return_counts=True)
+    return float(1 - (counts == 1).sum() / len(fingerprints))
 
 
 def _comparable(last: Stage) -> list[Stage]:
     """Stages that yield the same records as `last`, latest first, before any augmentation."""
-    found: list[Stage] = []
+    stages: list[Stage] = []
     for stage in last.lineage():
         if stage.code.random or stage.kind == "padded_batch":
-            found.clear()  # from here on, the records are changed by chance or by their neighbours
+            stages.clear()  # from here on, the records are changed by chance or by their neighbours
         else:
-            found.append(stage)
+            stages.append(stage)
         if stage.kind not in _KEEP_RECORDS and stage.without_seeds is stage:
             break
-    return found or [last]
+    return stages or [last]
 
 
-def _record_spec(stage: Stage) -> list[tuple[object, int | None]]:
+def _record_spec(stage: Stage) -> list[tuple[tf.DType, int | None]]:
     """The type and rank of each part of one record."""
     parts = [part for part in named(stage.spec).values() if hasattr(part, "dtype")]
-    return [(p.dtype, p.shape.rank and p.shape.rank - stage.batched) for p in parts]
+    return [(part.dtype, stage.record_shape(part).rank) for part in parts]
 
 
-def _is_index(stage: Stage) -> bool:
+def _yields_row_numbers(stage: Stage) -> bool:
     return all(dtype in (tf.int32, tf.int64) and rank == 0 for dtype, rank in _record_spec(stage))
-
-
-def _maps(last: Stage, stage: Stage) -> list[Stage]:
-    return [s for s in last.after(stage) if s.kind == "map"]

@@ -12,10 +12,11 @@ import tensorflow as tf
 from ...errors import KitError
 from ..copies import Copier, Dataset, Reading, Seeds, is_cache_to_fill
 from ..stages import CACHES, Stage, first_of
-from ..tf_private.dataset_ops import cut_off, observe, to_variant, wrap
+from ..tf_private.dataset_ops import cut_off, light_map, observe
 from ..understudy import Understudy
 
 FILLING = 1.0  # seconds for which a cache may fill, so that a second epoch can be timed
+BATCHES_SEEN = 9  # of which the model trains on the one of median size
 SMALL_BUFFER = 4  # filling a large one would count the stages before it many times over
 # Each stage is timed by two stopwatches, one inside the other. Between them is nothing, so the
 # time that passes there is the cost of the stopwatches themselves.
@@ -89,23 +90,28 @@ class Timer:
         return lap(cut_off(guarded, lap(zeros, OUTER_IN)), OUTER_OUT)
 
     def training_steps(self, model: Understudy, seconds: float) -> tuple[float, float]:
-        """The seconds of a step of `fit` on a batch that is ready, and on the pipeline."""
+        """The seconds of a step of `fit` alone, and when it has to wait for the pipeline.
+
+        Both runs train on one typical batch. The pipeline's own batches may differ in shape, and
+        the time to compile the step for each shape is not time spent waiting for input.
+        """
         copier = Copier(self.seeds)
         copy = copier.copy(self.last)
-        reading = copier.read(copy, self.patience, limit=1)
-        if not reading.elements:
+        batches = copier.read(copy, seconds / 2, BATCHES_SEEN, self.patience).elements
+        if not batches:
             raise KitError(f"Gave up: no batch came within {self.patience:g} s (see patience=).")
+        typical_batch = sorted(batches, key=_value_count)[len(batches) // 2]
         try:
-            model.get_ready(reading.elements[0])
+            model.make_spare_weights(typical_batch)
         except Exception as error:
             raise KitError(
                 "The model refuses this data. kit.diagnose(dataset, model=model) says why."
             ) from error
-        # With the pipeline's own spec, so that the step is traced only once.
-        ready = Dataset.from_tensors(reading.elements[0]).repeat()
-        alone = _step_seconds(model, wrap(to_variant(ready), self.last.spec, ready), seconds)
+        ready = Dataset.from_tensors(typical_batch).repeat()
+        alone = _step_seconds(model, ready, seconds)
         copier.stop_at(time.time() + self.patience + seconds + 3 * alone)
-        fed = _step_seconds(model, copy.repeat(), seconds)
+        arrivals = light_map(copy.repeat(), lambda _: tf.constant(0, tf.int64))
+        fed = _step_seconds(model, cut_off(ready, arrivals), seconds)
         copier.stop_at(0)
         return alone, max(alone, fed)
 
@@ -165,7 +171,12 @@ class _Ticks:
         self.ended = True
 
 
-def _step_seconds(model: Understudy, endless: Dataset, seconds: float) -> float:
+def _value_count(batch: Any) -> int:
+    parts = tf.nest.flatten(batch, expand_composites=True)
+    return sum(int(tf.size(part)) for part in parts if part is not None)
+
+
+def _step_seconds(model: Understudy, infinite: Dataset, seconds: float) -> float:
     """The mean time of a step of `fit`, after the first, which pays for starting."""
     times: list[float] = []
 
@@ -174,7 +185,7 @@ def _step_seconds(model: Understudy, endless: Dataset, seconds: float) -> float:
         model.stop_training = len(times) > 2 and times[-1] - times[0] > seconds
 
     noting = keras.callbacks.LambdaCallback(on_train_batch_end=note)
-    model.fit(endless, verbose=0, shuffle=False, callbacks=[noting])
+    model.fit(infinite, verbose=0, shuffle=False, callbacks=[noting])
     return (times[-1] - times[0]) / (len(times) - 1) if len(times) > 1 else np.inf
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..python_names import closure, random_call, used_up
 from ..stages import FunctionSummary
+from .saturation import may_wrap
 
 _STATEFUL = re.compile(
     r"Random(Uniform|StandardNormal|Shuffle|Gamma|Poisson|Crop)"
@@ -30,7 +31,7 @@ def summarise(
 
     `written` is the Python function that was traced, where that is known.
     """
-    bodies = [body for name in names for body in _reached(name, library)]
+    bodies = [body for name in names for body in with_callees(name, library)]
     nodes = [node for body in bodies for node in body.node_def]
     ops = frozenset(node.op for node in nodes) - _PLUMBING
     randomness = _randomness(nodes)
@@ -43,9 +44,10 @@ def summarise(
         random=randomness,
         augments=bool(randomness) and _augments(main, library),
         uses_first=any(first in node.input for node in main.node_def),
-        endless=repeats_for_ever and not any(op.startswith("Take") for op in ops),
+        is_infinite=repeats_for_ever and not any(op.startswith("Take") for op in ops),
         python_draw="" if any("PyFunc" in op for op in ops) else random_call(written),
         blended=frozenset(_blended(main, set(), library)),
+        may_wrap=any(map(may_wrap, nodes)),
         uses_up=used_up([written, *_generators(written)]) if "GeneratorDataset" in ops else "",
     )
     if code.uses_up:
@@ -88,7 +90,7 @@ def _callees(node: Any) -> list[str]:
     return [function.name for function in found if function.name]
 
 
-def _reached(name: str, library: Mapping[str, Any]) -> list[Any]:
+def with_callees(name: str, library: Mapping[str, Any]) -> list[Any]:
     """A function and all that it calls."""
     names = [name]
     for each in names:  # which grows as calls are found
@@ -112,7 +114,7 @@ def _augments(function: Any, library: Mapping[str, Any]) -> bool:
     noise: set[str] = set()
     for node in function.node_def:  # in the order they were traced, so inputs come first
         feeds = {name.split(":")[0] for name in node.input}
-        inner = [n.op for c in _callees(node) for f in _reached(c, library) for n in f.node_def]
+        inner = [n.op for c in _callees(node) for f in with_callees(c, library) for n in f.node_def]
         if feeds & noise or any(map(_draws, [node.op, *inner])):
             noise.add(node.name)
         if feeds & data and not _STATELESS.match(node.op):

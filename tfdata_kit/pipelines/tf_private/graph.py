@@ -5,6 +5,7 @@ Iterating the user's own dataset, or a plain clone of its graph, would advance i
 its caches, so each copy gets fresh state.
 """
 
+import copy
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -17,7 +18,8 @@ from ...errors import KitError
 from ..stages import EXPANDS, FunctionSummary, Stage
 from . import private
 from .dataset_ops import to_variant, wrap
-from .functions import summarise
+from .functions import summarise, with_callees
+from .saturation import register_variant
 
 MOST_STAGES = 200
 MOST_BYTES = 1_500_000_000  # the graph holds a copy of in-memory data, and cannot pass 2 GB
@@ -204,9 +206,17 @@ class _Graph:
         serial_op: str | None,
         given: Mapping[Stage, tf.data.Dataset],
         serial: bool = False,
+        saturate: bool | None = None,
         **changes: int | bytes,
     ) -> tf.data.Dataset:
-        """A copy of one stage that reads the `given` datasets in place of those stages."""
+        """A copy of one stage that reads the `given` datasets in place of those stages.
+
+        If `saturate` is given, the stage calls that variant of its function: see `saturation`.
+        """
+        if saturate is not None:
+            node = copy.deepcopy(node)
+            function = node.attr["f"].func
+            function.name = register_variant(with_callees(function.name, self.library), saturate)
         made = {stage.node: to_variant(dataset) for stage, dataset in given.items()}
         op = serial_op if serial and "Parallel" in node.op else None
         with tf.device("CPU"):
@@ -267,7 +277,7 @@ def _as_written(stage: Stage) -> Stage:
     elif kind == "range" and stage.args["stop"] == tf.int64.max:
         stage.kind = "counter"
     elif kind == "scan" and first.kind == "repeat" and first.inputs[0].kind == "from_tensors":
-        if first.is_endless_itself and code.name == "lambda" and code.ops == {"AddV2"}:
+        if first.is_infinite_itself and code.name == "lambda" and code.ops == {"AddV2"}:
             stage.kind, stage.inputs, stage.code = "counter", (), FunctionSummary()
     elif kind == "zip" and first.args.get("replicate_on_split") and len(stage.inputs) == 2:
         stage.kind, stage.inputs = "enumerate", stage.inputs[1:]
