@@ -187,3 +187,17 @@ LAST_RECORDS = {
 def test_the_last_of_many_records_counts(write_records, rows, last, want):
     dataset = kit.load(write_records([kit.to_example({"a": 1})] * 1500 + [last]))
     assert (dataset.records, rows(dataset.skip(1500))) == (1501, [want])
+
+
+def test_instance_masks_are_resized_with_their_image(write_records):
+    mask = np.kron(np.uint8([[0, 7], [7, 0]]), np.ones((6, 8), np.uint8))[..., None]
+    photo, png = (tf.io.encode_png(pixels).numpy() for pixels in (mask.repeat(3, 2), mask))
+    path = write_records({"image/encoded": photo, "image/object/mask": [png] * n} for n in (1, 2))
+    [batch] = kit.load(path, shape=(2, 2, 3), batch_size=2)
+    small = [[[0], [7]], [[7], [0]]]
+    assert batch["image/object/mask"].to_list() == [[small], [small, small]]
+
+
+def test_a_jpeg_mask_in_a_tfrecord_is_called_blurred(read, write_records):
+    jpeg = tf.io.encode_jpeg(np.zeros((8, 8, 1), np.uint8)).numpy()
+    assert "'mask' as JPEG" in read(write_records([{"image": jpeg, "mask": jpeg}])).warnings

@@ -318,3 +318,49 @@ def coco(records, folder):
             described["annotations"].append(box | {"category_id": classes.index(record.label)})
         put(folder / split / "_annotations.coco.json", json.dumps(described))
     return folder
+
+
+@kind(is_file=True, has_boxes=True)
+def yolo(records, folder):
+    """Only the YAML file and its lists say which image is in which split."""
+    classes = sorted({record.label for record in records})
+    for split, some in by_split(records).items():
+        names = [f"{'ab'[split == 'test']} {flat_name(record)}" for record in some]
+        for name, record in zip(names, some, strict=True):
+            put(folder / "images" / f"{name}.png", encoded(record))
+            put(folder / "labels" / f"{name}.txt", f"{classes.index(record.label)} .5 .5 .5 .5")
+        put(folder / f"{split}.txt", "".join(f"./images/{name}.png\n" for name in names))
+    lists = "".join(f"{split}: {split}.txt\n" for split in by_split(records))
+    put(folder / "data.yaml", f"names: {classes}\n{lists}")
+    return folder
+
+
+@kind(is_file=True, has_boxes=True)
+def voc(records, folder):
+    box = "<bndbox><xmin>2</xmin><ymin>2</ymin><xmax>10</xmax><ymax>10</ymax></bndbox>"
+    for split, some in by_split(records).items():
+        names = [f"{flat_name(record)} ({split[1]})" for record in some]
+        for name, record in zip(names, some, strict=True):
+            thing = f"<object><name>{record.label}</name>{box}</object>"
+            put(folder / "JPEGImages" / f"{name}.png", encoded(record))
+            put(folder / "Annotations" / f"{name}.xml", f"<annotation>{thing}</annotation>")
+        put(folder / "ImageSets" / "Main" / f"{split.title()}.txt", "\n".join(names))
+    return folder
+
+
+@kind(is_file=True, has_classes=False)
+def jpeg_masks_side_by_side(records, folder):
+    mask = io.BytesIO()
+    Image.fromarray(np.triu(np.full((SIDE, SIDE), 255, np.uint8))).save(mask, "jpeg")
+    for record in records:
+        put(folder / record.split / f"image_{flat_name(record)}.png", encoded(record))
+        put(folder / record.split / f"mask_{flat_name(record)}.jpg", mask.getvalue())
+    return folder
+
+
+@kind(is_file=True, options={"label": 1}, split_path="{}")
+def classes_at_the_second_level(records, folder):
+    for record in records:
+        day = f"day{record.content % 2}"
+        put(folder / record.split / day / record.label / f"{record.file}.png", encoded(record))
+    return folder

@@ -41,6 +41,8 @@ def test_names_that_recur_are_a_question(read, make, folders, level):
     root = make(photos(folders))
     with pytest.raises(KitError, match=f"label=0 for 'a', 'b', or label={level} for 'cat', 'dog'"):
         read(root)
+    assert labels(read(root, label=0)) == "a a b"
+    assert labels(read(root, label=level)) == labels(read(root, label=-1)) == "cat dog cat"
     assert list(read(root, label=False)) == ["image"]
 
 
@@ -49,6 +51,7 @@ def test_a_copy_of_the_data_inside_it_is_no_class(read, make):
     with pytest.raises(KitError, match="'again' may be a second copy"):
         read(root)
     assert labels(read("set/again")) == "cat dog"
+    assert read(root, label=0).class_names == ["again", "cat", "dog"]
 
 
 def test_a_listed_folder_is_a_class_only_if_it_holds_none(read, make):

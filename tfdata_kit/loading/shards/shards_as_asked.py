@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...errors import KitError
+from ...names import is_mask_name
 from ...records.schema import Column, Schema
 from ...records.specs import Decoding, Field
 from ..log import Log
@@ -23,7 +24,7 @@ def as_asked(
         schema = _with_image_shape(schema, filled, byte_sizes)
         shape = {"shape": filled.passed_on()["shape"]}
         shards = replace(shards, schema=schema, options=shards.options | shape)
-    sizes = [column.shape[:2] for column in shards.plan.columns]
+    sizes = [column.shape[-3:][:2] for column in shards.plan.columns]
     if options.shape and options.image_shape[:2] not in sizes:
         size = math.prod(options.shape)
         raise KitError(
@@ -49,15 +50,16 @@ def _with_image_shape(schema: Schema, options: Options, byte_sizes: dict[str, in
     size = math.prod(stored)
     parser = schema.parser
     features, decodings = dict(parser.features), dict(parser.decodings)
-    images = [column for column in schema.plan_columns() if column.media]
+    # A feature may hold several, as image/object/mask has a mask for each box.
+    images = {name: coded for name, coded in decodings.items() if coded.method == "image"}
     folded = []
-    for column in images:
+    for name, image in images.items():
         # Ids must not be blended. One channel beside another image is a mask by any name.
-        is_mask = column.media == "mask" or (len(images) > 1 and column.shape[2] == 1)
+        is_mask = is_mask_name(name) or (len(images) > 1 and image.shape[2] == 1)
         has_channels = len(options.shape or ()) == 3 and not is_mask
-        shape = options.image_shape if has_channels else (*options.image_shape[:2], column.shape[2])
-        resize = "" if shape[:2] == column.shape[:2] else "nearest" if is_mask else "bilinear"
-        decodings[column.name] = replace(decodings[column.name], shape=shape, resize=resize)
+        shape = options.image_shape if has_channels else (*options.image_shape[:2], image.shape[2])
+        resize = "" if shape[:2] == image.shape[:2] else "nearest" if is_mask else "bilinear"
+        decodings[name] = replace(image, shape=shape, resize=resize)
     for name, one in () if images else parser.features.items():
         if one.shape == (size,) and one.dtype != "string":
             features[name] = replace(one, shape=stored)

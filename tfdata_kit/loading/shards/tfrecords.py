@@ -10,6 +10,7 @@ from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from ...errors import KitError
+from ...names import is_mask_name
 from ...progress_bars import progress_bar
 from ...records import framing
 from ...records.framing import Shard
@@ -218,6 +219,12 @@ def _from_survey(
         raise damage_log.no_rows_error(parts[0].path)
     _require_related(survey, paths, source.is_a_list, log)
     schema, class_names = _schema(survey, paths, options)
+    for name, summary in survey.features.items():
+        if is_mask_name(name) and "JPEG" in (summary.formats or ()):
+            log.warn(
+                f"{paths[0]} stores {name!r} as JPEG, which blurs a mask's ids, so it is only "
+                "pixels. If it is black and white, take `mask > 127`. Otherwise store it as PNG."
+            )
     images = [column.name for column in schema.plan_columns() if column.media == "image"]
     return Shards(
         files,
