@@ -20,6 +20,7 @@ _USUAL = {
     "holdout": "holdout",
 }
 _WORD = "|".join(sorted(_USUAL, key=len, reverse=True))
+_ANY_WORD = re.compile(_WORD)
 _FILLER = "sets?|data|dataset|images?|imgs|files|split|seg|x|y"
 # One split's word or two, perhaps with a filler joined on: "trainval", "xtrain", "testset".
 _SPLIT_WORDS = re.compile(rf"(?:{_FILLER})?({_WORD})((?:{_WORD})?)(?:{_FILLER})?")
@@ -34,6 +35,8 @@ def split_words(name: str) -> list[str]:
     >>> split_words("TrainData.csv"), split_words("trainval"), split_words("latest")
     (['train'], ['train', 'val'], [])
     """
+    if not _ANY_WORD.search(name.lower()):  # which is quick, for a folder of thousands
+        return []
     found = (_SPLIT_WORDS.fullmatch(word) for word in words(name))
     return [word for match in found if match for word in match.groups() if word]
 

@@ -189,9 +189,11 @@ def _in_pairs(dataset: tf.data.Dataset, plan: Plan, where: str, has_keep: bool) 
     """As Keras takes them. A lone input is a tensor, and boxes are a dict with their labels."""
     label = "mask" if "mask" in plan.by_name and not plan.label else plan.label
     if label is None:
+        has_only_files = plan.by_name.keys() <= {"image", "audio", "sample_rate", "text", "path"}
+        is_a_folder = has_only_files and "path" in plan.by_name
+        advice = "Keep a folder for each class" if is_a_folder else "Name its column with label="
         raise KitError(
-            f"{where} has no label for as_supervised=True. Name its column with label=, or leave "
-            "as_supervised out."
+            f"{where} has no label for as_supervised=True. {advice}, or leave as_supervised out."
         )
     has_boxes = label == "box_labels"
     targets = [label, "boxes"] if has_boxes else [label]

@@ -12,7 +12,7 @@ from ..paths import Source, entries
 from ..progress_bars import progress_bar
 from . import manifest as manifests
 from .by_feature import StoredFeature, split_by_feature
-from .framing import Block, Damage, Shard, compression_of, read, stops_early
+from .framing import Block, Damage, Shard, compression_of, read, sniff, stops_early
 from .raw_pixels import PixelEvidence
 from .report import Survey
 from .specs import Field, Parser, decoding_for, field_for
@@ -38,7 +38,7 @@ def inspect(source: Source, *, max_records: int | None = None) -> Survey:
     are_listed = len(entries(source)) > 1
     root, depths = data_files.listing(entries(source))
     compressions, errors = {}, {}
-    for name in data_files.with_splits(root, depths):
+    for name in _data_files(root, depths):
         try:
             compressions[name] = compression_of(root / name)
         except KitError as error:
@@ -46,7 +46,7 @@ def inspect(source: Source, *, max_records: int | None = None) -> Survey:
     if not compressions:
         first, *others = errors.values()
         more = f" None of the other {len(others):,} files is one either." if others else ""
-        raise KitError(first + more)
+        raise KitError(f"{first}{more} To see other data, use kit.browse or `tfdata-kit head`.")
     side_files = set() if are_listed else data_files.side_files(errors, compressions)
     refused = [
         Damage(root / name, 0, 0, "not a TFRecord", error, 0, 0)
@@ -64,6 +64,16 @@ def inspect(source: Source, *, max_records: int | None = None) -> Survey:
     words = data_files.with_splits(root, {name: depths[name] for name in compressions})
     named = {} if are_listed else {root / name: word for name, word in words.items()}
     return _with_splits(surveyor.survey(refused), named)
+
+
+def _data_files(root: Path, depths: dict[str, int]) -> list[str]:
+    """In a folder of classes there are none, and its first file shows what it holds instead."""
+    try:
+        return list(data_files.with_splits(root, depths))
+    except KitError:
+        if any(sniff(root / name) is not None for name in depths):
+            raise
+        return [min(depths)]
 
 
 def _with_splits(survey: Survey, words: dict[Path, str]) -> Survey:

@@ -98,3 +98,8 @@ def test_inspect_takes_the_folders_that_load_takes(read, make, write_records, pa
     assert len(kit.inspect(root).damage) == 1
     with pytest.raises(KitError, match="is empty"):
         read(root, "train")
+
+
+def test_inspect_calls_a_folder_of_photos_what_it_is(make):
+    with pytest.raises(KitError, match="0.jpg is not a TFRecord file. It is a JPEG.*kit.browse"):
+        kit.inspect(make("cat/0.jpg|dog/1.jpg"))

@@ -57,9 +57,10 @@ _ADVICE = {
     "NPY": "Pass numpy.load(file) in a dict, or save it with numpy.savez(file, x=..., y=...).",
     "JSON": "The kit reads JSON with one object on each line. Or pass pandas.read_json(file).",
     "XLS": "Save it as CSV, or pass pandas.read_excel(file).",
-    "Arrow": "If Hugging Face's save_to_disk wrote it, save each split as Parquet and load that: "
-    "datasets.load_from_disk(folder).to_parquet('train.parquet'). Otherwise pass "
-    "polars.read_ipc(file), or polars.read_ipc_stream(file) for a stream.",
+    "Feather": "Pass polars.read_ipc(file).",
+    "Arrow": "Hugging Face's save_to_disk writes those. Save each as Parquet and load that: "
+    "datasets.Dataset.from_file(file).to_parquet('train-0.parquet'). Or, for a plain table, pass "
+    "polars.read_ipc_stream(file).",
 }
 _NAME_THE_FOLDER = "Name the folder that holds both the annotations and their images."
 _KNOWN = "The kit reads CSV, text, JSON lines, Parquet, IDX, NPZ, TFRecord, image and sound files."

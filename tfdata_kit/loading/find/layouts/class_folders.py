@@ -1,7 +1,6 @@
 """Images, sounds or texts, each in a file, with a folder for each class or with none."""
 
 import re
-from collections import Counter
 
 from .... import splits
 from ....errors import KitError
@@ -25,7 +24,6 @@ _KINDS = {
     "audio": {"audio": Kind("sound"), "sample_rate": TYPED, "label": _LABEL},
     "text": {"text": Kind("text"), "label": _LABEL},
 }
-_NO_DIGITS = str.maketrans("0123456789", " " * 10)
 
 
 def find(listing: Listing, options: Options) -> Layout | None:
@@ -65,13 +63,12 @@ def _texts(listing: Listing) -> list[str]:
 
 def _take_splits_from_file_names(records: list[Record]) -> None:
     """A photo may well be called train.jpg, so most files must name a split, and not all one."""
-    patterns = [base(record.path).translate(_NO_DIGITS) for record in records]
-    counts = Counter(patterns)
-    split_of = {pattern: "".join(splits.split_words(pattern)) for pattern in counts}
-    named = sum(count for pattern, count in counts.items() if split_of[pattern])
-    if 2 * named > len(records) and len(set(split_of.values()) - {""}) > 1:
-        for record, pattern in zip(records, patterns, strict=True):
-            record.split = split_of[pattern]
+    names = [base(record.path) for record in records]
+    words = {name: "".join(splits.split_words(name)) for name in set(names)}
+    named = sum(bool(words[name]) for name in names)
+    if 2 * named > len(records) and len(set(words.values()) - {""}) > 1:
+        for record, name in zip(records, names, strict=True):
+            record.split = words[name]
 
 
 def _require_no_other_layout(

@@ -85,25 +85,33 @@ def _images_and_masks(
 
 def _paired(images: dict[Key, str], masks: dict[Key, str]) -> dict[str, str]:
     """By image, its mask: a.png or a_mask.png for a.jpg, or mask_1.png for scan_1.png."""
-    namesakes = defaultdict(set)  # under each looser key, the images that have it
-    for (route, name), image in images.items():
-        namesakes[route, _FIRST_WORD.sub("", name)].add(image)
-        namesakes[route, _LAST_WORD.sub("", name)].add(image)
-    in_any_split = defaultdict(set)  # for masks that are not sorted into splits
+    mask_of, unpaired = {}, {}
+    for (route, name), mask in masks.items():
+        if image := images.get((route, name)) or images.get((route, _MASK_WORD.sub("", name, 1))):
+            mask_of[image] = mask
+        else:
+            unpaired[route, name] = mask
+    return _loosely_paired(images, unpaired) | mask_of if unpaired else mask_of
+
+
+def _loosely_paired(images: dict[Key, str], masks: dict[Key, str]) -> dict[str, str]:
+    """Where just one image fits a mask but for a word of its name, or but for its split."""
+    less_a_word, in_any_split = defaultdict(set), defaultdict(set)
     without_split = {route: _without_split(route) for route in {route for route, _ in images}}
     for (route, name), image in images.items():
+        less_a_word[route, _FIRST_WORD.sub("", name)].add(image)
+        less_a_word[route, _LAST_WORD.sub("", name)].add(image)
         in_any_split[without_split[route], name].add(image)
 
-    exact, near = {}, {}
+    mask_of = {}
     for (route, name), mask in masks.items():
         bare = _MASK_WORD.sub("", name, 1)
-        if image := images.get((route, name)) or images.get((route, bare), ""):
-            exact[image] = mask
-            continue
-        candidates = in_any_split[route, bare] | (namesakes[route, bare] if bare != name else set())
+        candidates = set(in_any_split[route, bare])
+        if bare != name:
+            candidates |= less_a_word[route, bare]
         if len(candidates) == 1:
-            near[candidates.pop()] = mask
-    return near | exact
+            mask_of[candidates.pop()] = mask
+    return mask_of
 
 
 def _without_split(route: Route) -> Route:
