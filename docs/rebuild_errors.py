@@ -8,8 +8,9 @@ from tfdata_kit.course.why import Explanation, index
 INTRODUCTION = """\
 # TensorFlow's error messages
 
-After an error, run `kit.why()` in the next cell. It gives the cause, a fix and the lesson, or says
-that it does not know this one. It also takes an exception, or text pasted from a log or a report:
+After an error, run `kit.why()` in the next cell. It names the error, and gives the cause, a fix and
+the lesson, or says that it does not know this one. It also takes an exception, or text pasted from
+a log. A warning must be pasted, as it is not the last error:
 
 ```python
 import tfdata_kit as kit
@@ -18,12 +19,14 @@ print(kit.why("E0412 ValueError: You must call compile() before using the model.
 ```
 
 ```text
+About: E0412 ValueError: You must call compile() before using the model.
 The model has no loss or optimizer yet.
-Fix: model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"])
+Fix: model.compile(optimizer="adam", loss="sparse_categorical_crossentropy")  # your own loss
 Lesson: 14_training, "The model"
 ```
 
-The result has `.cause`, `.fix`, `.lesson` and `.section`, and is false if the error is not known.
+The result has `.about`, `.cause`, `.fix`, `.lesson` and `.section`, and is false if the error is
+not known.
 
 `why` sees only the message, so its fix is for the commonest cause, and the names in it stand for
 your own. [`kit.diagnose(dataset, model=model)`](pipelines.md#diagnose) reads your data, and names

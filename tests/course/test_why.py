@@ -41,27 +41,49 @@ def rows(labels=Y):
 
 
 def dense(loss="sparse_categorical_crossentropy", shape=(4,), before=()):
+    """Adam and a metric make variables in the first step, so a failed one spoils the next."""
+    first = [] if shape is None else [keras.Input(shape)]
     hidden, last = keras.layers.Dense(2), keras.layers.Dense(3, "softmax")
-    model = keras.Sequential([keras.Input(shape), *before, hidden, last])
-    model.compile("sgd", loss)
+    model = keras.Sequential([*first, *before, hidden, last])
+    model.compile("adam", loss, metrics=["accuracy"])
     return model
 
 
-def named_input(name):
+def without_input(loss="sparse_categorical_crossentropy"):
+    return dense(loss, shape=None, before=[keras.layers.Flatten()])
+
+
+def reader(*layers):
+    return dense(shape=None, before=[*layers, keras.layers.GlobalAveragePooling1D()])
+
+
+def named_input(name, **options):
     given = keras.Input([4], name=name)
     model = keras.Model({name: given}, keras.layers.Dense(1)(given))
-    model.compile("sgd", "mse")
+    model.compile("adam", "mse", metrics=["mae"], **options)
     return model
 
 
 def keras_model(sequential):
     model = keras.Model(sequential.inputs[0], sequential.outputs[0])
-    model.compile("sgd", sequential.loss)
+    model.compile("adam", sequential.loss)
     return model
 
 
 def fit(model, dataset):
     model.fit(dataset, verbose=0, shuffle=False)
+
+
+def after_failing(model, dataset):
+    with pytest.raises(ValueError):
+        fit(model, dataset)
+    return model
+
+
+def feature_list(*steps):
+    features = [{"int64_list": {"value": step}} for step in steps]
+    lists = {"feature_list": {"row": {"feature": features}}}
+    return tf.train.SequenceExample(feature_lists=lists).SerializeToString()
 
 
 def one_argument(element):
@@ -121,16 +143,24 @@ def assert_explained(name, errors):
 
 
 def assert_fix_runs(name, names):
+    """Any `model` is the very one that failed, unless the fix makes another."""
     exec(ENTRIES[name].fix, names)
     exec(CASES["after"].get(name, ""), names)
     if "dataset" in names:
         list(names["dataset"].take(20))
-    if "model" in names:
+    if "model" in names and "dataset" in names:
         fit(names["model"], names["dataset"].take(2))
 
 
 def test_every_entry_has_a_case():
-    assert sorted(ENTRIES) == sorted([*CASES["raised"], *CASES["logged"]])
+    assert sorted(ENTRIES) == sorted([*CASES["raised"], *CASES["logged"], *CASES["pasted"]])
+
+
+@pytest.mark.parametrize("name", CASES["pasted"])
+def test_a_line_that_only_some_machines_log_is_explained(name):
+    assert_explained(name, [CASES["pasted"][name]])
+    assert_fix_runs(name, dict(globals()))
+    assert kit.why(f"{CASES['pasted'][name]}\nInvalid PNG").name == "not-an-image"
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -191,12 +221,22 @@ def test_with_no_argument_the_last_error_is_explained(monkeypatch):
     assert "No error has been raised" in str(kit.why())
     monkeypatch.setattr(sys, "last_value", raised_by("rows()[0]", globals()), raising=False)
     assert kit.why().name == "not-an-array"
+    assert re.match(
+        r"About the last error raised.*TypeError:\s.*\ssubscriptable", str(kit.why()), re.S
+    )
     try:
         len(rows().repeat())
     except TypeError:
         assert kit.why().name == "no-length"
     with pytest.raises(kit.KitError, match="an exception or its text"):
         kit.why(rows())
+
+
+def test_the_answer_begins_with_the_line_that_it_explains():
+    log = "Epoch 1/3\n<b>\nValueError: \x1b[1mInvalid PNG\x1b[0m <data> [Op:DecodePng]\nBye"
+    assert str(kit.why(log)).startswith("About: ValueError: Invalid PNG <data>\nAn image cannot")
+    assert "Invalid PNG &lt;data&gt;" in kit.why(log)._repr_html_()
+    assert str(kit.why(KeyError("label"))).startswith("About: KeyError: 'label'\nkit.why does not")
 
 
 def test_a_notebook_shows_code_as_code_and_links_to_the_section(monkeypatch):
