@@ -8,6 +8,7 @@ import pytest
 import tensorflow as tf
 
 import tfdata_kit as kit
+from tfdata_kit.diagnose import model_trial
 
 L, Input, slices = keras.layers, keras.Input, tf.data.Dataset.from_tensor_slices
 RANDOM = np.random.default_rng(0)
@@ -111,6 +112,11 @@ REFUSED = {
             "takes float32[?, 4]",
         ),
         "one dict": (lambda: slices({"image": PHOTOS, "label": CLASSES}).batch(8), on_photos, ""),
+        "an unused string under XLA": (
+            lambda: rows({"age": TABLE, "id": WORDS}),
+            lambda: compiled(by_name("age"), jit_compile=True),
+            "strings in the input 'id'",
+        ),
         "a late token": (
             lambda: rows(at_the_end(TOKENS, 50)),
             lambda: net(L.Embedding(50, 4)),
@@ -136,6 +142,11 @@ REFUSED = {
             lambda: rows(y=np.eye(5)[CLASSES]),
             lambda: net(loss=ONE_HOT),
             "outputs of [3]",
+        ),
+        "a weighted metric": (
+            rows,
+            lambda: net(weighted_metrics=[keras.metrics.Precision()]),
+            "metrics",
         ),
         "a metric": (rows, lambda: net(metrics=[keras.metrics.Precision()]), "metrics"),
         "a late -1": (lambda: rows(y=at_the_end(CLASSES, -1)), net, "from -1 to 2"),
@@ -232,6 +243,174 @@ def test_efficientnet_scales_its_own_pixels():
     for pixels, codes in (PHOTOS, TWICE), (BYTES, []):
         found = kit.diagnose(rows(pixels.repeat(2, 1).repeat(2, 2)).prefetch(1), model=model)
         assert [finding.code for finding in found.findings] == codes
+
+
+def ending(activation, loss, units=1):
+    """A model that gives each pixel, or each row of a table, that many outputs."""
+    return compiled(keras.Sequential([L.Dense(units, activation=activation)]), loss)
+
+
+def with_heads(loss, nest=list, activation="sigmoid"):
+    given = Input([4])
+    heads = {"sold": L.Dense(1, activation, name="sold"), "size": L.Dense(1, name="size")}
+    outputs = {name: head(given) for name, head in heads.items()}
+    return compiled(keras.Model(given, outputs if nest is dict else list(outputs.values())), loss)
+
+
+def soft_dice(y, p):
+    return -2 * tf.reduce_sum(y * p) / (tf.reduce_sum(y) + tf.reduce_sum(p))
+
+
+def masked(y, p):
+    is_known = tf.cast(y != 255, tf.float32)
+    return keras.losses.binary_crossentropy(y * is_known, p * is_known)
+
+
+def contrastive(y, distance):
+    return (1 - y) * distance**2 + y * tf.maximum(1 - distance, 0) ** 2
+
+
+class AddsLoss(L.Dense):
+    def call(self, inputs):
+        outputs = super().call(inputs)
+        self.add_loss(tf.reduce_mean(outputs**2))
+        return outputs
+
+
+def poisoned():
+    model = net(Input([4]))
+    model.set_weights([weight * np.nan for weight in model.get_weights()])
+    return model
+
+
+YES_NO, SHAPES, SIZES = CLASSES % 2, np.float32(MASKS[..., None] > 1), PHOTOS[:, 0, 0, 0] * 1e5
+LOSSES = keras.losses
+RANGE, LOGITS = "allow only 0 to 1", "takes them for probabilities"
+# The inputs, the labels, the model, and words of its only mistake, if it has one.
+COMPUTED = {
+    "logits, sparse": (TABLE, CLASSES, lambda: ending(None, SPARSE, 3), LOGITS),
+    "logits, one-hot": (TABLE, np.eye(3)[CLASSES], lambda: ending(None, ONE_HOT, 3), LOGITS),
+    "logits that all lie near 0": (TABLE / 1e4, YES_NO, lambda: ending(None, "bce"), LOGITS),
+    "relu, focal": (
+        TABLE,
+        YES_NO,
+        lambda: ending("relu", LOSSES.BinaryFocalCrossentropy()),
+        LOGITS,
+    ),
+    "logits, Dice": (PHOTOS, SHAPES, lambda: ending(None, "dice"), LOGITS),
+    "logits in one head": (
+        TABLE,
+        (YES_NO, SIZES),
+        lambda: with_heads(["bce", "mse"], activation=None),
+        LOGITS,
+    ),
+    "softmax of one": (TABLE, SIZES % 1, lambda: ending("softmax", "mse"), "always 1"),
+    "255, bce": (PHOTOS, SHAPES * 255, lambda: ending("sigmoid", "bce"), RANGE),
+    "255, in a list": (PHOTOS, SHAPES * 255, lambda: ending("sigmoid", [BINARY]), RANGE),
+    "255, Dice": (PHOTOS, SHAPES * 255, lambda: ending("sigmoid", "dice"), RANGE),
+    "255, one's own Dice": (PHOTOS, SHAPES * 255, lambda: ending("sigmoid", soft_dice), RANGE),
+    "-1, Tversky": (PHOTOS, SHAPES * 2 - 1, lambda: ending("sigmoid", "tversky"), RANGE),
+    "bytes for an autoencoder": (PHOTOS, BYTES, lambda: ending("sigmoid", "mse", 3), RANGE),
+    "1 and 2, from logits": (
+        TABLE,
+        YES_NO + 1,
+        lambda: ending(None, LOSSES.BinaryCrossentropy(from_logits=True)),
+        RANGE,
+    ),
+    "a late 2, in a dict": (
+        TABLE,
+        {"sold": at_the_end(YES_NO, 2), "size": SIZES},
+        lambda: with_heads({"size": "mse", "sold": "bce"}, dict),
+        "the label 'sold' from 0 to 2",
+    ),
+    "weights that are NaN": (TABLE, CLASSES, poisoned, "are NaN"),
+    "a rounded output": (
+        TABLE,
+        SIZES,
+        lambda: compiled(keras.Sequential([Input([4]), L.Dense(1, tf.round)]), "mse"),
+        "no weight gets",
+    ),
+    "two heads in a list": (TABLE, (YES_NO, SIZES), lambda: with_heads(["bce", "mse"]), ""),
+    "a saturated sigmoid": (abs(TABLE) * 1e6, YES_NO, lambda: ending("sigmoid", "bce"), ""),
+    "255, masked": (PHOTOS, at_the_end(SHAPES, 255), lambda: ending("sigmoid", masked), ""),
+    "255, divided by the loss": (
+        PHOTOS,
+        SHAPES * 255,
+        lambda: ending("sigmoid", lambda y, p: LOSSES.dice(y / 255, p)),
+        "",
+    ),
+    "hinge": (TABLE, YES_NO * 2 - 1, lambda: ending(None, "hinge"), ""),
+    "categorical hinge": (
+        TABLE,
+        np.eye(3)[CLASSES],
+        lambda: ending(None, "categorical_hinge", 3),
+        "",
+    ),
+    "Poisson": (TABLE, TOKENS[:, 0], lambda: ending("exponential", "poisson"), ""),
+    "cosine": (
+        PHOTOS,
+        TABLE[:, None, None] + 0 * SHAPES,
+        lambda: ending(None, "cosine_similarity", 4),
+        "",
+    ),
+    "contrastive": (TABLE, YES_NO, lambda: ending("softplus", contrastive), ""),
+    "no bias": (
+        TABLE / 1e4,
+        SIZES,
+        lambda: compiled(keras.Sequential([L.Dense(1, use_bias=False)]), "mse"),
+        "",
+    ),
+    "only an added loss": (
+        TABLE,
+        SIZES,
+        lambda: compiled(keras.Sequential([AddsLoss(1)]), None),
+        "",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", COMPUTED)
+def test_a_model_is_judged_by_what_it_computes(name):
+    inputs, labels, model, words = COMPUTED[name]
+    diagnosis = kit.diagnose(rows(inputs, labels), model=model())
+    assert diagnosis.checked, diagnosis
+    assert [words in f.message for f in diagnosis.mistakes] == [True] * bool(words), diagnosis
+
+
+def test_a_shape_that_only_the_spec_lacks_is_no_mistake():
+    shapeless = rows().map(lambda x, y: (tf.numpy_function(np.abs, [x], tf.float32), y))
+    fit(net(), shapeless)
+    kit.diagnose(shapeless, model=net()).assert_clean()
+
+
+class OwnStep(keras.Sequential):
+    def train_step(self, data):
+        return {}
+
+
+@pytest.mark.parametrize("reason", ["train_step", "jax", "failed"])
+def test_a_model_that_could_not_be_tried_is_not_called_clean(reason, monkeypatch):
+    model = compiled(OwnStep([L.Dense(3)])) if reason == "train_step" else net()
+    if reason == "jax":
+        monkeypatch.setattr(keras.backend, "backend", lambda: "jax")
+    elif reason == "failed":
+        monkeypatch.setattr(model_trial, "heads_of", lambda *_: 1 / 0)
+    diagnosis = kit.diagnose(rows(), model=model)
+    assert repr(diagnosis).startswith("Could not check the model.") and not diagnosis.checked
+    assert reason in diagnosis.notes[0]
+    with pytest.raises(AssertionError, match="leave out model="):
+        diagnosis.assert_clean(allow_partial=True)
+
+
+def test_bytes_that_wrap_inside_the_model():
+    def taking(dtype):
+        return net(
+            Input([16, 16, 3], dtype=dtype), L.Lambda(lambda x: tf.cast(x - 128, "float32") / 128)
+        )
+
+    for dtype, codes in ("uint8", ["integer-overflow"]), ("float32", []):
+        mistakes = kit.diagnose(rows(np.uint8(BYTES)), model=taking(dtype)).mistakes
+        assert [finding.code for finding in mistakes] == codes
 
 
 def test_the_validation_set_is_tried_too():

@@ -64,7 +64,53 @@ def with_boxes(boxes, name="boxes"):
     return slices({"image": PHOTOS[: boxes.shape[0]], name: boxes})
 
 
+def mapped(change):
+    return slices((PHOTOS, CLASSES)).map(lambda x, y: (change(x), y))
+
+
+def decoded_for_vgg(image):
+    pixels = tf.io.decode_png(tf.io.encode_png(image), channels=3)
+    return keras.applications.vgg16.preprocess_input(tf.image.random_flip_left_right(pixels))
+
+
+def moved_by_layers():
+    flip, turn = keras.layers.RandomFlip(), keras.layers.RandomRotation(0.2)
+    return lambda image: tf.cast(turn(flip(image)), tf.uint8)
+
+
+def plus_python_draw(image):
+    draw = tf.numpy_function(lambda: np.uint8(np.random.randint(99)), [], tf.uint8)
+    return image // 2 + tf.ensure_shape(draw, [])
+
+
+def padded_classes(n):
+    """The classes of a few boxes, in batches that are padded to several widths."""
+    return tf.gather(PHOTOS, n), tf.pad([n % 2], [[0, n // 80]])
+
+
+WRAPS = ["integer-overflow"]
 CASES = {
+    # integer-overflow
+    "bytes, centred": (lambda: mapped(lambda x: x - 128).batch(8), WRAPS),
+    "decoded, flipped and preprocessed": (lambda: mapped(decoded_for_vgg), WRAPS),
+    "doubled in a tf.function": (lambda: mapped(tf.function(lambda x: x * 2)), WRAPS),
+    "brightened and cast back": (
+        lambda: mapped(lambda x: tf.cast(tf.cast(x, tf.float32) * 1.5, tf.uint8)),
+        WRAPS,
+    ),
+    "a label that wraps to 255": (
+        lambda: slices((TABLE, np.uint8(PHOTOS // 64))).map(lambda x, y: (x, y - 1)),
+        ["integer-overflow?"],
+    ),
+    "inverted": (lambda: mapped(lambda x: 255 - tf.image.random_flip_up_down(x)), []),
+    "a wrap that is not used": (lambda: mapped(lambda x: tf.where(x > 9, x - 9, x)), []),
+    "resized and cast back": (
+        lambda: mapped(lambda x: tf.cast(tf.image.resize(x, (20, 20)), tf.uint8)),
+        [],
+    ),
+    "brightened by TensorFlow": (lambda: mapped(lambda x: tf.image.random_brightness(x, 0.5)), []),
+    "moved by Keras's layers, and cast back": (lambda: mapped(moved_by_layers()), []),
+    "with a number that Python draws": (lambda: mapped(plus_python_draw), []),
     # skew
     "only training is scaled": (lambda: sets(train=unit), ["skew"]),
     "only validation is scaled": (lambda: sets(validation=unit), ["skew"]),
@@ -149,6 +195,10 @@ CASES = {
         lambda: slices({f"gene{n}": PRICES + n for n in range(1000)} | {"label": CLASSES}).batch(
             99
         ),
+        [],
+    ),
+    "labels that are padded": (
+        lambda: D.range(240).map(padded_classes).padded_batch(8),
         [],
     ),
     "an autoencoder": (lambda: slices((TABLE, TABLE)), []),

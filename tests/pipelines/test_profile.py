@@ -141,6 +141,28 @@ class Slow(keras.layers.Layer):
         return inputs
 
 
+class SlowToCompile(keras.layers.Layer):
+    """Like XLA, it takes a second over each shape that it has not seen."""
+
+    def call(self, inputs):
+        tf.numpy_function(self.compile_for, [tf.shape(inputs)[1]], [])
+        return tf.reduce_mean(inputs, axis=1, keepdims=True)
+
+    def compile_for(self, width):
+        time.sleep(0.02 if int(width) in WIDTHS_SEEN else 1)
+        WIDTHS_SEEN.add(int(width))
+
+
+WIDTHS_SEEN = set()
+
+
+def test_compiling_for_new_shapes_is_not_waiting_for_input():
+    model = keras.Sequential([keras.Input([None]), SlowToCompile(), keras.layers.Dense(1)])
+    model.compile("adam", "mse", jit_compile=False)
+    growing = D.range(1, 400).map(lambda n: (tf.ones([n]), 1.0)).padded_batch(2)
+    assert kit.profile(growing, model=model, seconds=2).waiting < 0.15
+
+
 def test_a_model_waits_for_a_slow_pipeline_and_not_for_a_quick_one():
     model = keras.Sequential(
         [keras.Input([1]), Slow(), keras.layers.Dense(1), keras.layers.BatchNormalization()]

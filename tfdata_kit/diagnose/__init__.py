@@ -84,6 +84,8 @@ def _prepare_model(probe: Probe, model: keras.Model) -> None:
         probe.model = Understudy(model)
     except Exception as error:  # a model may be of a form that nobody foresaw
         probe.note(_failure_note("Trying the model", error))
+        if not model.built:
+            probe.note("A model that is not built has to be copied. Call it on one batch first.")
 
 
 def _run_rules(probe: Probe) -> tuple[Finding, ...]:

@@ -56,7 +56,7 @@ class ModelTrial:
         if self.input_error or self.label_error:
             return None
         try:
-            self.model.try_step(self.batch, self.last.spec)
+            self.model.try_step(self.batch)
         except Exception as error:  # whatever a layer raises here, it would raise in the real `fit`
             return error
         return None

@@ -80,8 +80,8 @@ class Understudy(keras.Model):
             self.optimizer.apply(gradients, self.spare_weights)
         return {"loss": loss}
 
-    def try_step(self, batch: Tensors, spec: Tensors) -> None:
-        """Prepare a step as `fit` would: traced for the dataset's spec, and compiled if it asks."""
+    def try_step(self, batch: Tensors) -> None:
+        """Prepare a step as `fit` would: traced, and compiled with XLA if the model asks."""
         if self.run_eagerly:
             self.train_step(batch)
             return
@@ -91,7 +91,7 @@ class Understudy(keras.Model):
         def step(data: Tensors) -> dict[str, tf.Tensor]:
             return self.distribute_strategy.run(self.train_step, args=(data,))
 
-        traced = step.get_concrete_function(spec)
+        traced = step.get_concrete_function(batch)
         if self.jit_compile:  # XLA compiles a function only when it is called
             traced(batch)
 

@@ -58,7 +58,7 @@ def _refused_inputs(trial: ModelTrial, error: Exception) -> Evidence:
 def _refused_in_fit(trial: ModelTrial, error: Exception) -> Evidence:
     last = trial.last
     if not trial.model.jit_compile or not isinstance(error, tf.errors.OpError):
-        seen = f"yields {describe_spec(last.spec)}, for which fit cannot run the model's step."
+        seen = "feeds a model whose step works when it is called, but not when fit traces it."
         return Evidence(last, f"{seen} {keras_says(error)}", "in-graph")
     for name, spec in trial.contents.specs.items():
         if getattr(spec, "dtype", None) == tf.string:

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from ...names import is_mask_name
 from ...pipelines.copies import Dataset
-from ...pipelines.stages import Stage
+from ...pipelines.stages import EXPANDS, Stage
 from ...pipelines.tf_private.dataset_ops import light_map
 from ...pipelines.tf_private.graph import read_stages
 from ...pipelines.tf_private.saturation import SMALL_INTEGERS
@@ -33,7 +33,7 @@ def integer_overflow(probe: Probe) -> Iterator[Evidence]:
     wraps gets advice, as 255 may be meant for pixels to ignore.
     """
     for stage in probe.stages_of_both_sets():
-        if not stage.code.may_wrap or "f" not in stage.args or not stage.inputs:
+        if stage.kind not in {"map", *EXPANDS}:
             continue
         wrapped = _wrapped_parts(probe, stage)
         inputs = [n for n in wrapped if role_of(stage, n) != "label" and not is_mask_name(n)]
@@ -49,18 +49,18 @@ def integer_overflow(probe: Probe) -> Iterator[Evidence]:
 
 def _wrapped_parts(probe: Probe, stage: Stage) -> Counter[str]:
     """For each part, the records in which it differs once the stage's arithmetic saturates."""
+    if not stage.code.may_wrap or stage.code.python:  # whose random numbers cannot be repeated
+        return Counter()
     source = stage.inputs[0]
 
     def compare(dataset: Dataset) -> Iterator[list[str]]:
         first = dataset.take(max(TRIED // records_per_element(source), 1)).cache()
-        for _ in first:  # fill the cache, so that every variant gets the same elements
+        for _ in first:  # fill the cache, so that both variants get the same elements
             pass
-        variants = [
-            stage.make({source: first}, True, saturate) for saturate in (False, False, True)
-        ]
-        for wrapping, again, saturating in zip(*(v.take(TRIED) for v in variants), strict=False):
-            if not _differences(stage, wrapping, again):  # as Python's random numbers would make
-                yield _differences(stage, wrapping, saturating)
+        wrapping = stage.make({source: first}, serial=True, saturate=False).take(TRIED)
+        saturating = stage.make({source: first}, serial=True, saturate=True).take(TRIED)
+        for element, other in zip(wrapping, saturating, strict=False):
+            yield _differences(stage, element, other)
 
     reading = probe.read(source, compare, probe.quick_pass(source), serial=True)
     return Counter(name for names in reading.elements for name in names)
@@ -85,5 +85,4 @@ def _wraps_in_model(probe: Probe, trial: ModelTrial) -> bool:
     if not any(getattr(tensor, "dtype", None) in SMALL_INTEGERS for tensor in reaching):
         return False
     mapped = light_map(Dataset.from_tensors(inputs), lambda x: trial.model.predictions(x, False))
-    stage = read_stages(mapped)
-    return stage.code.may_wrap and bool(_wrapped_parts(probe, stage))
+    return bool(_wrapped_parts(probe, read_stages(mapped)))
