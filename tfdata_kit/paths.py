@@ -46,12 +46,12 @@ def short_name(parts: list[Path]) -> str:
 def matches(entry: Path) -> list[Path]:
     """The files and folders that one path or glob names."""
     try:
-        found = _matches(entry)
+        matched = _matches(entry)
     except OSError as error:
         raise KitError(f"{entry} cannot be read: {error.strerror}.") from None
-    for path in found:
+    for path in matched:
         require_readable(path)
-    return found
+    return matched
 
 
 def walk(folder: str, above: frozenset[str] = frozenset()) -> list[str]:
@@ -63,13 +63,13 @@ def walk(folder: str, above: frozenset[str] = frozenset()) -> list[str]:
         inside = sorted(os.scandir(folder), key=attrgetter("name"))
     except OSError as error:
         raise KitError(f"{folder} cannot be read: {error.strerror}.") from None
-    found = []
+    names = []
     for entry in filter(_is_data, inside):
         if entry.is_dir():
-            found += [f"{entry.name}/{name}" for name in walk(entry.path, above | {real})]
+            names += [f"{entry.name}/{name}" for name in walk(entry.path, above | {real})]
         else:
-            found.append(entry.name)
-    return found
+            names.append(entry.name)
+    return names
 
 
 def require_readable(path: Path) -> None:
@@ -90,10 +90,10 @@ def not_data(path: Path) -> str | None:
         head = file.read(HEAD_BYTES)
     if not head:
         return f"{path} is empty (0 bytes). Its writer may have failed, or may not be closed yet."
-    found = file_type(head)
-    if found and found.name == "LFS":
+    kind = file_type(head)
+    if kind and kind.name == "LFS":
         return f"{path} is a Git LFS pointer, not the data. Fetch the data with `git lfs pull`."
-    if found and found.name == "HTML":
+    if kind and kind.name == "HTML":
         return f"{path} is a web page, not the data. Download the raw file instead."
     return None
 
@@ -110,10 +110,10 @@ def _matches(entry: Path) -> list[Path]:
     # The part that exists is literal, so "run[1]/*.csv" works.
     root = next(parent for parent in entry.parents if parent.is_dir())
     names = glob.glob(str(entry.relative_to(root)), root_dir=root, recursive=True)
-    found = sorted(filter(_is_data, (root / name for name in names)))
-    if not found:
+    matched = sorted(filter(_is_data, (root / name for name in names)))
+    if not matched:
         raise KitError(f"No data file matches {entry}.")
-    return found
+    return matched
 
 
 def _is_data(path: Path | os.DirEntry[str]) -> bool:

@@ -37,8 +37,8 @@ def split_words(name: str) -> list[str]:
     """
     if not _ANY_WORD.search(name.lower()):  # which is quick, for a folder of thousands
         return []
-    found = (_SPLIT_WORDS.fullmatch(word) for word in words(name))
-    return [word for match in found if match for word in match.groups() if word]
+    matches = (_SPLIT_WORDS.fullmatch(word) for word in words(name))
+    return [word for match in matches if match for word in match.groups() if word]
 
 
 def without_split(word: str) -> str:
@@ -49,18 +49,20 @@ def without_split(word: str) -> str:
 
 def of_files(names: Collection[str]) -> dict[str, str]:
     """The split's word for each of those files, among neighbours, that have one."""
-    found = {name: split_words(name) for name in names}
+    words_of = {name: split_words(name) for name in names}
     # A word that all have, as in blood_test_train and blood_test_val, does not set them apart.
-    shared = set(_USUAL).intersection(*found.values())
-    if all(set(own) - shared for own in found.values()):
-        found = {name: [word for word in own if word not in shared] for name, own in found.items()}
-    return _twins(names) | {name: _one_word(own) for name, own in found.items() if own}
+    shared = set(_USUAL).intersection(*words_of.values())
+    if all(set(named) - shared for named in words_of.values()):
+        words_of = {
+            name: [word for word in named if word not in shared] for name, named in words_of.items()
+        }
+    return _twins(names) | {name: _one_word(named) for name, named in words_of.items() if named}
 
 
 def of_folders(names: Collection[str]) -> dict[str, str]:
     """As `of_files`, but a class such as `test_tube` must not count, so the rule is stricter."""
-    found = {name: _one_word(split_words(name)) for name in names if _says_only_split(name)}
-    return _twins(names) | found
+    named = {name: _one_word(split_words(name)) for name in names if _says_only_split(name)}
+    return _twins(names) | named
 
 
 def of_routes(
@@ -73,11 +75,11 @@ def of_routes(
         for depth, name in enumerate(route):
             inside[route[:depth]].add(name)
     named = {parent: of_folders(names) for parent, names in inside.items()}
-    for parent, found in named.items():
-        if with_classes and len(found) == 1 < len(inside[parent]):
-            [name] = found
+    for parent, splits_here in named.items():
+        if with_classes and len(splits_here) == 1 < len(inside[parent]):
+            [name] = splits_here
             if name.lower() in _ALSO_A_CLASS and (*parent, name) not in inside:
-                found.clear()
+                splits_here.clear()
 
     def placed(route: Route) -> tuple[str, Route]:
         for depth, name in enumerate(route):
@@ -108,10 +110,10 @@ def _twins(names: Iterable[str]) -> dict[str, str]:
     }
 
 
-def _one_word(found: list[str]) -> str:
+def _one_word(named: list[str]) -> str:
     """Words for several splits make a split of their own, such as "trainval"."""
-    usual = dict.fromkeys(_USUAL[word] for word in found)
-    return "".join(usual) if len(usual) > 1 else found[0]
+    usual = dict.fromkeys(_USUAL[word] for word in named)
+    return "".join(usual) if len(usual) > 1 else named[0]
 
 
 def kept_apart(spellings: Iterable[str], keep_all: bool = False) -> dict[str, str]:

@@ -66,7 +66,9 @@ class _GatherNames(argparse.Action):
     def __call__(self, parser: Any, namespace: Any, values: Any, option: Any = None) -> None:
         earlier = getattr(namespace, self.dest) or []
         setattr(
-            namespace, self.dest, earlier + [one for word in values for one in records_named(word)]
+            namespace,
+            self.dest,
+            earlier + [name for word in values for name in records_named(word)],
         )
 
 

@@ -102,11 +102,13 @@ def _from_rows(name: str, features: Features, hints: Hints) -> Boxes:
     """Four numbers for each box."""
     value = features[name]
     if not is_numeric(value) or value.size % 4 or (value.ndim > 1 and value.shape[-1] != 4):
-        found = f"{value.dtype} of shape {value.shape}" if hasattr(value, "shape") else "ragged"
-        raise KitError(f"Expected {name!r} to hold four numbers for each box, but it is {found}.")
+        described = f"{value.dtype} of shape {value.shape}" if hasattr(value, "shape") else "ragged"
+        raise KitError(
+            f"Expected {name!r} to hold four numbers for each box, but it is {described}."
+        )
     rows = value.astype(float).reshape(-1, 4)
     if hints.boxes and not hints.box_format and (rows > 2).any():
-        in_pixels = ", ".join(repr(one) for one in BOX_FORMATS if not one.startswith("rel_"))
+        in_pixels = ", ".join(repr(form) for form in BOX_FORMATS if not form.startswith("rel_"))
         raise KitError(
             f"The boxes in {name!r} are in pixels. Set box_format to one of {in_pixels}."
         )
@@ -151,7 +153,7 @@ def _class_features(prefix: str, count: int, features: Features, hints: Hints) -
 
 def _labels(value: Any, count: int) -> list[Label]:
     is_one_hot = np.ndim(value) == 2 and len(value) == count
-    return [label_of(one) for one in (value if is_one_hot else np.ravel(value))]
+    return [label_of(label) for label in (value if is_one_hot else np.ravel(value))]
 
 
 def _edges(row: np.ndarray, box_format: str) -> tuple[float, ...]:

@@ -41,10 +41,10 @@ def opened(image: Encoded) -> Iterator[Image.Image]:
     try:
         with io.BytesIO(image) if isinstance(image, bytes) else open(image, "rb") as file:
             head = file.read(HEAD_BYTES)
-            found = Image.open(file, formats=formats)
-            if found.width * found.height > MAX_PIXELS:
+            picture = Image.open(file, formats=formats)
+            if picture.width * picture.height > MAX_PIXELS:
                 raise ValueError(f"it has more than {MAX_PIXELS:,} pixels")
-            yield found
+            yield picture
     except UnidentifiedImageError:
         raise BadImage(_what_it_is(head)) from None
     except (KitError, MemoryError):
@@ -54,17 +54,17 @@ def opened(image: Encoded) -> Iterator[Image.Image]:
 
 
 def _what_it_is(head: bytes) -> str:
-    found = file_type(head)
-    if found is None:
+    kind = file_type(head)
+    if kind is None:
         return "is not an image that can be read" if head else "is empty"
-    if found.name == "HEIC":
+    if kind.name == "HEIC":
         return (
             "is a HEIC photo. Export it as JPEG, or install pillow-heif and call "
             "pillow_heif.register_heif_opener() first"
         )
-    if found.is_image:
+    if kind.is_image:
         return "cannot be read: its header is damaged"
-    return f"is {found.description}, not an image"
+    return f"is {kind.description}, not an image"
 
 
 def orientation(image: Image.Image) -> int:
@@ -73,8 +73,8 @@ def orientation(image: Image.Image) -> int:
     # header lacks, it would decode a whole PNG to look further.
     if image.format == "TIFF" or "exif" not in image.info:
         return 1
-    found = image.getexif().get(ExifTags.Base.Orientation)
-    return found if found in _TURNS else 1
+    tag = image.getexif().get(ExifTags.Base.Orientation)
+    return tag if tag in _TURNS else 1
 
 
 def upright(image: Image.Image, tag: int) -> Image.Image:
@@ -92,11 +92,11 @@ def decoded(image: Encoded, at_least: Size | None = None) -> Image.Image:
     A file is turned upright. Bytes are not: TensorFlow's decoders do not turn them, and a record's
     boxes are measured on what those give.
     """
-    with opened(image) as found:
-        tag = 1 if isinstance(image, bytes) else orientation(found)
-        found.draft(None, at_least and upright_size(at_least, tag))
-        found.load()
-        return upright(found, tag)
+    with opened(image) as picture:
+        tag = 1 if isinstance(image, bytes) else orientation(picture)
+        picture.draft(None, at_least and upright_size(at_least, tag))
+        picture.load()
+        return upright(picture, tag)
 
 
 def pixels_of(image: Image.Image, *, keep_ids: bool = False) -> np.ndarray:

@@ -128,7 +128,7 @@ def _folded_shape(length: int, shape: Shape) -> tuple[int, ...] | None:
     else:
         sides = {channels: math.isqrt(length // channels) for channels in (1, 3)}
         candidates = [(side, side, c) for c, side in sides.items() if side >= _SMALLEST_SQUARE]
-    return next((one for one in candidates if math.prod(one) == length), None)
+    return next((candidate for candidate in candidates if math.prod(candidate) == length), None)
 
 
 def is_sequence_name(name: str) -> bool:

@@ -53,10 +53,10 @@ def named(element: Any, name: str = "") -> dict[str, Any]:
         parts = list(zip(keys, element, strict=True))
     else:
         return {name or "0": element}
-    found: dict[str, Any] = {}
+    flat: dict[str, Any] = {}
     for key, part in parts:
-        found |= named(part, f"{name}.{key}" if name else str(key))
-    return found
+        flat |= named(part, f"{name}.{key}" if name else str(key))
+    return flat
 
 
 def features_of(element: Any) -> Features:

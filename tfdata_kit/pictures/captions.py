@@ -28,7 +28,7 @@ def fit_captions(captions: Iterable[str], narrowest: int) -> tuple[int, dict[str
         if not lines[caption]:
             others = [other for other in texts.values() if other != text]
             choices = _shortenings(text, others, room)
-            lines[caption] = next(one for one in choices if one not in lines.values())
+            lines[caption] = next(choice for choice in choices if choice not in lines.values())
     return widths[-1], lines
 
 

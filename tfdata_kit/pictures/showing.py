@@ -76,8 +76,8 @@ def _is_titled(images: Any) -> bool:
     if any(name.endswith("bbox") or name in ("objects", "faces") for name in map(str, images)):
         return False
     rows = [row[0] if isinstance(row, tuple) else row for row in images.values()]
-    found = [_examples(row, Hints(usual_image="0")) for row in rows]
-    return all(has_tiles(some) or not some for some in found)
+    examples = [_examples(row, Hints(usual_image="0")) for row in rows]
+    return all(has_tiles(some) or not some for some in examples)
 
 
 def _examples(images: Any, hints: Hints) -> list[Item]:
@@ -85,8 +85,8 @@ def _examples(images: Any, hints: Hints) -> list[Item]:
         raise KitError("kit.show draws arrays. For a dataset use kit.browse, or show one batch.")
     paths = images if isinstance(images, list) else [images]
     if are_paths(paths):
-        found = [(items_of(path)[0], path) for path in map(Path, paths)]
-        return [replace(item, name=str(path), caption=path.name) for item, path in found]
+        with_paths = [(items_of(path)[0], path) for path in map(Path, paths)]
+        return [replace(item, name=str(path), caption=path.name) for item, path in with_paths]
     if isinstance(images, list):
         return [item for part in images for item in items_of(part, hints)]
     is_empty = tuple(getattr(images, "shape", ()))[:1] == (0,)
@@ -95,25 +95,25 @@ def _examples(images: Any, hints: Hints) -> list[Item]:
 
 def _gather(hints: Hints, arrays: dict[str, Any], images: Any, labels: Any = None) -> list[Item]:
     """The examples of one row, with the labels, boxes and masks that were given beside them."""
-    found = _examples(images, hints)
-    if len(found) == 1 and labels is not None and hasattr(images, "shape"):
+    items = _examples(images, hints)
+    if len(items) == 1 and labels is not None and hasattr(images, "shape"):
         # The labels may show that what passed for one image, such as [32, 24, 4], is a batch.
-        found = items_of(images, hints, is_batch(features_of((images, labels)), hints))
-    if len(found) > MOST_SHOWN:
-        raise KitError(f"kit.show draws up to {MOST_SHOWN} examples, not {len(found)}: slice them.")
-    if found and not has_tiles(found):
-        _refuse_misshapen(found[0])
+        items = items_of(images, hints, is_batch(features_of((images, labels)), hints))
+    if len(items) > MOST_SHOWN:
+        raise KitError(f"kit.show draws up to {MOST_SHOWN} examples, not {len(items)}: slice them.")
+    if items and not has_tiles(items):
+        _refuse_misshapen(items[0])
     if labels is not None:
-        each = _one_each(labels, len(found), "labels")
-        found = [_labelled(item, label) for item, label in zip(found, each, strict=True)]
+        each = _one_each(labels, len(items), "labels")
+        items = [_labelled(item, label) for item, label in zip(items, each, strict=True)]
     if arrays:
-        each_array = {role: _one_each(x, len(found), role) for role, x in arrays.items()}
-        found = [
+        each_array = {role: _one_each(x, len(items), role) for role, x in arrays.items()}
+        items = [
             _annotated(item, {role: each[place] for role, each in each_array.items()}, hints)
-            for place, item in enumerate(found)
+            for place, item in enumerate(items)
         ]
-    has_id_list = any(item.rules_out_one_hot_pairs for item in found)
-    return [replace(item, has_id_list=has_id_list) for item in found]
+    has_id_list = any(item.rules_out_one_hot_pairs for item in items)
+    return [replace(item, has_id_list=has_id_list) for item in items]
 
 
 def _refuse_misshapen(item: Item) -> None:
@@ -158,7 +158,7 @@ def _annotated(item: Item, arrays: dict[str, Any], hints: Hints) -> Item:
 
 
 def _draw(groups: dict[str, list[Item]], painter: Painter) -> Picture:
-    everything = [item for found in groups.values() for item in found]
+    everything = [item for items in groups.values() for item in items]
     if everything and not has_tiles(everything):
         return _draw_rows(everything, painter)
 
@@ -166,24 +166,24 @@ def _draw(groups: dict[str, list[Item]], painter: Painter) -> Picture:
     galleries = {}
     lines = []
     start = 0  # examples are numbered on from row to row
-    for title, found in groups.items():
-        galleries[title] = painter.gallery(dict(enumerate(found, start)), side)
-        start += len(found)
-        lines += [_row_text(title, found, painter), *galleries[title].faults]
+    for title, items in groups.items():
+        galleries[title] = painter.gallery(dict(enumerate(items, start)), side)
+        start += len(items)
+        lines += [_row_text(title, items, painter), *galleries[title].faults]
     return picture_of(galleries, "\n".join(lines))
 
 
-def _row_text(title: str, found: list[Item], painter: Painter) -> str:
+def _row_text(title: str, items: list[Item], painter: Painter) -> str:
     """Such as "light: 2 images: a b"."""
-    is_sound = any(item.sound and not item.image for item in found)
-    count = counted(len(found), "sound" if is_sound else "image")
-    captions = " ".join(map(painter.caption, found)).strip()
+    is_sound = any(item.sound and not item.image for item in items)
+    count = counted(len(items), "sound" if is_sound else "image")
+    captions = " ".join(map(painter.caption, items)).strip()
     return ": ".join(part for part in (title, count, captions) if part)
 
 
-def _draw_rows(found: list[Item], painter: Painter) -> Picture:
-    rows = rows_of(dict(enumerate(found)), painter.classes)
-    lines = [counted(len(found), "row")]
+def _draw_rows(items: list[Item], painter: Painter) -> Picture:
+    rows = rows_of(dict(enumerate(items)), painter.classes)
+    lines = [counted(len(items), "row")]
     for _index, *cells in rows:
         words = " | ".join(cells).split()  # a cell may hold line breaks
         lines.append(" ".join(words)[:_LINE_LETTERS])

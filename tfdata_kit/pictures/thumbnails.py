@@ -30,7 +30,7 @@ def strip(frames: list[np.ndarray], width: int) -> Image.Image:
         return thumbnail(frames[0], width)
     step = width // max(len(frames), 3)
     thumbs = [thumbnail(frame, step - 2) for frame in frames]
-    image = Image.new("RGB", (step * len(thumbs), max(one.height for one in thumbs)), _BLANK)
+    image = Image.new("RGB", (step * len(thumbs), max(thumb.height for thumb in thumbs)), _BLANK)
     for place, thumb in enumerate(thumbs):
         image.paste(thumb, (place * step + 1, 0))
     return image

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from .messages import MESSAGES
@@ -72,28 +72,28 @@ def _try_split(records: list[bytes]) -> FeatureBlock | None:
         features = _by_name(block.features, len(records))
         lists = _by_name(block.feature_lists, len(records))
         return FeatureBlock(
-            {name: _feature(*found) for name, found in features.items()},
-            {name: _feature_list(*found) for name, found in lists.items()},
+            {name: _feature(rows, stored) for name, (rows, stored) in features.items()},
+            {name: _feature_list(rows, stored) for name, (rows, stored) in lists.items()},
             [],
         )
     except (DecodeError, UnicodeDecodeError):
         return None
 
 
-def _all_known(message: Any) -> Any:
-    """Unrelated messages often parse without an error, but they leave unknown fields behind."""
+def _all_known(message: Message) -> Any:
+    """The message, unless it has unknown fields, as an unrelated one that parses often does."""
     if len(UnknownFieldSet(message)):
         raise DecodeError
     return message
 
 
-def _by_name(feature_map: Any, records: int) -> _Entries:
+def _by_name(feature_map: Message, records: int) -> _Entries:
     entry = _all_known(_all_known(feature_map).entry)
     if len(entry.key) != len(entry.value):
         raise DecodeError
     keys, stored = entry.key[:], entry.value[:]
     period = len(keys) // records
-    *names, mark = keys[:period] or [b""]
+    *names, mark = keys[:period] or [b""]  # those of the first record, if all have as many
     # Usually every record has the same keys in the same order, and a feature is a slice.
     is_regular = mark == _MARK and len(set(names)) == len(names) and keys == keys[:period] * records
     if not is_regular:
@@ -107,19 +107,21 @@ def _by_name(feature_map: Any, records: int) -> _Entries:
 def _grouped_by_key(keys: list[bytes], stored: list[bytes], records: int) -> _Entries:
     """The entries of records that differ in their keys, or in the order of them."""
     codes = {key: code for code, key in enumerate(dict.fromkeys([_MARK, *keys]))}
-    coded = np.fromiter(map(codes.__getitem__, keys), np.int32, len(keys))
+    key_codes = np.fromiter(map(codes.__getitem__, keys), np.int32, len(keys))
     values = np.array(stored, object)
-    rows = np.cumsum(coded == codes[_MARK])  # an entry's record is the number of marks before it
-    group_ends = np.cumsum(np.bincount(coded))
-    marks, *groups = np.split(np.argsort(coded, kind="stable"), group_ends[:-1])
+    rows = np.cumsum(
+        key_codes == codes[_MARK]
+    )  # an entry's record is the number of marks before it
+    group_ends = np.cumsum(np.bincount(key_codes))
+    marks, *groups = np.split(np.argsort(key_codes, kind="stable"), group_ends[:-1])
     if values[marks].tolist() != [_MARK] * records:
         raise DecodeError
-    found = {}
+    entries = {}
     for key, places in zip(list(codes)[1:], groups, strict=True):
         is_last_in_record = np.append(rows[places[1:]] != rows[places[:-1]], True)
         last = places[is_last_in_record]
-        found[key.decode()] = rows[last], values[last].tolist()
-    return found
+        entries[key.decode()] = rows[last], values[last].tolist()
+    return entries
 
 
 def _feature(rows: np.ndarray, features: list[bytes]) -> StoredFeature:
@@ -137,8 +139,8 @@ def _feature(rows: np.ndarray, features: list[bytes]) -> StoredFeature:
         dtype = np.float32 if kind == "float_list" else np.int64
         values[kind] = flat[:] if kind == "bytes_list" else np.array(flat, dtype)
         places = np.flatnonzero(tags == tag)
-        own = features if len(places) == len(features) else [features[at] for at in places]
-        lengths[places] = _lengths(own, kind, total=len(flat))
+        of_this_kind = features if len(places) == len(features) else [features[at] for at in places]
+        lengths[places] = _lengths(of_this_kind, kind, total=len(flat))
     if len(merged.ListFields()) != len(values):  # a feature with a second kind behind its first
         raise DecodeError
     return StoredFeature(rows, tags, lengths, values)
@@ -149,12 +151,12 @@ def _lengths(features: list[bytes], kind: str, total: int) -> int | list[int]:
     if total == len(features) and min(map(len, features)) > _MOST_BYTES_IF_EMPTY:
         return 1
     parse = MESSAGES["Feature"].FromString
-    sizes = {one: len(getattr(parse(one), kind).value) for one in set(features)}
-    return [sizes[one] for one in features]
+    sizes = {feature: len(getattr(parse(feature), kind).value) for feature in set(features)}
+    return [sizes[feature] for feature in features]
 
 
 def _feature_list(rows: np.ndarray, lists: list[bytes]) -> StoredFeature:
     parse = MESSAGES["FeatureList"].FromString
-    steps = np.array([len(parse(one).feature) for one in lists])
+    steps = np.array([len(parse(stored).feature) for stored in lists])
     merged = _all_known(parse(b"".join(lists)))
     return replace(_feature(rows, merged.feature[:]), steps=steps)

@@ -17,6 +17,7 @@ from .messages import MESSAGES
 _TENSOR = b"\x08"  # a serialized tensor begins with the tag of its dtype
 _FIRST_BYTES = (b"\x89", b"\xff", b"RIFF", _TENSOR)  # a quick sieve: most values are none of these
 _PNG_CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
+_PNG_PALETTE = 3
 _JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}  # the segments that state the size
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _DTYPES = {  # TensorFlow's DataType numbers, with the bytes a value takes
@@ -37,16 +38,16 @@ class ByteFormat(NamedTuple):
 
 def identify(values: list[bytes]) -> Counter[ByteFormat]:
     """How many of the values have each format. Only headers are read; nothing is decoded."""
-    found: Counter[ByteFormat] = Counter()
+    counts: Counter[ByteFormat] = Counter()
     plain = []
     for value in values:
         if value.startswith(_FIRST_BYTES) and (content := from_header(value)):
-            found[content] += 1
+            counts[content] += 1
         else:
             plain.append(value)
     if plain:
-        found[ByteFormat("text" if _is_text(b"\n".join(plain)) else "raw")] = len(plain)
-    return found
+        counts[ByteFormat("text" if _is_text(b"\n".join(plain)) else "raw")] = len(plain)
+    return counts
 
 
 def _is_text(data: bytes) -> bool:
@@ -58,9 +59,9 @@ def _is_text(data: bytes) -> bool:
 
 
 def from_header(value: bytes) -> ByteFormat | None:
-    found = file_type(value)
+    kind = file_type(value)
     try:
-        match found and found.name:
+        match kind and kind.name:
             case "PNG":
                 return _png(value)
             case "JPEG":
@@ -75,7 +76,7 @@ def from_header(value: bytes) -> ByteFormat | None:
 def _png(value: bytes) -> ByteFormat:
     width, height, bits, colour = struct.unpack_from(">IIBB", value, 16)
     channels = _PNG_CHANNELS[colour]
-    if colour == 3 and b"tRNS" in value[: value.find(b"IDAT")]:  # a palette with transparency
+    if colour == _PNG_PALETTE and b"tRNS" in value[: value.find(b"IDAT")]:  # with transparency
         channels = 4
     return ByteFormat("PNG", "uint16" if bits == 16 else "uint8", (height, width, channels))
 

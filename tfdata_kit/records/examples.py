@@ -1,7 +1,7 @@
 """Examples and SequenceExamples to and from ordinary values."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from tensorflow.core.example.example_pb2 import Example, SequenceExample
@@ -11,9 +11,11 @@ from ..errors import KitError, suggest
 from .by_feature import split_by_feature
 from .feature_values import NUMPY_DTYPES, check_kind, choose_kind, flatten, storable
 
+Record: TypeAlias = Example | SequenceExample  # whose features are those of its context
+
 
 def get_feature(
-    example: Any, name: str, kind: str | None = None, strict: bool = True
+    example: Record, name: str, kind: str | None = None, strict: bool = True
 ) -> np.ndarray:
     """One feature's values as a flat array. Bytes come as `bytes` objects, exactly as stored.
 
@@ -36,7 +38,7 @@ def get_feature(
 
 
 def set_feature(
-    example: Any, name: str, values: Any, kind: str | None = None, allow_overwrite: bool = False
+    example: Record, name: str, values: Any, kind: str | None = None, allow_overwrite: bool = False
 ) -> None:
     """Store a scalar, list, array or tensor, flattened. A failure leaves the example unchanged.
 
@@ -49,13 +51,13 @@ def set_feature(
     array([1. , 2.5], dtype=float32)
     """
     features = _features(example)
-    if _checked_name(name) in features and not allow_overwrite:
+    if _valid_name(name) in features and not allow_overwrite:
         raise ValueError(f"{name!r} is already set. Pass allow_overwrite=True to replace it.")
     feature = _feature(name, values, kind)  # first, since features[name] would create the entry
     features[name].CopyFrom(feature)
 
 
-def get_bytes_feature(example: Any, name: str, strict: bool = True) -> np.ndarray:
+def get_bytes_feature(example: Record, name: str, strict: bool = True) -> np.ndarray:
     """`get_feature` for a bytes_list.
 
     >>> kit.get_bytes_feature(kit.to_example({"zip": "01234"}), "zip")
@@ -64,7 +66,7 @@ def get_bytes_feature(example: Any, name: str, strict: bool = True) -> np.ndarra
     return get_feature(example, name, "bytes_list", strict)
 
 
-def get_float_feature(example: Any, name: str, strict: bool = True) -> np.ndarray:
+def get_float_feature(example: Record, name: str, strict: bool = True) -> np.ndarray:
     """`get_feature` for a float_list.
 
     >>> kit.get_float_feature(kit.to_example({"ink": 0.5}), "ink")
@@ -73,7 +75,7 @@ def get_float_feature(example: Any, name: str, strict: bool = True) -> np.ndarra
     return get_feature(example, name, "float_list", strict)
 
 
-def get_int64_feature(example: Any, name: str, strict: bool = True) -> np.ndarray:
+def get_int64_feature(example: Record, name: str, strict: bool = True) -> np.ndarray:
     """`get_feature` for an int64_list.
 
     >>> kit.get_int64_feature(kit.to_example({"label": 7}), "label")
@@ -82,7 +84,9 @@ def get_int64_feature(example: Any, name: str, strict: bool = True) -> np.ndarra
     return get_feature(example, name, "int64_list", strict)
 
 
-def set_bytes_feature(example: Any, name: str, values: Any, allow_overwrite: bool = False) -> None:
+def set_bytes_feature(
+    example: Record, name: str, values: Any, allow_overwrite: bool = False
+) -> None:
     """`set_feature` for a bytes_list.
 
     >>> kit.set_bytes_feature(kit.to_example({}), "tags", ["wifi", b"lift"])
@@ -90,7 +94,9 @@ def set_bytes_feature(example: Any, name: str, values: Any, allow_overwrite: boo
     set_feature(example, name, values, "bytes_list", allow_overwrite)
 
 
-def set_float_feature(example: Any, name: str, values: Any, allow_overwrite: bool = False) -> None:
+def set_float_feature(
+    example: Record, name: str, values: Any, allow_overwrite: bool = False
+) -> None:
     """`set_feature` for a float_list.
 
     >>> kit.set_float_feature(kit.to_example({}), "price", 80)
@@ -98,7 +104,9 @@ def set_float_feature(example: Any, name: str, values: Any, allow_overwrite: boo
     set_feature(example, name, values, "float_list", allow_overwrite)
 
 
-def set_int64_feature(example: Any, name: str, values: Any, allow_overwrite: bool = False) -> None:
+def set_int64_feature(
+    example: Record, name: str, values: Any, allow_overwrite: bool = False
+) -> None:
     """`set_feature` for an int64_list.
 
     >>> kit.set_int64_feature(kit.to_example({}), "label", 7)
@@ -115,7 +123,7 @@ def to_example(mapping: Mapping[str, Any]) -> Example:
     example = Example()
     features = example.features.feature
     for name, values in mapping.items():
-        kind, flat = storable(_checked_name(name), values, None)
+        kind, flat = storable(_valid_name(name), values, None)
         feature = features[name]  # which creates it, even with no kind
         if kind:
             getattr(feature, kind).SetInParent()
@@ -123,7 +131,7 @@ def to_example(mapping: Mapping[str, Any]) -> Example:
     return example
 
 
-def from_example(example: Any) -> dict[str, np.ndarray]:
+def from_example(example: object) -> dict[str, np.ndarray]:
     """A flat array for each feature of an Example, given as itself, as bytes or as a tensor.
 
     >>> kit.from_example(kit.to_example({"label": 7, "name": "seven"}).SerializeToString())
@@ -150,13 +158,13 @@ def to_sequence_example(
         steps = list(given)
         kinds = {kind for step in steps for kind in flatten(name, step)[1]}
         kind = choose_kind(name, kinds)
-        stored = example.feature_lists.feature_list[_checked_name(name)]
+        stored = example.feature_lists.feature_list[_valid_name(name)]
         stored.feature.extend(_feature(name, step, kind) for step in steps)
     return example
 
 
 def from_sequence_example(
-    example: Any,
+    example: object,
 ) -> tuple[dict[str, np.ndarray], dict[str, list[np.ndarray]]]:
     """The context as `from_example` gives it, and for each feature list an array per step.
 
@@ -169,7 +177,7 @@ def from_sequence_example(
     return _arrays(message.context.feature), steps
 
 
-def _features(example: Any) -> Any:
+def _features(example: Record) -> Mapping[str, Feature]:
     if isinstance(example, Example):
         return example.features.feature
     if isinstance(example, SequenceExample):
@@ -180,7 +188,7 @@ def _features(example: Any) -> Any:
     )
 
 
-def _checked_name(name: str) -> str:
+def _valid_name(name: str) -> str:
     if not isinstance(name, str):
         raise TypeError(f"A feature's name must be a str, not {name!r}.")
     return name
@@ -196,11 +204,11 @@ def _array(feature: Feature, kind_if_none: str | None = None) -> np.ndarray:
     return np.array(getattr(feature, kind).value[:], NUMPY_DTYPES[kind])
 
 
-def _arrays(features: Any) -> dict[str, np.ndarray]:
+def _arrays(features: Mapping[str, Feature]) -> dict[str, np.ndarray]:
     return {name: _array(features[name]) for name in sorted(features)}
 
 
-def _message(given: Any, wanted: Any) -> Any:
+def _message(given: object, wanted: type[Record]) -> Record:
     """An Example or SequenceExample of the class `wanted`, from itself, its bytes or a tensor."""
     if isinstance(given, wanted):
         return given

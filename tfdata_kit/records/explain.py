@@ -16,11 +16,12 @@ from .by_feature import FeatureBlock, split_by_feature
 from .framing import Block, read
 from .generated_code import spec_source
 from .report import MAX_DAMAGE, damage_line, short_name
+from .spec_faults import Entry
 from .survey import Survey, inspect
 
 MAX_PRINTED_ENTRIES = 30
 
-Entries = dict[tuple[str, bool], Any]  # by name, and whether it is a feature list
+Entries = dict[tuple[str, bool], Entry]  # by name, and whether it is a feature list
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,7 +77,7 @@ def explain(source: Source, spec: Any) -> Explanation:
     """
     entries, is_pair = _entries(spec), not isinstance(spec, Mapping)
     survey = inspect(source)
-    found = [
+    mismatches = [
         Mismatch(None, "damage", damage_line(survey, damage), "", damage.file, damage.record, 1)
         for damage in survey.damage[:MAX_DAMAGE]
     ]
@@ -84,24 +85,26 @@ def explain(source: Source, spec: Any) -> Explanation:
         if survey.records:
             message = "The records are not Examples or SequenceExamples, so no spec parses them."
             fix = f"The first begins {survey.first_record!r}"
-            found.append(Mismatch(None, "not Examples", message, fix, survey.files[0].path, 0))
-        return Explanation(found, survey)
+            mismatches.append(Mismatch(None, "not Examples", message, fix, survey.files[0].path, 0))
+        return Explanation(mismatches, survey)
     to_check: Entries = {}
     for (name, in_list), entry in entries.items():
         if reason := spec_faults.why_invalid(entry, in_list, in_context=is_pair and not in_list):
             fix = _working_entry(survey, name, in_list)
-            found.append(Mismatch(name, "invalid", f"{name!r}: {reason}.", fix))
+            mismatches.append(Mismatch(name, "invalid", f"{name!r}: {reason}.", fix))
         elif unknown := list(_unknown_keys(survey, name, entry, in_list)):
-            found += unknown
+            mismatches += unknown
         else:
             to_check[name, in_list] = entry
-    found += _check_records(survey, to_check)
+    mismatches += _check_records(survey, to_check)
     if survey.feature_lists and not any(in_list for _, in_list in entries):
         names = ", ".join(map(repr, survey.feature_lists))
         message = f"These are SequenceExamples. This spec silently drops their sequences: {names}."
         fix = "Use tf.io.parse_sequence_example, with a context spec and a sequence spec."
-        found.append(Mismatch(next(iter(survey.feature_lists)), "sequences dropped", message, fix))
-    return Explanation(found, survey)
+        mismatches.append(
+            Mismatch(next(iter(survey.feature_lists)), "sequences dropped", message, fix)
+        )
+    return Explanation(mismatches, survey)
 
 
 def _entries(spec: Any) -> Entries:
@@ -118,17 +121,17 @@ def _entries(spec: Any) -> Entries:
     }
 
 
-def _unknown_keys(survey: Survey, name: str, entry: Any, in_list: bool) -> Iterator[Mismatch]:
+def _unknown_keys(survey: Survey, name: str, entry: Entry, in_list: bool) -> Iterator[Mismatch]:
     """The keys that an entry reads and no record has."""
-    here, there = survey.features, survey.feature_lists
+    on_this_side, on_the_other = survey.features, survey.feature_lists
     if in_list:
-        here, there = there, here
+        on_this_side, on_the_other = on_the_other, on_this_side
     keys = spec_faults.keys_read(name, entry)
-    unknown = [key for key in keys if key not in here]
+    unknown = [key for key in keys if key not in on_this_side]
     for key in unknown:
         message = f"{key!r} is in no record."
-        fix = suggest(str(key), [*here, *there])
-        if key in there:
+        fix = suggest(str(key), [*on_this_side, *on_the_other])
+        if key in on_the_other:
             message = f"{key!r} is {'a plain feature, not ' if in_list else ''}a feature list."
             fix = f"Move it to the {'context' if in_list else 'sequence'} spec."
         if spec_faults.is_required(entry, in_list):
@@ -141,8 +144,10 @@ def _unknown_keys(survey: Survey, name: str, entry: Any, in_list: bool) -> Itera
 
 def _check_records(survey: Survey, entries: Entries) -> list[Mismatch]:
     """One mismatch for each way in which an entry fails, however many records fail so."""
-    found: dict[tuple[str, bool, str, str], Mismatch] = {}
-    for path, block, by_feature in _blocks(survey) if entries else ():
+    mismatches: dict[tuple[str, bool, str, str], Mismatch] = {}
+    if not entries:
+        return []
+    for path, block, by_feature in _blocks(survey):
         for (name, in_list), entry in entries.items():
             group = by_feature.feature_lists if in_list else by_feature.features
             for fault in spec_faults.faults(name, entry, group, len(block.records), in_list):
@@ -150,21 +155,24 @@ def _check_records(survey: Survey, entries: Entries) -> list[Mismatch]:
                 if not len(rows):
                     continue
                 identity = name, in_list, fault.key, fault.problem
-                if identity not in found:
+                if identity not in mismatches:
                     fix = _working_entry(survey, fault.key, in_list)
                     record = block.record + int(rows[0])
-                    found[identity] = Mismatch(
+                    mismatches[identity] = Mismatch(
                         fault.key, fault.problem, fault.message, fix, path, record
                     )
-                first = found[identity]
-                found[identity] = replace(first, records=first.records + len(rows))
-    return [replace(one, message=_sentence(survey, one)) for one in found.values()]
+                first = mismatches[identity]
+                mismatches[identity] = replace(first, records=first.records + len(rows))
+    return [
+        replace(mismatch, message=_sentence(survey, mismatch)) for mismatch in mismatches.values()
+    ]
 
 
-def _sentence(survey: Survey, one: Mismatch) -> str:
+def _sentence(survey: Survey, mismatch: Mismatch) -> str:
+    file = short_name(survey, mismatch.file or Path())
     return (
-        f"{one.feature!r} {one.message}. First at record {one.record} of "
-        f"{short_name(survey, one.file or Path())}; {one.records:,} of {survey.records:,} in all."
+        f"{mismatch.feature!r} {mismatch.message}. First at record {mismatch.record} of {file}; "
+        f"{mismatch.records:,} of {survey.records:,} in all."
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import KitError
 
 TOLERANCE = 0.001  # how far float32 may move a value
-_ALWAYS_CLOSE = 2**14  # and it moves no smaller number that far
+_ALWAYS_CLOSE = 2**14  # float32 moves no number below this by as much as TOLERANCE
 NUMPY_DTYPES = {"bytes_list": object, "float_list": np.float32, "int64_list": np.int64}
 _KIND_OF_DTYPE = {"b": "int64_list", "i": "int64_list", "u": "int64_list", "f": "float_list"}
 _KIND_OF_DTYPE |= {"S": "bytes_list", "U": "bytes_list", "T": "bytes_list"}
@@ -82,16 +82,16 @@ def storable(name: str, values: Any, kind: str | None) -> tuple[str | None, list
     """The kind, given or inferred, and the values ready to be stored as it."""
     check_kind(kind)
     flat, kinds = flatten(name, values)
-    found = choose_kind(name, kinds)
-    kind = kind or found
+    inferred = choose_kind(name, kinds)
+    kind = kind or inferred
     if not flat:
         return kind, flat
-    if (kind == "bytes_list") != (found == "bytes_list"):
-        what = "text or bytes" if found == "bytes_list" else "numbers"
+    if (kind == "bytes_list") != (inferred == "bytes_list"):
+        what = "text or bytes" if inferred == "bytes_list" else "numbers"
         raise TypeError(f"{name!r} holds {what}, which cannot be stored as {kind}.")
     if kind == "int64_list":
-        fits = found == kind and min(flat) >= -(2**63) and max(flat) < 2**63
-        return kind, list(map(int, flat)) if fits else _integers(name, flat)
+        are_int64 = inferred == kind and min(flat) >= -(2**63) and max(flat) < 2**63
+        return kind, list(map(int, flat)) if are_int64 else _integers(name, flat)
     if kind == "float_list" and not max(map(abs, flat)) < _ALWAYS_CLOSE:
         _check_floats(name, flat)
     return kind, flat

@@ -11,6 +11,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from google_crc32c import value as crc32c
@@ -47,9 +48,8 @@ class Block:
 
     def place(self, row: int) -> tuple[int, int]:
         """The number and the offset of one of them."""
-        return self.record + row, self.offset + _FRAME_BYTES * row + sum(
-            map(len, self.records[:row])
-        )
+        bytes_before = _FRAME_BYTES * row + sum(map(len, self.records[:row]))
+        return self.record + row, self.offset + bytes_before
 
 
 @dataclass(frozen=True)
@@ -110,8 +110,8 @@ def compression_of(path: Path) -> str:
     compression, head = _head(path)
     if not head:
         raise KitError(f"{path} is empty or cut short: its {compression} stream holds no records.")
-    if found := file_type(head):
-        what = found.description + (" that is compressed twice" if found.name == "gzip" else "")
+    if kind := file_type(head):
+        what = kind.description + (" that is compressed twice" if kind.name == "gzip" else "")
     elif 0 in head[:4096]:
         what = "binary data with no record header in its first 4 MiB"
     elif any(mark in head[:4096] for mark in b",;|\t"):
@@ -127,12 +127,14 @@ def stops_early(path: Path, compression: str) -> bool:
 
     It stops after the first ZLIB file, and at a gzip file that is empty.
     """
+    if not compression:
+        return False
     with open(path, "rb") as file, suppress(zlib.error):
         if compression == "GZIP":
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 return data.find(_EMPTY_THEN_GZIP) >= 0
         inflater = zlib.decompressobj()
-        while compression and not inflater.eof and (chunk := file.read(_STEP // 4)):
+        while not inflater.eof and (chunk := file.read(_STEP // 4)):
             inflater.decompress(chunk)
         return inflater.eof and bool(inflater.unused_data or file.read(1))
     return False
@@ -167,6 +169,13 @@ def read(
             yield Damage(path, number, window.offset, *window.failure, good)
 
 
+class _Fault(NamedTuple):
+    """As `Damage` has them."""
+
+    kind: str
+    detail: str
+
+
 class _Window:
     """The part of a stream that is in memory, and a position in it."""
 
@@ -175,7 +184,7 @@ class _Window:
         self.data = b""
         self.start = 0  # where `data` begins in the stream
         self.at = 0  # the position in `data`
-        self.failure: tuple[str, str] | None = None  # how decompression ended, if badly
+        self.failure: _Fault | None = None  # how decompression ended, if badly
 
     @property
     def offset(self) -> int:
@@ -183,20 +192,21 @@ class _Window:
 
     def fill(self, size: int) -> int:
         """Hold `size` bytes past the position if the stream has them. Returns how many it holds."""
-        held, parts = len(self.data) - self.at, []
+        available, parts = len(self.data) - self.at, []
         try:
-            while held < size and (chunk := next(self.chunks, b"")):
+            while available < size and (chunk := next(self.chunks, b"")):
                 parts.append(chunk)
-                held += len(chunk)
+                available += len(chunk)
         except EOFError:
-            self.failure = "cut short", "the compressed stream has no end"
+            self.failure = _Fault("cut short", "the compressed stream has no end")
         except zlib.error as error:
-            self.failure = "corrupted", f"decompression stops: {str(error).rpartition(': ')[2]}"
+            reason = str(error).rpartition(": ")[2]
+            self.failure = _Fault("corrupted", f"decompression stops: {reason}")
         if parts:
             self.data = b"".join([self.data[self.at :], *parts])
             self.start += self.at
             self.at = 0
-        return held
+        return available
 
     def take_records(self) -> list[bytes]:
         """The good records from the position on, up to the first that is bad or not all here."""
@@ -222,39 +232,41 @@ class _Window:
         self.at = at
         return records
 
-    def pass_damage(self) -> tuple[str, str]:
+    def pass_damage(self) -> _Fault:
         """Move from a bad record to the next header, and say what was wrong."""
-        held, offset = self.fill(_HEADER.size), self.offset
-        if held < _HEADER.size:
-            self.at += held
-            return self._cut(f"the file ends {held} bytes into a 12-byte header")
+        available, offset = self.fill(_HEADER.size), self.offset
+        if available < _HEADER.size:
+            self.at += available
+            return self._cut(f"the file ends {available} bytes into a 12-byte header")
         length = _HEADER.unpack_from(self.data, self.at)[0]
         if not _is_header(self.data, self.at):
             self._seek_header()
             lost = self.offset - offset
-            return "corrupted", f"the header fails its checksum; {lost:,} bytes are unreadable"
+            detail = f"the header fails its checksum; {lost:,} bytes are unreadable"
+            return _Fault("corrupted", detail)
         if length > MAX_RECORD_BYTES:
             self._seek_header()
-            return "too large", f"{length:,} bytes; the limit is {MAX_RECORD_BYTES >> 20} MiB"
+            detail = f"{length:,} bytes; the limit is {MAX_RECORD_BYTES >> 20} MiB"
+            return _Fault("too large", detail)
         size = length + _FRAME_BYTES
-        held = self.fill(size + _HEADER.size)
+        available = self.fill(size + _HEADER.size)
         # The length is believed only if the file ends, or a record begins, where it says.
-        if held == size or _is_header(self.data, self.at + size):
+        if available == size or _is_header(self.data, self.at + size):
             self.at += size
-        elif not self._seek_header() and held < size:
-            return self._cut(f"the file ends {held:,} bytes into a record of {size:,}")
-        return "corrupted", "the data fails its checksum"
+        elif not self._seek_header() and available < size:
+            return self._cut(f"the file ends {available:,} bytes into a record of {size:,}")
+        return _Fault("corrupted", "the data fails its checksum")
 
-    def _cut(self, detail: str) -> tuple[str, str]:
+    def _cut(self, detail: str) -> _Fault:
         failure, self.failure = self.failure, None  # one fault, so one report
-        return failure if failure and failure[0] == "corrupted" else ("cut short", detail)
+        return failure if failure and failure.kind == "corrupted" else _Fault("cut short", detail)
 
     def _seek_header(self) -> bool:
         """Move to the next sound header, or to the end. Returns whether there was one."""
         self.at += 1
         while self.fill(_STEP) >= _HEADER.size:
-            if (found := _find_header(self.data, self.at)) is not None:
-                self.at = found
+            if (place := _find_header(self.data, self.at)) is not None:
+                self.at = place
                 return True
             self.at = len(self.data) - (_HEADER.size - 1)  # a header may straddle the end
         self.at = len(self.data)
@@ -266,10 +278,15 @@ def _chunks(
 ) -> Generator[bytes, None, None]:
     """A file's bytes, decompressed. All that can be had comes before an EOFError or zlib.error."""
     with open(path, "rb") as file:
-        inflater = zlib.decompressobj(_WINDOW_BITS.get(compression, 15))
-        while data := file.read(_STEP // 4 if compression else _BLOCK_BYTES):
+        if not compression:
+            while data := file.read(_BLOCK_BYTES):
+                advance(len(data))
+                yield data
+            return
+        inflater = zlib.decompressobj(_WINDOW_BITS[compression])
+        while data := file.read(_STEP // 4):
             advance(len(data))
-            while compression and data:
+            while data:
                 if inflater.eof:  # gzip files may be joined end to end
                     inflater = zlib.decompressobj(_WINDOW_BITS[compression])
                 before = inflater.copy()
@@ -281,9 +298,7 @@ def _chunks(
                 data = inflater.unused_data
                 if chunk:
                     yield chunk
-            if data:
-                yield data
-        if compression and not inflater.eof:
+        if not inflater.eof:
             raise EOFError
 
 
@@ -295,11 +310,10 @@ def _head(path: Path) -> tuple[str, bytes]:
     if _is_header(head, 0):
         return "", head
     compression = "GZIP" if head.startswith(b"\x1f\x8b\x08") else "ZLIB"
+    if head[:64].isascii():  # text may begin with zlib's two-byte mark
+        return "", head
     with suppress(zlib.error):
-        # Zlib's two-byte mark is a weak sign: text may begin with it.
-        if not head[:64].isascii() and (
-            compression == "GZIP" or zlib.decompressobj().decompress(head[:4096], 1)
-        ):
+        if compression == "GZIP" or zlib.decompressobj().decompress(head[:4096], 1):
             with closing(_chunks(path, compression, lambda size: None)) as chunks:
                 window = _Window(chunks)
                 window.fill(_BLOCK_BYTES)

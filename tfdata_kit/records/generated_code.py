@@ -148,13 +148,13 @@ def _decode_source(decoding: Decoding, data: str, static: list | None = None) ->
 
 def _decode_each_source(decoding: Decoding, values: str) -> list[str]:
     """Lines that decode a vector of strings into `values`."""
-    one, signature = _decode_source(decoding, "data"), f"tf.{decoding.dtype}"
+    expression, signature = _decode_source(decoding, "data"), f"tf.{decoding.dtype}"
     shape, rank = list(decoding.shape), decoding.ragged_rank
     if rank:
-        one = f"tf.RaggedTensor.from_tensor({one}, ragged_rank={rank})"
+        expression = f"tf.RaggedTensor.from_tensor({expression}, ragged_rank={rank})"
     if None in shape:
         signature = f"tf.RaggedTensorSpec({shape}, {signature}, {rank})"
-    arguments = [f"lambda data: {one}", values, f"fn_output_signature={signature}"]
+    arguments = [f"lambda data: {expression}", values, f"fn_output_signature={signature}"]
     lines = ["values = tf.map_fn(", *(f"    {argument}," for argument in arguments), ")"]
     if None in shape and (inner := shape[rank + 1 :]):  # with no values, map_fn loses these
         flat = f"tf.reshape(values.flat_values, {[-1, *inner]})"

@@ -36,7 +36,9 @@ class PixelEvidence:
         """Keep the layouts that this block bears out too."""
         fits = _fits(features, records)
         before = fits if self.fits is None else self.fits
-        self.fits = {name: _in_both(found, before.get(name, {})) for name, found in fits.items()}
+        self.fits = {
+            name: _in_both(layouts, before.get(name, {})) for name, layouts in fits.items()
+        }
 
     def decoding(self, name: str, summary: Summary) -> Decoding | None:
         """How to read a feature as pixels, if the layouts that fit it agree."""
@@ -53,16 +55,16 @@ class PixelEvidence:
 
 def _fits(features: dict[str, StoredFeature], records: int) -> dict[str, dict[Layout, Shape]]:
     """For each feature of one string, the layouts that give its size in every record of a block."""
-    full = {  # the features of which every record has the same number of values
+    regular = {  # the features of which every record has the same number of values
         name: stored
         for name, stored in features.items()
         if len(stored.rows) == records and stored.lengths.min() == stored.lengths.max() > 0
     }
-    layouts = dict(_layouts(full, records))
+    layouts = dict(_layouts(regular, records))
     if not layouts:
         return {}
     fits = {}
-    for name, stored in full.items():
+    for name, stored in regular.items():
         if list(stored.values) == ["bytes_list"] and stored.lengths[0] == 1:
             sizes = np.fromiter(map(len, stored.values["bytes_list"]), np.int64)
             fits[name] = {
@@ -85,20 +87,22 @@ def _in_both(new: dict[Layout, Shape], old: dict[Layout, Shape]) -> dict[Layout,
     }
 
 
-def _layouts(full: dict[str, StoredFeature], records: int) -> Iterator[tuple[Layout, np.ndarray]]:
+def _layouts(
+    regular: dict[str, StoredFeature], records: int
+) -> Iterator[tuple[Layout, np.ndarray]]:
     """Each layout that the features state, with its sizes as [records, axes]."""
     numbers = {
         name: stored.values["int64_list"].reshape(records, -1)
-        for name, stored in full.items()
+        for name, stored in regular.items()
         if list(stored.values) == ["int64_list"]
     }
     scalars = [name for name, values in numbers.items() if values.shape[1] == 1]
     # Unless stated, 2 or 4 bytes a pixel could as well be one uint16 or one float32.
     depths: list[int | str] = [*_named("channels", scalars)] or [1, 3]
-    for name in _named("space", list(full)):
+    for name in _named("space", list(regular)):
         spaces = {
             _CHANNELS_OF_SPACE.get(space.lower(), 0)
-            for space in full[name].values.get("bytes_list", ())
+            for space in regular[name].values.get("bytes_list", ())
         }
         if len(spaces) == 1:
             depths += spaces - {0}
@@ -120,4 +124,4 @@ def _layouts(full: dict[str, StoredFeature], records: int) -> Iterator[tuple[Lay
 
 def _named(role: str, names: list[str]) -> dict[str, str]:
     """The names that play a role, each with its prefix, such as "image/"."""
-    return {name: found[1] or "" for name in names if (found := _NAMES[role].fullmatch(name))}
+    return {name: match[1] or "" for name in names if (match := _NAMES[role].fullmatch(name))}

@@ -46,8 +46,8 @@ class Survey:
     @property
     def compression(self) -> str:
         """One of "", "GZIP" and "ZLIB", or "mixed" when the files differ."""
-        found = {shard.compression for shard in self.files}
-        return found.pop() if len(found) == 1 else "mixed"
+        kinds = {shard.compression for shard in self.files}
+        return kinds.pop() if len(kinds) == 1 else "mixed"
 
     @property
     def spec(self) -> Any:
@@ -64,7 +64,8 @@ class Survey:
             name: ([files[path] for path in paths], self.schema_of(name, paths)[0])
             for name, paths in self.splits.items()
         }
-        is_mixed = any(one.kind == "mixed" for one in (self.features | self.feature_lists).values())
+        summaries = (self.features | self.feature_lists).values()
+        is_mixed = any(summary.kind == "mixed" for summary in summaries)
         return generated_code.script(parts, self.damage, bool(self.joined), is_mixed)
 
     def schema_of(
@@ -80,18 +81,19 @@ class Survey:
             return None, None
         records = {shard.path: shard.records for shard in self.files}
         could_have: Counter[str] = Counter()  # by feature, the records in the splits that have it
-        for own in self.splits.values():
-            names = {name for path in own for name in self.presence[path]}
-            could_have.update(dict.fromkeys(names, sum(map(records.__getitem__, own))))
+        for split_paths in self.splits.values():
+            names = {name for path in split_paths for name in self.presence[path]}
+            could_have.update(dict.fromkeys(names, sum(map(records.__getitem__, split_paths))))
         names = {name for path in paths for name in self.presence[path]}
 
         def fields(summaries: dict[str, Summary]) -> dict[str, Field]:
-            found = {key: field_for(key, summaries[key], could_have[key]) for key in summaries}
-            return {key: one for key, one in found.items() if one and key in names}
+            here = {key: summaries[key] for key in summaries if key in names}
+            entries = {key: field_for(key, here[key], could_have[key]) for key in here}
+            return {key: entry for key, entry in entries.items() if entry}
 
         parser = Parser(fields(self.features), fields(self.feature_lists) or None)
         columns = [*parser.features, *map(parser.list_key, parser.feature_lists or {})]
-        decodings = {key: one for key, one in self.parser.decodings.items() if key in columns}
+        decodings = {key: how for key, how in self.parser.decodings.items() if key in columns}
         schema = Schema(columns, replace(parser, decodings=decodings))
         if not columns:
             return None, None
@@ -109,18 +111,18 @@ class Survey:
 
 
 def as_dict(survey: Survey) -> dict[str, Any]:
-    found = {
+    findings = {
         "records": survey.records,
         "complete": survey.complete,
         "compression": survey.compression,
         "payload": survey.payload,
         "files": [asdict(shard) for shard in survey.files],
-        "features": {name: asdict(one) for name, one in survey.features.items()},
-        "feature_lists": {name: asdict(one) for name, one in survey.feature_lists.items()},
+        "features": {name: asdict(summary) for name, summary in survey.features.items()},
+        "feature_lists": {name: asdict(summary) for name, summary in survey.feature_lists.items()},
         "damage": [asdict(damage) | {"message": str(damage)} for damage in survey.damage],
         "code": survey.code,
     }
-    return json.loads(json.dumps(found, default=str, allow_nan=False))
+    return json.loads(json.dumps(findings, default=str, allow_nan=False))
 
 
 def as_text(survey: Survey) -> str:
@@ -143,7 +145,7 @@ def as_html(survey: Survey) -> str:
 def short_name(survey: Survey, path: Path) -> str:
     """A file's path from the folder that holds all the files of the survey."""
     paths = [shard.path for shard in survey.files] + [damage.file for damage in survey.damage]
-    folder = os.path.commonpath({os.path.dirname(os.path.abspath(one)) for one in paths})
+    folder = os.path.commonpath({os.path.dirname(os.path.abspath(file)) for file in paths})
     return _printable(os.path.relpath(path, folder))
 
 
@@ -163,66 +165,77 @@ def _title(survey: Survey) -> str:
 
 def _tables(survey: Survey) -> list[list[list[str]]]:
     """A table of the features and one of the feature lists, each as rows of cells."""
-    tables, parser = [], survey.parser
-    for heading, group in ("feature", survey.features), ("feature list", survey.feature_lists):
-        is_list = heading == "feature list"
-        rows = [[heading, "kind", "present", "steps x length" if is_list else "length", "values"]]
-        for name, one in list(group.items())[:_MAX_ROWS]:
-            decoding = parser.decodings.get(name) if parser and not is_list else None
-            present = "all" if one.present == survey.records else f"{one.present:,}"
-            length = _span((one.min_length, one.max_length))
-            length += f" x {_span(one.step_lengths)}" if one.step_lengths else ""
-            rows.append([_printable(name), one.kind, present, length, _values(one, decoding)])
-        if len(group) > _MAX_ROWS:
-            rows.append([f"and {len(group) - _MAX_ROWS:,} more", "", "", "", ""])
-        if group:
-            tables.append(rows)
+    tables = []
+    if survey.features:
+        rows = _rows(
+            survey.features, survey.parser.decodings if survey.parser else {}, survey.records
+        )
+        tables.append([["feature", "kind", "present", "length", "values"], *rows])
+    if survey.feature_lists:
+        rows = _rows(survey.feature_lists, {}, survey.records)
+        tables.append([["feature list", "kind", "present", "steps x length", "values"], *rows])
     return tables
 
 
-def _values(one: Summary, decoding: Decoding | None) -> str:
+def _rows(
+    summaries: dict[str, Summary], decodings: dict[str, Decoding], records: int
+) -> list[list[str]]:
+    rows = []
+    for name, summary in list(summaries.items())[:_MAX_ROWS]:
+        present = "all" if summary.present == records else f"{summary.present:,}"
+        length = _span((summary.min_length, summary.max_length))
+        length += f" x {_span(summary.step_lengths)}" if summary.step_lengths else ""
+        values = _values(summary, decodings.get(name))
+        rows.append([_printable(name), summary.kind, present, length, values])
+    if len(summaries) > _MAX_ROWS:
+        rows.append([f"and {len(summaries) - _MAX_ROWS:,} more", "", "", "", ""])
+    return rows
+
+
+def _values(summary: Summary, decoding: Decoding | None) -> str:
     """What the "values" column says of one feature."""
-    if one.kind == "mixed":
-        kinds = ", ".join(f"{count:,} {kind}" for kind, count in one.kinds.items())
+    if summary.kind == "mixed":
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in summary.kinds.items())
         return f"{kinds}: no spec can parse it"
-    if one.byte_sizes and (one.content != "text" or decoding):
-        return _bytes(one, f"{_span(one.byte_sizes)} bytes", decoding)
+    if summary.byte_sizes and (summary.content != "text" or decoding):
+        return _bytes(summary, f"{_span(summary.byte_sizes)} bytes", decoding)
     parts = []
-    if one.content:
+    if summary.content:
         parts.append("text")
-    elif one.range:
-        parts.append(_span(one.range))
-    if one.not_finite:
-        parts.append(f"{one.not_finite:,} NaN or infinite")
-    if one.commonest and one.distinct != 1 and one.commonest[0][1] == 1:
-        first = f", first {_clipped(one.first_text)}" if one.first_text else ""
+    elif summary.range:
+        parts.append(_span(summary.range))
+    if summary.not_finite:
+        parts.append(f"{summary.not_finite:,} NaN or infinite")
+    varies = bool(summary.commonest) and summary.distinct != 1
+    if varies and all(count == 1 for _, count in summary.commonest):
+        first = f", first {_clipped(summary.first_text)}" if summary.first_text else ""
         parts.append(f"all different{first}")
-    elif one.commonest and one.distinct != 1:
-        top = ", ".join(f"{_clipped(value)} ({count:,})" for value, count in one.commonest[:3])
-        parts.append(f"{one.distinct:,} distinct, commonest {top}")
-    elif one.first_text is not None:
-        short = one.byte_sizes and one.byte_sizes[1] <= MAX_COUNTED_BYTES
+    elif varies:
+        top = ", ".join(f"{_clipped(value)} ({count:,})" for value, count in summary.commonest[:3])
+        parts.append(f"{summary.distinct:,} distinct, commonest {top}")
+    elif summary.first_text is not None:
+        short = summary.byte_sizes and summary.byte_sizes[1] <= MAX_COUNTED_BYTES
         variety = f"over {MAX_DISTINCT:,} distinct, first" if short else "long, first"
-        parts.append(f"{'always' if one.distinct else variety} {_clipped(one.first_text)}")
+        parts.append(f"{'always' if summary.distinct else variety} {_clipped(summary.first_text)}")
     return "; ".join(parts) or "no values"
 
 
-def _bytes(one: Summary, size: str, decoding: Decoding | None) -> str:
+def _bytes(summary: Summary, size: str, decoding: Decoding | None) -> str:
     """The same for a feature whose bytes are not plain text."""
     if decoding and decoding.method == "pixels":
         shape = " x ".join(map(str, decoding.sizes or decoding.shape))
         return f"raw, {size}: uint8 pixels, {_printable(shape)}"
-    if one.content == "raw":
+    if summary.content == "raw":
         return f"raw, {size}"
-    if one.content == "mixed":
-        formats = ", ".join(f"{count:,} {name}" for name, count in (one.formats or {}).items())
+    if summary.content == "mixed":
+        formats = ", ".join(f"{count:,} {name}" for name, count in (summary.formats or {}).items())
         return f"{formats}: left as bytes"
-    if one.content == "WAV":
+    if summary.content == "WAV":
         return f"WAV sound, {size}"
-    name = "serialized tensor" if one.content == "tensor" else one.content
-    if one.shape is None:
+    name = "serialized tensor" if summary.content == "tensor" else summary.content
+    if summary.shape is None:
         return f"{name} whose dtype or rank varies: left as bytes"
-    return f"{name}, {one.dtype}, {' x '.join(map(_span, one.shape)) or 'scalar'}"
+    return f"{name}, {summary.dtype}, {' x '.join(map(_span, summary.shape)) or 'scalar'}"
 
 
 def _notes(survey: Survey) -> list[str]:

@@ -1,11 +1,14 @@
 """How stored records become the columns that `load` gives."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from ..names import is_mask_name
 from .specs import Decoding, Field, Parser
+
+Value = TypeVar("Value")
 
 # From a manifest's names.
 _METHODS = {"raw": "pixels"} | {name: name for name in ("image", "tensor", "zlib", "float_png")}
@@ -60,25 +63,26 @@ class Schema:
     def only(self, names: list[str]) -> "Schema":
         """For just these columns, and the features that give their sizes."""
         parser = self.parser
-        decodings = {name: one for name, one in parser.decodings.items() if name in names}
-        needed = {*names, *(size for one in decodings.values() for size in one.sizes)}
-        features = {name: one for name, one in parser.features.items() if name in needed}
+        decodings = _among(parser.decodings, names)
+        sizes = [size for decoding in decodings.values() for size in decoding.sizes]
+        features = _among(parser.features, [*names, *sizes])
         if parser.feature_lists is not None or not features:  # a context's names decide the keys
             features = parser.features
         return Schema(
             names,
             Parser(features, parser.feature_lists, decodings),
             [name for name in self.planes if name in names],
-            *(
-                {name: one for name, one in touches.items() if name in names}  # type: ignore[arg-type]
-                for touches in (self.item_shapes, self.renumbered, self.constants)
-            ),
+            _among(self.item_shapes, names),
+            _among(self.renumbered, names),
+            _among(self.constants, names),
         )
 
     def plan_columns(self) -> list[Column]:
         """The type and shape of each column that `parse` gives."""
         parser = self.parser
-        steps = {parser.list_key(name): one for name, one in (parser.feature_lists or {}).items()}
+        steps = {
+            parser.list_key(name): entry for name, entry in (parser.feature_lists or {}).items()
+        }
         columns = []
         for name in self.columns:
             stored = parser.features.get(name) or steps.get(name) or Field("int64", ())
@@ -117,11 +121,11 @@ class Schema:
     def to_json(self) -> dict[str, Any]:
         def fields(group: dict[str, Field]) -> dict[str, Any]:
             return {
-                name: {"dtype": one.dtype, "shape": one.shape, "per_step": one.per_step}
-                for name, one in group.items()
+                name: {"dtype": entry.dtype, "shape": entry.shape, "per_step": entry.per_step}
+                for name, entry in group.items()
             }
 
-        methods = {own: stored for stored, own in _METHODS.items()}
+        methods = {method: stored for stored, method in _METHODS.items()}
         lists = self.parser.feature_lists
         return {
             "columns": self.columns,
@@ -129,13 +133,13 @@ class Schema:
             "feature_lists": None if lists is None else fields(lists),
             "decodings": {
                 name: {
-                    "method": methods[one.method],
-                    "dtype": one.dtype,
-                    "shape": one.shape,
-                    "sizes": one.sizes,
-                    "exact": one.exact,
+                    "method": methods[entry.method],
+                    "dtype": entry.dtype,
+                    "shape": entry.shape,
+                    "sizes": entry.sizes,
+                    "exact": entry.exact,
                 }
-                for name, one in self.parser.decodings.items()
+                for name, entry in self.parser.decodings.items()
             },
             "planes": self.planes,
             "item_shapes": self.item_shapes,
@@ -147,22 +151,22 @@ class Schema:
         def fields(group: dict[str, Any]) -> dict[str, Field]:
             return {
                 name: Field(
-                    one["dtype"],
-                    None if one["shape"] is None else tuple(one["shape"]),
-                    one["per_step"],
+                    entry["dtype"],
+                    None if entry["shape"] is None else tuple(entry["shape"]),
+                    entry["per_step"],
                 )
-                for name, one in group.items()
+                for name, entry in group.items()
             }
 
         decodings = {
             name: Decoding(
-                _METHODS[one["method"]],
-                one["dtype"],
-                tuple(one["shape"]),
-                tuple(one["sizes"]),
-                one.get("exact", False),
+                _METHODS[entry["method"]],
+                entry["dtype"],
+                tuple(entry["shape"]),
+                tuple(entry["sizes"]),
+                entry.get("exact", False),
             )
-            for name, one in data["decodings"].items()
+            for name, entry in data["decodings"].items()
         }
         lists = None if data["feature_lists"] is None else fields(data["feature_lists"])
         return cls(
@@ -180,6 +184,11 @@ def _looked_up(values: Any, numbers: dict[int | bytes, int]) -> Any:
 
     places = tf.argmax(values[..., None] == tf.constant(list(numbers), values.dtype), -1)
     return tf.gather(tf.constant(list(numbers.values()), tf.int64), places)
+
+
+def _among(by_name: dict[str, Value], names: Iterable[str | int]) -> dict[str, Value]:
+    wanted = set(names)
+    return {name: value for name, value in by_name.items() if name in wanted}
 
 
 def _folded(values: Any, shape: tuple[int, ...]) -> Any:

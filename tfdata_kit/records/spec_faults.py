@@ -15,6 +15,7 @@ from ..errors import counted, without_noise
 from .by_feature import KINDS, StoredFeature
 from .specs import DTYPES, KIND_OF
 
+Entry = Any  # one of these classes, which have no base but tuple and no type stubs
 _ENTRIES = (
     tf.io.FixedLenFeature,
     tf.io.FixedLenSequenceFeature,
@@ -35,7 +36,7 @@ class Fault:
     message: str
 
 
-def why_invalid(entry: Any, in_list: bool, in_context: bool) -> str | None:
+def why_invalid(entry: object, in_list: bool, in_context: bool) -> str | None:
     """Why TensorFlow refuses an entry before it reads any record, if it does."""
     if not isinstance(entry, _ENTRIES):
         return f"its entry is a {type(entry).__name__}, not a tf.io feature such as FixedLenFeature"
@@ -59,7 +60,7 @@ def why_invalid(entry: Any, in_list: bool, in_context: bool) -> str | None:
     return None
 
 
-def keys_read(name: str, entry: Any) -> dict[str, str]:
+def keys_read(name: str, entry: Entry) -> dict[str, str]:
     """The stored keys that an entry reads, each with the kind it expects."""
     kind = KIND_OF[tf.as_dtype(entry.dtype).name]
     if isinstance(entry, tf.io.SparseFeature):
@@ -70,7 +71,7 @@ def keys_read(name: str, entry: Any) -> dict[str, str]:
     return {name: kind}
 
 
-def is_required(entry: Any, in_list: bool) -> bool:
+def is_required(entry: Entry, in_list: bool) -> bool:
     """Whether parsing fails on a record that lacks the feature."""
     if isinstance(entry, tf.io.FixedLenSequenceFeature):
         return in_list and not entry.allow_missing
@@ -78,7 +79,7 @@ def is_required(entry: Any, in_list: bool) -> bool:
 
 
 def faults(
-    name: str, entry: Any, features: dict[str, StoredFeature], records: int, in_list: bool
+    name: str, entry: Entry, features: dict[str, StoredFeature], records: int, in_list: bool
 ) -> Iterator[Fault]:
     """Everything in one block that the entry does not fit."""
     wrong_kinds = [
@@ -125,12 +126,12 @@ def _wrong_kind(key: str, kind: str, stored: StoredFeature) -> Fault | None:
     wrong = _other_kind(stored, kind)
     if not wrong.any():
         return None
-    found = KINDS[stored.tags[wrong][0]]
-    message = f"is stored as {found}, but the spec expects {kind} (tf.{DTYPES[kind]})"
+    stored_kind = KINDS[stored.tags[wrong][0]]
+    message = f"is stored as {stored_kind}, but the spec expects {kind} (tf.{DTYPES[kind]})"
     return Fault(key, "wrong kind", np.unique(_records_of(stored)[wrong]), message)
 
 
-def _wrong_length(name: str, entry: Any, stored: StoredFeature, in_list: bool) -> Iterator[Fault]:
+def _wrong_length(name: str, entry: Entry, stored: StoredFeature, in_list: bool) -> Iterator[Fault]:
     shape = tf.TensorShape(entry.shape).as_list()
     size, lengths = math.prod(shape), stored.lengths
     if isinstance(entry, tf.io.FixedLenSequenceFeature) and not in_list:
@@ -152,20 +153,20 @@ def _wrong_length(name: str, entry: Any, stored: StoredFeature, in_list: bool) -
         yield Fault(name, "wrong length", np.unique(_records_of(stored)[wrong]), message)
 
 
-def _bad_indices(entry: Any, features: dict[str, StoredFeature], records: int) -> Iterator[Fault]:
+def _bad_indices(entry: Entry, features: dict[str, StoredFeature], records: int) -> Iterator[Fault]:
     """The faults under a SparseFeature: too few or many indices, too large ones, or disorder."""
 
     def lengths(key: str) -> np.ndarray:
-        found = np.zeros(records, np.int64)
+        by_record = np.zeros(records, np.int64)
         if key in features:
-            found[features[key].rows] = features[key].lengths
-        return found
+            by_record[features[key].rows] = features[key].lengths
+        return by_record
 
-    values = lengths(entry.value_key)
+    value_counts = lengths(entry.value_key)
     for key, size in zip(_listed(entry.index_key), _listed(entry.size), strict=False):
         counts = lengths(key)
-        if len(rows := np.flatnonzero(counts != values)):
-            message = f"has {counts[rows[0]]} indices for the {values[rows[0]]} values of "
+        if len(rows := np.flatnonzero(counts != value_counts)):
+            message = f"has {counts[rows[0]]} indices for the {value_counts[rows[0]]} values of "
             yield Fault(key, "bad index", rows, message + repr(entry.value_key))
         elif counts.any():
             indices = features[key].values["int64_list"]
@@ -173,10 +174,10 @@ def _bad_indices(entry: Any, features: dict[str, StoredFeature], records: int) -
                 rows = np.unique(np.repeat(np.arange(records), counts)[outside])
                 message = f"holds the index {indices[outside][0]}, outside a size of {size}"
                 yield Fault(key, "bad index", rows, message)
-    if entry.already_sorted and values.any():
+    if entry.already_sorted and value_counts.any():
         keys = _listed(entry.index_key)
-        if all((lengths(key) == values).all() for key in keys):
-            owners = np.repeat(np.arange(records), values)
+        if all((lengths(key) == value_counts).all() for key in keys):
+            owners = np.repeat(np.arange(records), value_counts)
             order = np.lexsort(
                 [*(features[key].values["int64_list"] for key in keys[::-1]), owners]
             )
@@ -185,15 +186,15 @@ def _bad_indices(entry: Any, features: dict[str, StoredFeature], records: int) -
                 yield Fault(keys[0], "unsorted", rows, message)
 
 
-def _bad_partitions(name: str, entry: Any, features: dict[str, StoredFeature]) -> Iterator[Fault]:
+def _bad_partitions(name: str, entry: Entry, features: dict[str, StoredFeature]) -> Iterator[Fault]:
     """The faults under a RaggedFeature, whose partitions must each divide what is inside them."""
     value_key = entry.value_key or name
     wrong: dict[int, str] = {}
-    for (row, _), cell in sorted(_cells(keys_read(name, entry), features).items()):
-        count = len(cell.get(value_key, ()))
+    for (row, _), step_values in sorted(_values_by_step(keys_read(name, entry), features).items()):
+        count = len(step_values.get(value_key, ()))
         for partition in reversed(entry.partitions):  # the innermost first
             key = getattr(partition, "key", "")  # a UniformRowLength has none
-            rows = _rows_made(partition, cell.get(key, _NO_VALUES), count)
+            rows = _rows_made(partition, step_values.get(key, _NO_VALUES), count)
             if rows is None:
                 wrong.setdefault(row, f"has {count} items that {partition} cannot divide into rows")
                 break
@@ -202,19 +203,19 @@ def _bad_partitions(name: str, entry: Any, features: dict[str, StoredFeature]) -
         yield Fault(value_key, "bad partition", np.array(list(wrong)), next(iter(wrong.values())))
 
 
-def _cells(
+def _values_by_step(
     kinds: dict[str, str], features: dict[str, StoredFeature]
 ) -> dict[tuple[int, int], dict[str, Any]]:
     """By record and step, the values that it holds under each of the keys of `kinds`."""
-    cells: dict[tuple[int, int], dict[str, Any]] = {}
+    by_step: dict[tuple[int, int], dict[str, Any]] = {}
     for key, kind in kinds.items():
         if stored := features.get(key):
             owners, ends = _records_of(stored), np.cumsum(stored.lengths)
             steps = np.arange(len(owners)) - np.searchsorted(owners, owners)
             values = stored.values.get(kind, _NO_VALUES)
             for row, step, end, length in zip(owners, steps, ends, stored.lengths, strict=True):
-                cells.setdefault((row, step), {})[key] = values[end - length : end]
-    return cells
+                by_step.setdefault((row, step), {})[key] = values[end - length : end]
+    return by_step
 
 
 def _rows_made(partition: Any, given: np.ndarray, count: int) -> int | None:

@@ -168,10 +168,10 @@ class Parser:
     @property
     def spec(self) -> Any:
         """The spec for `tf.io.parse_example`, or the pair for `tf.io.parse_sequence_example`."""
-        context = {name: one.feature() for name, one in self.features.items()}
+        context = {name: entry.feature() for name, entry in self.features.items()}
         if self.feature_lists is None:
             return context
-        return context, {name: one.feature() for name, one in self.feature_lists.items()}
+        return context, {name: entry.feature() for name, entry in self.feature_lists.items()}
 
     def list_key(self, name: str) -> str:
         """A feature list's key in the parsed dict: its name, unless the context has that too."""
@@ -188,7 +188,9 @@ class Parser:
             parse = tf.io.parse_single_sequence_example if single else tf.io.parse_sequence_example
             parsed, lists, *_ = parse(serialized, *self.spec)
             parsed |= {self.list_key(name): steps for name, steps in lists.items()}
-        return parsed | {key: one.apply(parsed[key], parsed) for key, one in self.decodings.items()}
+        return parsed | {
+            key: decoding.apply(parsed[key], parsed) for key, decoding in self.decodings.items()
+        }
 
 
 def field_for(name: str, summary: Summary, records: int) -> Field | None:

@@ -1,6 +1,6 @@
 """What is known of one feature, added up block by block in bounded memory."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from .byte_formats import ByteFormat, identify
 MAX_DISTINCT = 1000  # values are counted exactly up to this many different ones, then not at all
 MAX_COUNTED_BYTES = 1000
 
-Range = tuple[Any, Any]
+Range = tuple[Any, Any]  # the least and the greatest, both int or both float
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,28 @@ class Summary:
     channels: tuple[int, ...] = ()  # every channel count among the images
 
 
+class _Span:
+    """The least and the greatest number so far."""
+
+    range: Range | None = None
+
+    def include(self, low: float, high: float) -> None:
+        least, greatest = self.range or (low, high)
+        self.range = min(least, low), max(greatest, high)
+
+    def add(self, values: np.ndarray) -> None:
+        if len(values):
+            self.include(values.min().item(), values.max().item())
+
+
 class SummaryBuilder:
     """A Summary in the making."""
 
     def __init__(self) -> None:
         self.present = self.not_finite = 0
         self.kinds: Counter[str] = Counter()
-        self.ranges: dict[str, Range] = {}  # of "length", "steps", "value", "bytes" and "axis N"
+        self.lengths, self.steps, self.numbers, self.byte_sizes = (_Span() for _ in range(4))
+        self.axes: dict[int, _Span] = defaultdict(_Span)  # of images or tensors
         self.counts: Counter[Any] | None = Counter()  # None once counting has been given up
         self.first: bytes | None = None
         self.formats: Counter[str] = Counter()
@@ -56,19 +71,19 @@ class SummaryBuilder:
         self.present += len(stored.rows)
         tags = stored.tags.tobytes()
         self.kinds.update({KINDS[tag]: tags.count(tag) for tag in sorted(set(tags))})
-        self._widen("length", stored.lengths)
+        self.lengths.add(stored.lengths)
         if stored.steps is not None:
             self.is_list = True
-            self._widen("steps", stored.steps)
+            self.steps.add(stored.steps)
         for kind, values in stored.values.items():
             if kind == "bytes_list":
                 self._add_bytes(values)
             elif kind == "float_list":
                 finite = values[np.isfinite(values)]
                 self.not_finite += len(values) - len(finite)
-                self._widen("value", finite)
+                self.numbers.add(finite)
             else:
-                self._widen("value", values)
+                self.numbers.add(values)
                 if self.counts is not None:
                     self._count(_integer_counts(values))
 
@@ -76,61 +91,56 @@ class SummaryBuilder:
         if not values:
             return
         self.first = self.first or values[0][:MAX_COUNTED_BYTES]
-        self._widen("bytes", np.fromiter(map(len, values), np.int64, len(values)))
-        found = identify(values)
-        for content, count in found.items():
+        self.byte_sizes.add(np.fromiter(map(len, values), np.int64, len(values)))
+        formats = identify(values)
+        for content, count in formats.items():
             self.formats[content.format] += count
             if content.shape is not None:
                 self.layouts.add((content.dtype, len(content.shape)))
                 if content.format != "tensor":
                     self.channels.add(content.shape[2])
                 for axis, size in enumerate(content.shape):
-                    self._include(f"axis {axis}", size, size)
-        if list(found) != [ByteFormat("text")] or self.ranges["bytes"][1] > MAX_COUNTED_BYTES:
+                    self.axes[axis].include(size, size)
+        _, longest = self.byte_sizes.range or (0, 0)
+        if list(formats) != [ByteFormat("text")] or longest > MAX_COUNTED_BYTES:
             self.counts = None
         self._count(values)
 
-    def _count(self, values: Any) -> None:
+    def _count(self, values: list[bytes] | dict[int, int]) -> None:
         if self.counts is not None:
             self.counts.update(values)
             if len(self.counts) > MAX_DISTINCT:
                 self.counts = None
 
-    def _widen(self, name: str, values: np.ndarray) -> None:
-        if len(values):
-            self._include(name, values.min().item(), values.max().item())
-
-    def _include(self, name: str, low: float, high: float) -> None:
-        least, greatest = self.ranges.get(name, (low, high))
-        self.ranges[name] = min(least, low), max(greatest, high)
-
     def summary(self) -> Summary:
         kinds = [kind for kind in self.kinds if kind != "none"] or ["none"]
         kind = kinds[0] if len(kinds) == 1 else "mixed"
         counts = self.counts if self.counts and kind != "mixed" else {}
-        top = sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:5]
+        commonest = sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:5]
         content = self._content() if self.formats else None
         dtype = shape = None
         if len(self.layouts) == 1:
             [(dtype, rank)] = self.layouts
-            shape = tuple(self.ranges[f"axis {axis}"] for axis in range(rank))
-        least, greatest = self.ranges["steps" if self.is_list else "length"]
-        text = content == "text"
+            shape = tuple(self.axes[axis].range or (0, 0) for axis in range(rank))
+        least, greatest = (self.steps if self.is_list else self.lengths).range or (0, 0)
+        is_text = content == "text"
         return Summary(
             kind=kind,
             present=self.present,
             min_length=least,
             max_length=greatest,
             kinds=dict(self.kinds),
-            step_lengths=self.ranges.get("length", (0, 0)) if self.is_list else None,
-            range=self.ranges.get("value"),
+            step_lengths=(self.lengths.range or (0, 0)) if self.is_list else None,
+            range=self.numbers.range,
             not_finite=self.not_finite,
             distinct=len(counts) or None,
-            commonest=tuple((value.decode() if text else value, count) for value, count in top),
-            first_text=(self.first or b"").decode(errors="ignore") if text else None,
+            commonest=tuple(
+                (value.decode() if is_text else value, count) for value, count in commonest
+            ),
+            first_text=(self.first or b"").decode(errors="ignore") if is_text else None,
             content=content,
             formats=dict(self.formats) or None,
-            byte_sizes=self.ranges.get("bytes"),
+            byte_sizes=self.byte_sizes.range,
             dtype=dtype,
             shape=shape,
             channels=tuple(sorted(self.channels)),

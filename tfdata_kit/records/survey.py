@@ -124,12 +124,14 @@ class _FileCounts:
         return Shard(self.path, self.compression, good)
 
     def faults(self, of_examples: bool) -> list[Damage]:
-        found = [replace(one, good_after=self.records - one.good_before) for one in self.damage]
-        if of_examples and (one := self.first_stray):
+        faults = [
+            replace(fault, good_after=self.records - fault.good_before) for fault in self.damage
+        ]
+        if of_examples and (stray := self.first_stray):
             detail = f"its checksums hold; the file has {self.strays:,} like it"
-            after = self.records - self.strays - one.good_before
-            found.append(replace(one, detail=detail, good_after=after))
-        return sorted(found, key=lambda one: one.offset)
+            after = self.records - self.strays - stray.good_before
+            faults.append(replace(stray, detail=detail, good_after=after))
+        return sorted(faults, key=lambda fault: fault.offset)
 
 
 class _Surveyor:
@@ -162,14 +164,14 @@ class _Surveyor:
 
     def _add_records(self, file: _FileCounts, block: Block, records: list[bytes]) -> None:
         self.first_record = self.first_record or records[0][:60]
-        found = split_by_feature(records)
-        _summarise(self.features, found.features, file.path)
-        _summarise(self.lists, found.feature_lists, file.path)
-        named = found.feature_lists | found.features
-        file.presence.update({name: len(one.rows) for name, one in named.items()})
-        if examples := len(records) - len(found.strays):
-            self.pixels.add(found.features, examples)
-        file.count(block, len(records), found.strays)
+        by_feature = split_by_feature(records)
+        _summarise(self.features, by_feature.features, file.path)
+        _summarise(self.lists, by_feature.feature_lists, file.path)
+        named = by_feature.feature_lists | by_feature.features
+        file.presence.update({name: len(stored.rows) for name, stored in named.items()})
+        if examples := len(records) - len(by_feature.strays):
+            self.pixels.add(by_feature.features, examples)
+        file.count(block, len(records), by_feature.strays)
 
     def survey(self, refused: list[Damage]) -> Survey:
         strays = sum(file.strays for file in self.files)
@@ -182,7 +184,7 @@ class _Surveyor:
             payload="other",
             features={},
             feature_lists={},
-            damage=[one for file in self.files for one in file.faults(of_examples)] + refused,
+            damage=[fault for file in self.files for fault in file.faults(of_examples)] + refused,
             parser=None,
             first_record=self.first_record,
             complete=self.complete,
@@ -213,21 +215,22 @@ class _Surveyor:
             summary = features[name]
             if summary.kind == "bytes_list":
                 decodings[name] = decoding_for(summary) or self.pixels.decoding(name, summary)
-        return replace(parser, decodings={key: one for key, one in decodings.items() if one})
+        known = {key: decoding for key, decoding in decodings.items() if decoding}
+        return replace(parser, decodings=known)
 
 
 def _summarise(
-    builders: dict[str, SummaryBuilder], found: dict[str, StoredFeature], path: Path
+    builders: dict[str, SummaryBuilder], features: dict[str, StoredFeature], path: Path
 ) -> None:
-    if len(builders.keys() | found.keys()) > MAX_FEATURES:
+    if len(builders.keys() | features.keys()) > MAX_FEATURES:
         raise KitError(
             f"{path} has more than {MAX_FEATURES:,} different feature names, which is the "
             "limit. If the names are data, such as ids, store them as values instead."
         )
-    for name, stored in found.items():
+    for name, stored in features.items():
         builders[name].add(stored)
 
 
 def _fields(summaries: dict[str, Summary], records: int) -> dict[str, Field]:
-    fields = {name: field_for(name, one, records) for name, one in summaries.items()}
-    return {name: one for name, one in fields.items() if one}
+    fields = {name: field_for(name, summary, records) for name, summary in summaries.items()}
+    return {name: entry for name, entry in fields.items() if entry}

@@ -1,4 +1,4 @@
-"""What the JSON files of a TensorFlow Datasets folder add: splits, shapes and class names."""
+"""What the JSON files of a TensorFlow Datasets folder add: shapes and class names."""
 
 import json
 import math
@@ -39,14 +39,14 @@ def apply_features_json(
         features = list(_features(json.loads(path.read_bytes()), (), ()))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise KitError(f"{path} is damaged ({error!r}). Restore it, or move it away.") from None
-    features = [one for one in features if one.name in schema.parser.features]
+    features = [feature for feature in features if feature.name in schema.parser.features]
     for feature in features:
         schema = _with_shape(schema, feature, summaries[feature.name])
         rate = feature.details.get("sampleRate") or feature.details.get("sample_rate")
         if rate and "sample_rate" not in schema.columns:
             columns = [*schema.columns, "sample_rate"]
             schema = replace(schema, columns=columns, constants={"sample_rate": int(rate)})
-    labels = {one.name: one for one in features if one.kind == "classlabel"}
+    labels = {feature.name: feature for feature in features if feature.kind == "classlabel"}
     likeliest = [name for name in [label, *label_names(labels), *labels] if name in labels]
     return schema, _class_names(labels[likeliest[0]], folder) if likeliest else None
 
@@ -73,7 +73,7 @@ def _features(
         yield _Feature(keys, kind, (*outer, *map(_size, sizes)), content)
 
 
-def _size(stored: Any) -> int | None:
+def _size(stored: int | str | None) -> int | None:
     return None if stored is None or int(stored) < 0 else int(stored)
 
 
@@ -87,7 +87,7 @@ def _with_shape(schema: Schema, feature: _Feature, summary: Summary) -> Schema:
     is_fixed = None not in shape
     is_a_list = bool(shape) and shape[0] is None and None not in shape[1:]
 
-    def having(field: Field = field, decoding: Decoding | None = decoding) -> Schema:
+    def read_as(field: Field = field, decoding: Decoding | None = decoding) -> Schema:
         decodings = parser.decodings | ({name: decoding} if decoding else {})
         changed = replace(parser, features=parser.features | {name: field}, decodings=decodings)
         return replace(schema, parser=changed)
@@ -98,19 +98,19 @@ def _with_shape(schema: Schema, feature: _Feature, summary: Summary) -> Schema:
         stored = Field("string") if is_list_of_images else field
         if dtype == "float32":
             decoding = Decoding("float_png", dtype, decoding.shape)
-        return having(stored, replace(decoding, shape=(*decoding.shape[:2], channels)))
+        return read_as(stored, replace(decoding, shape=(*decoding.shape[:2], channels)))
     if encoding == "zlib" and is_fixed:
-        return having(decoding=Decoding("zlib", np.dtype(dtype).name, known))
+        return read_as(decoding=Decoding("zlib", np.dtype(dtype).name, known))
     if encoding == "bytes":
         byte_size = size * np.dtype(dtype).itemsize
         if is_fixed and field.shape == () and summary.byte_sizes == (byte_size, byte_size):
-            return having(decoding=Decoding("pixels", np.dtype(dtype).name, known))
+            return read_as(decoding=Decoding("pixels", np.dtype(dtype).name, known))
         return schema
     if is_fixed and field.shape is not None and math.prod(field.shape) == size:
-        return having(replace(field, shape=known))
+        return read_as(replace(field, shape=known))
     if is_a_list and summary.min_length % size == summary.max_length % size == 0:
         shapes = schema.item_shapes | ({name: known} if known else {})
-        return replace(having(Field(field.dtype)), item_shapes=shapes)
+        return replace(read_as(Field(field.dtype)), item_shapes=shapes)
     return schema
 
 

@@ -64,8 +64,8 @@ def browse(
         raise KitError(f"{', '.join(options)}: these options apply to files, not to a dataset.")
     elif hasattr(source, "element_spec"):
         elements = _dataset_items(_without_cache_files(source), source.element_spec, hints)
-    elif isinstance(source, list) and all(isinstance(one, str) for one in source):
-        elements, total = (items_of({"text": one}, hints) for one in source), len(source)
+    elif isinstance(source, list) and all(isinstance(text, str) for text in source):
+        elements, total = (items_of({"text": text}, hints) for text in source), len(source)
     else:
         is_one_batch = isinstance(source, tuple | Mapping) or hasattr(source, "shape")
         elements = (items_of(element, hints) for element in ([source] if is_one_batch else source))

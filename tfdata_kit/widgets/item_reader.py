@@ -91,8 +91,8 @@ class ItemReader:
 
     def _read(self, enough: Callable[[], bool], seconds: float) -> None:
         deadline = float("inf")
-        for found in self._elements:
-            for item in found:
+        for items in self._elements:
+            for item in items:
                 self._add(item)
             deadline = min(deadline, time.monotonic() + seconds)  # start-up is not counted
             if enough() or time.monotonic() > deadline:

@@ -31,7 +31,9 @@ class Slider(View):
         self.image.value = self._drawing().as_html()
 
     def _drawing(self) -> Picture:
-        values = {name: self._choices[name][one.index] for name, one in self.controls.items()}
+        values = {
+            name: self._choices[name][control.index] for name, control in self.controls.items()
+        }
         text = "Slider at " + ", ".join(f"{name}={value!r}" for name, value in values.items())
         drawn = _capture(partial(self._draw, **values))
         return Picture(drawn.png, f"{text}: {drawn.text}" if drawn.text else text, drawn.html)

@@ -113,11 +113,11 @@ def is_by_split(source: Any) -> bool:
 def _by_split(sources: Mapping[str, Any], options: Options, log: Log) -> Source:
     parts = []
     for split, source in sources.items():
-        found = find(source, options, log)
-        splits.choose([""] if found.is_joined else found.splits, None, found.name)
-        if found.manifest:
-            raise KitError(f"{found.name} is a converted folder. Pass kit.load of it instead.")
-        for part in found.parts:
+        inner = find(source, options, log)
+        splits.choose([""] if inner.is_joined else inner.splits, None, inner.name)
+        if inner.manifest:
+            raise KitError(f"{inner.name} is a converted folder. Pass kit.load of it instead.")
+        for part in inner.parts:
             parts.append(replace(part, split=split, name=f"{split}/{part.name}"))
     return Source("The mapping", parts, is_a_list=True)
 
@@ -224,16 +224,17 @@ def _part(root: Path, name: str, split: str, options: Options) -> Part:
 
 def _without_copies(parts: list[Part], log: Log) -> list[Part]:
     """Of files in one folder and split that hold the same bytes, gzipped or not, one is read."""
-    alike: dict[tuple[Any, ...], list[Part]] = defaultdict(list)
+    if len(parts) == 1:
+        return parts
+    alike: dict[tuple[str, Path, int], list[Part]] = defaultdict(list)  # by their first bytes too
     copies = {}
-    for part in sorted(parts, key=lambda part: len(part.name)) if len(parts) > 1 else ():
-        if part.format != "unreadable":
-            earlier = alike[part.split, part.path.parent, hash(next(_unzipped(part.path), b""))]
-            if original := next(
-                (one for one in earlier if _are_the_same(one.path, part.path)), None
-            ):
-                copies[part.name] = f"{part.name} (of {original.name})"
-            earlier.append(part)
+    readable = [part for part in parts if part.format != "unreadable"]
+    for part in sorted(readable, key=lambda part: len(part.name)):
+        earlier = alike[part.split, part.path.parent, hash(next(_unzipped(part.path), b""))]
+        originals = (other for other in earlier if _are_the_same(other.path, part.path))
+        if original := next(originals, None):
+            copies[part.name] = f"{part.name} (of {original.name})"
+        earlier.append(part)
     log.left_out(list(copies.values()), "file", "that only repeat another; list them to join them")
     kept = {(part.split, part.name): part for part in parts if part.name not in copies}
     for (split, name), part in kept.items():
@@ -252,42 +253,44 @@ def _unzipped(path: Path) -> Iterator[bytes]:
             yield data
 
 
-def _are_the_same(one: Path, other: Path) -> bool:
-    return all(ours == theirs for ours, theirs in zip_longest(_unzipped(one), _unzipped(other)))
+def _are_the_same(path: Path, other: Path) -> bool:
+    return all(ours == theirs for ours, theirs in zip_longest(_unzipped(path), _unzipped(other)))
 
 
 def siblings(path: Path) -> dict[Path, str]:
     """The other splits beside a file or folder that is named for one, each with its usual name."""
     path = Path(os.path.abspath(path))
-    for own in path, path.parent:  # as for train.csv, and as for train/labels.csv
+    for start in path, path.parent:  # as for train.csv, and as for train/labels.csv
         with suppress(OSError):
-            beside = [one.name for one in own.parent.iterdir() if one.is_dir() == own.is_dir()]
-            if own.is_dir():
-                named = splits.of_folders(beside)
-            else:
-                rest = [word for word in words(own.name) if not splits.split_words(word)]
-                named = splits.of_files([one for one in beside if set(rest) <= set(words(one))])
-            if own.name in named and (own == path or path.is_file()):
-                usual = splits.usual_names(named.values())
-                return {
-                    own.parent / one / path.relative_to(own): usual[named[one]] for one in named
-                }
+            word_of = _splits_beside(start)
+            if start.name in word_of and (start == path or path.is_file()):
+                usual, inner = splits.usual_names(word_of.values()), path.relative_to(start)
+                return {start.parent / name / inner: usual[word] for name, word in word_of.items()}
     return {}
+
+
+def _splits_beside(path: Path) -> dict[str, str]:
+    """The split's word of each folder beside a folder, or of each like-named file beside a file."""
+    names = [other.name for other in path.parent.iterdir() if other.is_dir() == path.is_dir()]
+    if path.is_dir():
+        return splits.of_folders(names)
+    rest = {word for word in words(path.name) if not splits.split_words(word)}
+    return splits.of_files([name for name in names if rest <= set(words(name))])
 
 
 def converted(entries: list[Path]) -> Source | None:
     """The shards meant, if the entries are a converted folder or files in one."""
-    found = list(filter(None, map(_in_manifest, entries)))
-    if not found:
+    covered = list(filter(None, map(_in_manifest, entries)))
+    if not covered:
         return None
-    manifest, _ = found[0]
-    in_one_folder = all(one.folder.samefile(manifest.folder) for one, _ in found)
-    if len(found) < len(entries) or not in_one_folder:
+    manifest, _ = covered[0]
+    in_one_folder = all(other.folder.samefile(manifest.folder) for other, _ in covered)
+    if len(covered) < len(entries) or not in_one_folder:
         raise KitError(
             f"{manifest.folder} has a manifest, which does not cover the other files listed. "
             "Load each alone, and join them with Dataset.concatenate."
         )
-    meant = {name for _, names in found for name in names}
+    meant = {name for _, names in covered for name in names}
     parts = [part for part in shard_parts(manifest) if part.name in meant]
     return Source(paths.short_name(entries), parts, manifest=manifest)
 

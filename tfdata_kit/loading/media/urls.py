@@ -43,10 +43,10 @@ class Downloads:
                 fetched = thread.submit(asyncio.run, self._fetch_all(new)).result()
             for url, data in zip(new, fetched, strict=True):
                 self._found[url] = data if isinstance(data, str) else self._store.put_bytes(data)
-        found = {url: self._found[url] for url in urls}
+        replies = {url: self._found[url] for url in urls}
         return {
-            url: one if isinstance(one, str) else self._store.get(one).item()
-            for url, one in found.items()
+            url: reply if isinstance(reply, str) else self._store.get(reply).item()
+            for url, reply in replies.items()
         }
 
     async def _fetch_all(self, urls: list[str]) -> list[bytes | str]:
