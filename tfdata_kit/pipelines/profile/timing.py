@@ -108,10 +108,12 @@ class Timer:
                 "The model refuses this data. kit.diagnose(dataset, model=model) says why."
             ) from error
         ready = Dataset.from_tensors(typical_batch).repeat()
-        alone = _step_seconds(model, ready, seconds)
+        zeros = Dataset.from_tensors(tf.constant(0, tf.int64)).repeat()
+        alone = _step_seconds(model, cut_off(ready, zeros), seconds)
         copier.stop_at(time.time() + self.patience + seconds + 3 * alone)
-        arrivals = light_map(copy.repeat(), lambda _: tf.constant(0, tf.int64))
-        fed = _step_seconds(model, cut_off(ready, arrivals), seconds)
+        # `cut_off` waits for a zero before each batch, and now the pipeline has to supply them.
+        zeros = light_map(copy.repeat(), lambda _: tf.constant(0, tf.int64))
+        fed = _step_seconds(model, cut_off(ready, zeros), seconds)
         copier.stop_at(0)
         return alone, max(alone, fed)
 
