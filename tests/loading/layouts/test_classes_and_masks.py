@@ -58,6 +58,9 @@ def test_a_listed_folder_is_a_class_only_if_it_holds_none(read, make):
     make(photos("a/cat a/dog b/dog b/dog/more"))
     assert labels(read(["set/a", "set/b"])) == labels(read("set/*")) == "cat dog dog dog"
     assert labels(read(["set/a/cat", "set/a/dog"])) == "cat dog"
+    make(photos("c/fox d/owl e/e f/f g/photos h/photos"))
+    for listed, classes in ("cd", "fox owl"), ("ef", "e f"), ("gh", "g h"):
+        assert labels(read([f"set/{name}" for name in listed])) == classes
 
 
 @pytest.mark.parametrize("folders", ["photos", "train/scans test/scans", "a/b"])

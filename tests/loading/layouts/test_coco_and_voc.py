@@ -119,7 +119,7 @@ def test_voc_lists_in_any_case_with_spaces_and_for_every_year(read, make):
         "2007/imagesets/main/Train.TXT": "cat\ncat\nb.1\n",
         "2007/imagesets/main/Validation.txt": "cat (1).jpg\n",
         "2012/ImageSets/Main/train.txt": "my dog  1\n",
-        "2012/ImageSets/Main/val.txt": "cat\n",
+        "2012/ImageSets/Main/val2012.txt": "cat\n",
         "2012/ImageSets/Main/train_val.txt": "my dog -1\n",
     }
     root = make(photos, files)
@@ -136,6 +136,11 @@ def test_voc_in_subfolders_keeps_to_them_and_damage_changes_no_class(read, make)
     files["Annotations/a/0.xml"] = voc("A0")
     found = read(make("JPEGImages/a/1.jpg|JPEGImages/b/0.jpg", files), on_damage="skip")
     assert (found.class_names, found["box_labels"]) == (["A0", "a", "b"], [[1], [2]])
+
+
+def test_a_voc_box_that_is_no_number_is_damage(read, make):
+    with pytest.raises(KitError, match="0.jpg has an annotation that cannot be read, 0.xml"):
+        read(make("0.jpg", {"0.xml": voc().replace("36", "nan")}))
 
 
 def test_two_folders_of_voc_for_one_image_are_a_question(read, make):

@@ -32,6 +32,12 @@ def test_a_table_that_names_the_images_beside_it(read, make, table, text, option
     assert read(f"set/{table}").warnings == ""
 
 
+def test_ids_are_padded_as_the_files_are(read, make):
+    root = make("pics/000.jpg|pics/007.jpg|pics/012.jpg", {"a.csv": "id\n0\n7\n12\n"})
+    assert "images='pics/{id:03d}.jpg'" in read(root).warnings
+    assert read(root, images="pics/{id:03d}.jpg").records == 3
+
+
 def test_a_table_beside_its_figure_gets_no_advice(read, make):
     assert "images=" not in read(make("1.jpg", {"a.csv": "n\n1\n2\n3\n"})).warnings
 

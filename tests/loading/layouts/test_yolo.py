@@ -76,11 +76,26 @@ def test_of_several_yaml_files_it_asks_unless_one_is_data_yaml(read, yolo, tmp_p
     model = {"yolov5s.yaml": "nc: 80\nbackbone: []", "args.yaml": "epochs: 3"}
     root = yolo("images", {"a.yaml": "names: [person]"} | model)
     assert read(root).class_names == ["person"]
-    yolo("", {"b.yaml": "names: [helmet]"})
+    yolo("", {"configs/b.yaml": "names: [helmet]"})
     with pytest.raises(KitError, match="Rename the one that you mean to data.yaml"):
         read(root)
-    (tmp_path / "set/b.yaml").rename(tmp_path / "set/data.yaml")
+    (tmp_path / "set/configs/b.yaml").rename(tmp_path / "set/data.yaml")
     assert read(root).class_names == ["helmet"]
+
+
+def test_two_data_sets_in_one_folder_are_a_question(read, yolo):
+    root = yolo("a/images b/c/images", {"a/data.yaml": "names: [x]", "b/c/data.yaml": "names: [y]"})
+    with pytest.raises(KitError, match="Name the folder of one"):
+        read(root)
+    assert read("set/b").class_names == ["y"]
+
+
+def test_with_no_yaml_file_darknets_lists_give_the_splits(read, yolo):
+    root = yolo("images images", {"train.txt": "data/images/0.jpg", "valid.txt": "images/1.jpg"})
+    assert (read(root, "train").paths, read(root, "val").paths) == (
+        ["images/0.jpg"],
+        ["images/1.jpg"],
+    )
 
 
 def test_a_part_of_the_data_set_keeps_its_classes_and_keypoints(read, yolo):

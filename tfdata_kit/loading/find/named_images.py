@@ -29,7 +29,8 @@ def images_option(part: Part, images: list[str], options: Options) -> str | None
     for image in images:
         path = posixpath.relpath(image, parent(part.name) or ".")
         namesakes[base(image)].append(path)
-        namesakes[base(stem(image))].append(path)
+        for name in {base(stem(image)), base(stem(image)).lstrip("0") or "0"}:
+            namesakes[name].append(path)
 
     rows = chunk.frame.gather_every(len(chunk.frame) // _MOST_ROWS + 1)
     reached: dict[str, set[str]] = defaultdict(set)  # by option, the images that it leads to
@@ -55,4 +56,6 @@ def _option(column: str, cell: str, path: str) -> str | None:
     if not whole.endswith(cell):
         return None
     before, after = whole.removesuffix(cell), path[len(whole) :]
+    if cell.isdecimal() and set(base(before)) == {"0"}:
+        return f"{parent(before)}{{{column}:0{len(base(whole))}d}}{after}"
     return f"{before}{{{column}}}{after}" if before or after else column

@@ -99,7 +99,7 @@ def _refuse_annotations(path: Path, head: bytes) -> None:
     if ending == ".json" and _holds_one_object(path):
         if coco.read_file(path):
             raise KitError(f"{path} is a COCO annotation file. {_NAME_THE_FOLDER}")
-        if b'"shapes"' in head:
+        if class_folders.is_labelme(head):
             raise KitError(f"{path} is one of {class_folders.LABELME}.")
     if ending in (".yaml", ".yml") and re.search(rb"(?m)^(names|nc) *:", path.read_bytes()):
         raise KitError(f"{path} describes a YOLO data set. {_NAME_THE_FOLDER}")

@@ -54,6 +54,10 @@ def find(listing: Listing, options: Options) -> Layout | None:
     return Layout(_KINDS[medium], records)
 
 
+def is_labelme(head: bytes) -> bool:
+    return bool(re.search(rb'"(shapes|imagePath|imageData)" *:', head))
+
+
 def _texts(listing: Listing) -> list[str]:
     """The text files, if most files lie in folders that hold little else."""
     numbered = [name for name in listing.ending("") if base(name).isdecimal()]
@@ -75,7 +79,7 @@ def _require_no_other_layout(
     listing: Listing, media: list[str], others: list[str], classes: set[str]
 ) -> None:
     """Refuse a folder whose labels lie in files or folders that no layout reads."""
-    if not classes and any(b'"shapes"' in listing.head(name) for name in listing.ending("json")):
+    if not classes and any(map(is_labelme, map(listing.head, listing.ending("json")))):
         raise KitError(f"{listing.root} holds {LABELME}. For the images alone, pass label=False.")
     tops = {name.partition("/")[0] for name in media if "/" in name}
     beside = {name.partition("/")[0] for name in others if "/" in name} - tops

@@ -46,19 +46,15 @@ def splits_and_classes(
 
 
 def _hold_class_folders(listed: dict[Route, int]) -> bool:
-    """Whether some listed folder has several subfolders of media, and none of its own."""
-    inside = defaultdict(set)
+    """Whether the listed folders that have no media of their own hold two classes or more."""
+    with_media = {route for route, depth in listed.items() if len(route) == depth}
+    inside = set()
     for route, depth in listed.items():
-        inside[route[:depth]].add(route[depth:])
-    return any(
-        top and len(routes) > 1 and () not in routes and not _are_splits(routes)
-        for top, routes in inside.items()
-    )
-
-
-def _are_splits(routes: set[Route]) -> bool:
-    """As in cat/train and cat/test."""
-    return all(len(route) == 1 and splits.of_folders(route) for route in routes)
+        if depth and route[:depth] not in with_media:
+            # Neither cat/train nor cat/cat is a class within cat.
+            names = [name for name in route[depth:] if not splits.of_folders([name])]
+            inside.add(next((name for name in names if name != route[depth - 1]), None))
+    return len(inside - {None}) > 1
 
 
 def _below(route: Route, depth: int, rest: Route) -> Route:

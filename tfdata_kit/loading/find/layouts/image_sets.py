@@ -22,8 +22,7 @@ def image_sets(
     listed: dict[str, list[str]] = defaultdict(list)
     for home, lists in _lists(listing, task, layout).items():
         known = _by_name([file for file in files if file.startswith(home)], home)
-        for word, name in lists.items():
-            split = splits.usual(word)  # so that one year's val joins another's Validation
+        for name, split in lists.items():
             lines = listing.lines(name)
             has_flags = all(map(_FLAG.search, lines))
             for line in dict.fromkeys(lines):
@@ -39,18 +38,20 @@ def image_sets(
 
 
 def _lists(listing: Listing, task: str, layout: Layout) -> dict[str, dict[str, str]]:
-    """By the folder that holds ImageSets, and then by its name in lower case, the list's file."""
+    """By the folder that holds ImageSets, and then by a list's file, its split."""
     lists: dict[str, dict[str, str]] = defaultdict(dict)
     for parts in filter(None, map(_LIST.fullmatch, listing.ending("txt"))):
-        layout.used.add(parts.string)
-        name = parts["name"].lower()
+        name = parts["name"].lower().rstrip("0123456789_-")  # as in train2017
         # A list such as cat_train.txt is for one class.
-        is_a_split = "".join(splits.split_words(name)) == name
+        is_a_split = name and "".join(splits.split_words(name)) == name
         if is_a_split and (parts["task"] or task).lower() == task.lower():
-            lists[parts["home"]][name] = parts.string
-    for by_split in lists.values():
-        if {"train", "val"} <= set(map(splits.usual, by_split)):
-            by_split.pop("trainval", None)  # which only joins those two
+            # The usual name, so that one year's val joins another's Validation.
+            lists[parts["home"]][parts.string] = splits.usual(name)
+    if lists:  # beside which the lists for other tasks, or for one class, need no mention
+        layout.used.update(filter(_LIST.fullmatch, listing.ending("txt")))
+    for home, split_of in lists.items():
+        if {"train", "val"} <= set(split_of.values()):  # which trainval only joins
+            lists[home] = {file: split for file, split in split_of.items() if split != "trainval"}
     return lists
 
 

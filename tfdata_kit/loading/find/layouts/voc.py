@@ -1,5 +1,6 @@
 """Pascal VOC: an XML file of boxes for each image, in Annotations/ or beside the image."""
 
+import math
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -83,4 +84,7 @@ def _record(
 def _numbers(
     element: ElementTree.Element, group: str, names: Iterable[str], default: str = ""
 ) -> list[float]:
-    return [float(element.findtext(f"{group}/{name}") or default) for name in names]
+    numbers = [float(element.findtext(f"{group}/{name}") or default) for name in names]
+    if not math.isfinite(sum(numbers)):
+        raise ValueError(f"<{group}> holds {numbers}")
+    return numbers

@@ -35,7 +35,8 @@ def describe(listing: Listing, layout: Layout) -> Description:
     inside = listing.ending("yaml", "yml")
     description = _chosen(listing, inside) or _chosen(listing, _unlisted_yaml(listing))
     if description is None:
-        return Description("", dict(enumerate(_listed_names(listing, layout))))
+        names = dict(enumerate(_listed_names(listing, layout)))
+        return Description("", names, entries=_darknet_lists(listing))
     layout.used.add(description.file)
     if description.file in inside:
         return description
@@ -51,20 +52,21 @@ def _unlisted_yaml(listing: Listing) -> list[str]:
 
 
 def _chosen(listing: Listing, files: list[str]) -> Description | None:
-    candidates = list(filter(None, (_read(listing, file) for file in files)))
-    usual = [candidate for candidate in candidates if base(stem(candidate.file)) == "data"]
-    candidates = usual or candidates
-    depth = min((candidate.file.count("/") for candidate in candidates), default=0)
-    nearest = [candidate for candidate in candidates if candidate.file.count("/") == depth]
-    if len(nearest) > 1:
-        first, second, *_ = nearest
-        advice = "Rename the one that you mean to data.yaml."
-        if usual or parent(first.file) != parent(second.file):
-            advice = "Name the folder of one data set."
-        raise KitError(
-            f"{listing.root / first.file} and {second.file} both describe a YOLO data set. {advice}"
-        )
-    return nearest[0] if nearest else None
+    """data.yaml, of which one at the top overrules those below, or else the only one."""
+    usual = [file for file in files if base(stem(file)) == "data"]
+    at_the_top = [file for file in usual if not parent(file)]
+    for group in at_the_top, usual, files:
+        descriptions = list(filter(None, (_read(listing, file) for file in group)))
+        if len(descriptions) > 1:
+            first, second, *_ = descriptions
+            advice = "Rename the one that you mean to data.yaml."
+            raise KitError(
+                f"{listing.root / first.file} and {second.file} both describe a YOLO data set. "
+                + ("Name the folder of one." if usual else advice)
+            )
+        if descriptions:
+            return descriptions[0]
+    return None
 
 
 def _read(listing: Listing, file: str) -> Description | None:
@@ -98,6 +100,17 @@ def _read(listing: Listing, file: str) -> Description | None:
             "split as a path or a list of paths."
         ) from None
     return Description(file, classes, "kpt_shape" in stated, dict(sorted(entries.items())), start)
+
+
+def _darknet_lists(listing: Listing) -> dict[str, list[str]]:
+    """By split, a file such as train.txt that lists its images."""
+    endings = set(map(suffix, listing.images))
+    lists: dict[str, list[str]] = {}
+    for name in listing.ending("txt"):
+        word = base(stem(name)).lower()
+        if word in _SPLIT_KEYS and endings.intersection(map(suffix, listing.lines(name)[:1])):
+            lists.setdefault(word, []).append(name)
+    return lists
 
 
 def _listed_names(listing: Listing, layout: Layout) -> list[str]:
