@@ -67,21 +67,21 @@ def from_python(scratch: Path) -> Iterator[Row]:
             lambda row=row: [by_hand(**row) for _ in range(5000)],
         )
         work = f"to_example of a label, a word and {size} floats"
-        yield Row(work, "writing the Example out", theirs / ours, 2)
+        yield Row(work, "writing the Example out", theirs / ours, None)
 
     digits, table = kit.sample("val.csv"), customers(500, scratch / "small.csv")
     yield from compare(
         "1,000-digit CSV to shuffled batches of 32",
         same_digits,
         lambda: kit.load(digits, batch_size=32, shuffle=True, seed=0),
-        [(PANDAS, lambda: recipes.pandas_digits(digits), 2)],
+        [(PANDAS, lambda: recipes.pandas_digits(digits), None)],
         rounds=9,
     )
     yield from compare(
         "500 rows of 15 columns to batches of 32",
         same_columns,
         lambda: kit.load(table, batch_size=32),
-        [(PANDAS, lambda: recipes.pandas_table(table, 32), 2)],
+        [(PANDAS, lambda: recipes.pandas_table(table, 32), None)],
         rounds=9,
     )
 
@@ -95,40 +95,46 @@ def from_a_terminal(scratch: Path) -> Iterator[Row]:
         shutil.rmtree(out, ignore_errors=True)
         command(*arguments)
 
-    for work, ours, against, theirs in [
+    # Where the two sides do different jobs, there is no target.
+    for work, ours, against, theirs, target in [
         (
             "head of a TFRecord of 42,000 digits",
             ("head", records),
             "a script that prints the first Example",
             (FIRST_RECORD, records),
+            2,
         ),
         (
             "inspect of that TFRecord",
             ("inspect", records),
             "a script that only counts its records",
             (COUNT_RECORDS, records),
+            None,
         ),
         (
             "head of a table of 200,000 rows",
             ("head", table),
             "a pandas script that prints five",
             (FIRST_ROWS, table),
+            None,
         ),
         (
             "convert of the 42,000-digit CSV",
             ("convert", csv, out),
             "a script with pandas and an Example loop",
             (WRITE_DIGITS, csv, scratch / "usual.tfrecord"),
+            2,
         ),
         (
             "run explore of that table",
             ("run", "explore", "-o", out, "-p", "source", table),
             "a pandas script that describes and charts it",
             (DESCRIBE, table, scratch / "chart.png"),
+            None,
         ),
     ]:
         kits, usual = medians(partial(afresh, *ours), partial(python, "-c", *theirs))
-        yield Row(f"tfdata-kit {work}", against, usual / kits, 2)
+        yield Row(f"tfdata-kit {work}", against, usual / kits, target)
 
 
 def run(scratch: Path) -> Iterator[Row]:

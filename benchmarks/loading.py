@@ -23,9 +23,11 @@ from .inputs import (
     customers,
     measurements,
     photos,
+    photos_with_masks,
     repeated,
     review_files,
     review_table,
+    sounds,
     with_points,
 )
 from .timing import Row, medians
@@ -71,6 +73,18 @@ def same_columns(ours, theirs) -> bool:
     return all(a.keys() == b.keys() and all(same(a[n], b[n]) for n in a) for a, b in pairs)
 
 
+def same_rows(ours, theirs) -> bool:
+    """In any order. Decimals are compared as float32."""
+
+    def rows(dataset) -> list[tuple]:
+        table = next(dataset.rebatch(CUSTOMERS).as_numpy_iterator())
+        columns = [table[name] for name in sorted(table)]
+        narrowed = [cells.astype("f") if cells.dtype.kind == "f" else cells for cells in columns]
+        return sorted(zip(*(cells.tolist() for cells in narrowed), strict=True))
+
+    return rows(ours) == rows(theirs)
+
+
 def same_photos(ours, theirs) -> bool:
     """Keras samples the image where the kit averages it, so single pixels differ a little."""
     return all(
@@ -106,7 +120,7 @@ def digits(scratch: Path) -> Iterator[Row]:
         same_digits,
         lambda: kit.load(csv, batch_size=32, shuffle=True, seed=0),
         [
-            (PANDAS, lambda: recipes.pandas_digits(csv), 2),
+            (PANDAS, lambda: recipes.pandas_digits(csv), 3),
             ("batched decode_csv", lambda: recipes.digits_csv(csv, DIGITS, vectorised=True), 2.5),
             ("per-record decode_csv", lambda: recipes.digits_csv(csv, DIGITS, False), 20),
         ],
@@ -129,6 +143,13 @@ def digits(scratch: Path) -> Iterator[Row]:
     written = [digits_of(recipes.digits_tfrecord(path, 1, True)) for path in (shard, usual)]
     assert written[0] == written[1], "the converted values differ"
     yield Row("42,000-digit CSV to TFRecord", "pandas and an Example loop", theirs / ours, 2.5)
+
+    shares = {"train": 0.8, "val": 0.2}
+    ours, theirs = medians(
+        lambda: kit.convert(csv, scratch / "dealt", splits=shares, overwrite=True),
+        lambda: recipes.write_digits(csv, usual),
+    )
+    yield Row("The same, dealt into two splits", "that loop, which deals none", theirs / ours, None)
 
     loaded = kit.load(folder, batch_size=32, shuffle=True, seed=0)
     singly, batched = (recipes.digits_tfrecord(shard, DIGITS, way) for way in (False, True))
@@ -154,7 +175,7 @@ def tables(scratch: Path) -> Iterator[Row]:
     )
     yield from compare(
         "200,000 rows of 15 columns to shuffled batches of 256",
-        same_columns,
+        same_rows,
         lambda: kit.load(narrow, batch_size=256, shuffle=True, seed=0),
         [
             (
@@ -221,6 +242,17 @@ def same_texts(ours, theirs) -> bool:
     return all(np.array_equal(batch["text"], texts) for batch, (texts, _) in pairs)
 
 
+def same_sounds(ours, theirs) -> bool:
+    pairs = zip(ours, theirs, strict=True)
+    return all(np.array_equal(batch["audio"], sounds) for batch, (sounds, _) in pairs)
+
+
+def same_masks(ours, theirs) -> bool:
+    """Two ways of taking the nearest pixel may differ at an edge."""
+    pairs = zip(ours, theirs, strict=True)
+    return all(np.mean(batch["mask"] != masks) < 0.01 for batch, (_, masks) in pairs)
+
+
 def folders(scratch: Path) -> Iterator[Row]:
     usual = "image_dataset_from_directory"
     large = photos(600, scratch / "large", (1024, 768))
@@ -257,6 +289,11 @@ def folders(scratch: Path) -> Iterator[Row]:
         lambda: recipes.write_photos(folder, records),
     )
     yield Row("Those JPEGs to TFRecord", "a loop that decodes each and writes it", theirs / ours, 2)
+    shares = {"train": 0.8, "val": 0.2}
+    [dealt] = medians(lambda: kit.convert(folder, scratch / "dealt", splits=shares, overwrite=True))
+    yield Row(
+        "The same, dealt into two splits", "that loop, which deals none", theirs / dealt, None
+    )
     yield from over_epochs(
         "Those JPEGs in a TFRecord with no manifest, to 224 × 224",
         same_photos,
@@ -265,6 +302,26 @@ def folders(scratch: Path) -> Iterator[Row]:
         lambda: recipes.photos_tfrecord(records, (224, 224)),
         0.7,
         1,
+    )
+    clips = sounds(2000, scratch / "sounds")
+    yield from over_epochs(
+        "2,000 WAV clips of a second",
+        same_sounds,
+        lambda: kit.load(clips, batch_size=32),
+        "audio_dataset_from_directory",
+        lambda: recipes.keras_sounds(clips),
+        0.7,
+        2,
+    )
+    pairs = photos_with_masks(1000, scratch / "pairs")
+    yield from over_epochs(
+        "1,000 images of 320 × 240 with masks, to 128 × 128",
+        same_masks,
+        lambda: kit.load(pairs, batch_size=32, shape=(128, 128)),
+        "a parallel map by hand",
+        lambda: recipes.masks(pairs, (128, 128)),
+        0.8,
+        3,
     )
     texts = review_files(10_000, scratch / "texts")
     yield from over_epochs(
@@ -276,6 +333,30 @@ def folders(scratch: Path) -> Iterator[Row]:
         1,
         2,
     )
+
+
+def large_tfrecord(scratch: Path) -> Iterator[Row]:
+    """In bytes that the process reads and writes, so no clock is needed."""
+    path = scratch / "large.tfrecord"
+    with tf.io.TFRecordWriter(str(path)) as writer:
+        for number in range(20_000):
+            writer.write(kit.to_example({"id": number, "text": "x" * 50_000}).SerializeToString())
+    size, counters = path.stat().st_size, psutil.Process().io_counters
+    dataset = kit.load(path, batch_size=64, shuffle=True, seed=0)
+    before = counters().read_chars
+    drain(dataset)
+    read = counters().read_chars - before
+    yield Row(
+        "Bytes read in a shuffled epoch of a 1 GB TFRecord", "its size", read / size, 1.5, True
+    )
+    for option, options in {
+        "exclude=": {"exclude": ["large.tfrecord:5"]},
+        "splits=": {"splits": {"train": 0.8, "val": 0.2}, "split": "train"},
+    }.items():
+        before = counters().write_chars
+        drain(kit.load(path, batch_size=64, shuffle=True, seed=0, **options))
+        written = (counters().write_chars - before) / 1e6
+        yield Row(f"Bytes written to load it with {option}", "", written, 1, True, " MB")
 
 
 def alone(job: str, path: Path, rows: int) -> tuple[float, float]:
@@ -333,7 +414,7 @@ def growth(scratch: Path) -> Iterator[Row]:
 
 
 def run(scratch: Path) -> Iterator[Row]:
-    for topic in digits, tables, folders, growth:
+    for topic in digits, tables, folders, large_tfrecord, growth:
         yield from topic(scratch)
 
 

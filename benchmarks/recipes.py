@@ -1,5 +1,7 @@
 """The usual ways to read and write the same data, which `loading.py` measures the kit against."""
 
+import json
+from collections import defaultdict
 from pathlib import Path
 
 import keras
@@ -143,3 +145,60 @@ def photos_tfrecord(path: Path, size: tuple[int, int]) -> tf.data.Dataset:
         return tf.image.resize(tf.io.decode_jpeg(row["image"], 3), size), row["label"]
 
     return tf.data.TFRecordDataset(path).map(parse, AUTOTUNE).batch(32).prefetch(AUTOTUNE)
+
+
+def keras_sounds(folder: Path) -> tf.data.Dataset:
+    return keras.utils.audio_dataset_from_directory(
+        folder, output_sequence_length=16_000, shuffle=False, verbose=False
+    )
+
+
+def _photo(path: tf.Tensor, size: tuple[int, int]) -> tf.Tensor:
+    return tf.image.resize(tf.io.decode_jpeg(tf.io.read_file(path), 3), size)
+
+
+def masks(folder: Path, size: tuple[int, int]) -> tf.data.Dataset:
+    def load(image, mask):
+        ids = tf.io.decode_png(tf.io.read_file(mask), 1)
+        return _photo(image, size), tf.image.resize(ids, size, "nearest")
+
+    files = tuple(sorted(map(str, (folder / name).iterdir())) for name in ("images", "masks"))
+    pairs = tf.data.Dataset.from_tensor_slices(files).map(load, AUTOTUNE)
+    return pairs.batch(32).prefetch(AUTOTUNE)
+
+
+def coco(folder: Path, size: tuple[int, int]) -> tf.data.Dataset:
+    described = json.loads((folder / "boxes.json").read_text())
+    boxes, labels = defaultdict(list), defaultdict(list)
+    for annotation in described["annotations"]:
+        left, top, width, height = annotation["bbox"]
+        edges = [top / 240, left / 320, (top + height) / 240, (left + width) / 320]
+        boxes[annotation["image_id"]].append(edges)
+        labels[annotation["image_id"]].append(annotation["category_id"])
+    ids = [image["id"] for image in described["images"]]
+    rows = {
+        "image": [str(folder / image["file_name"]) for image in described["images"]],
+        "boxes": tf.ragged.constant([boxes[number] for number in ids], ragged_rank=1),
+        "box_labels": tf.ragged.constant([labels[number] for number in ids]),
+    }
+    dataset = tf.data.Dataset.from_tensor_slices(rows)
+    dataset = dataset.map(lambda row: row | {"image": _photo(row["image"], size)}, AUTOTUNE)
+    return dataset.ragged_batch(32).prefetch(AUTOTUNE)
+
+
+def pandas_parquet(path: Path, batch_size: int) -> tf.data.Dataset:
+    return tf.data.Dataset.from_tensor_slices(dict(pd.read_parquet(path))).batch(batch_size)
+
+
+def hugging_face(path: Path) -> tf.data.Dataset:
+    table = pd.read_parquet(path)
+    rows = ([image["bytes"] for image in table["image"]], table["label"])
+    dataset = tf.data.Dataset.from_tensor_slices(rows)
+    dataset = dataset.map(lambda data, label: (tf.io.decode_jpeg(data, 3), label), AUTOTUNE)
+    return dataset.batch(32).prefetch(AUTOTUNE)
+
+
+def npz(path: Path) -> tf.data.Dataset:
+    with np.load(path) as arrays:
+        rows = {"image": arrays["x"][..., None], "label": arrays["y"]}
+    return tf.data.Dataset.from_tensor_slices(rows).shuffle(len(rows["label"]), seed=0).batch(32)

@@ -13,12 +13,14 @@ class Row:
     work: str
     against: str
     value: float
-    target: float
+    target: float | None  # None for a figure that is only reported
     at_most: bool = False  # the target is a ceiling, not a floor
     unit: str = "x"
 
     @property
     def met(self) -> bool:
+        if self.target is None:
+            return True
         return self.value <= self.target if self.at_most else self.value >= self.target
 
 

@@ -3,6 +3,7 @@ import struct
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from PIL import Image
 
 import tfdata_kit as kit
@@ -212,3 +213,15 @@ def test_a_mask_whose_alpha_adds_a_class_is_damage(read_mask):
     grey, alpha = regions(0, 7), regions(255, 255)
     with pytest.raises(KitError, match="both transparent and visible"):
         read_mask(png(np.dstack([grey, grey, grey, alpha])))
+
+
+@pytest.mark.parametrize("shape", [(7, 30), (10, 15), (33, 21)])
+def test_a_mask_has_the_same_ids_whichever_library_resizes_it(read, tmp_path, shape):
+    ids = Image.fromarray(np.random.default_rng(0).integers(0, 9, (20, 30), np.uint8))
+    for folder in "images", "masks":
+        (tmp_path / folder).mkdir()
+    for name, suffix in ("a", "png"), ("b", "tif"):  # for TensorFlow, and for Pillow
+        ids.save(tmp_path / "images" / f"{name}.png")
+        ids.save(tmp_path / "masks" / f"{name}.{suffix}")
+    first, second = read(tmp_path, shape=shape)["mask"]
+    assert first == second == tf.image.resize(np.atleast_3d(ids), shape, "nearest").numpy().tolist()

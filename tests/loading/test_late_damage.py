@@ -6,7 +6,7 @@ from PIL import Image
 
 import tfdata_kit as kit
 from tfdata_kit.loading import store
-from tfdata_kit.loading.feed import feed, serialized
+from tfdata_kit.loading.feed import serialized
 
 
 def ids(dataset):
@@ -46,7 +46,6 @@ def test_a_file_that_shrinks_after_loading_raises(tmp_path):
 def test_a_large_file_is_divided_and_shuffled_in_place(write_records, monkeypatch, compression):
     records = write_records([{"id": n, "text": "x" * n} for n in range(600)], "big", compression)
     monkeypatch.setattr(serialized, "SHUFFLE_BYTES", 20_000)
-    monkeypatch.setattr(feed, "HELD_BYTES", 0)
     monkeypatch.setattr(store, "MEMORY_BYTES", 0)
     monkeypatch.setattr(store.Store, "put", lambda *_: pytest.fail("the records were copied"))
     options = {"splits": {"train": 0.7, "val": 0.3}, "exclude": ["big:5"], "seed": 0}

@@ -242,7 +242,7 @@ def test_a_source_too_large_for_memory_gives_the_same(request, monkeypatch, rows
     options = {"batch_size": batch_size, "shape": (4, 4) if name == "photos" else None}
     held = kit.load(request.getfixturevalue(name), **options)
     monkeypatch.setattr(store, "MEMORY_BYTES", 0)
-    monkeypatch.setattr(feed, "HELD_BYTES", 0)
+    monkeypatch.setattr(store, "DECODED_BYTES", 0)
     streamed = kit.load(request.getfixturevalue(name), **options)
     assert (streamed.element_spec, len(streamed)) == (held.element_spec, len(held))
     assert rows(streamed) == rows(held)

@@ -57,8 +57,8 @@ def groups_of_copies(thumbnails: np.ndarray) -> list[int]:
     for _ in range(_ROUNDS if len(grey) > _MOST_IN_HEAP else 1):
         for heap in _heaps(looks, random):
             for pair in heap[_copies(grey[heap], thumbnails[heap])].tolist():
-                one, other = sorted(map(first, pair))
-                earlier[other] = one
+                lower, other = sorted(map(first, pair))
+                earlier[other] = lower
     return list(map(first, range(len(grey))))
 
 

@@ -44,8 +44,8 @@ class Part:
         item = self._item(record)
         # The plan knows a column of images even if the first is damaged.
         known = [column.name for column in self.rows.plan.columns if column.media == "image"]
-        found = item.roles.image if len(item.frames) == 1 else None
-        roles = replace(item.roles, image=found or next(iter(known), None))
+        drawn = item.roles.image if len(item.frames) == 1 else None
+        roles = replace(item.roles, image=drawn or next(iter(known), None))
         if self.label:
             return replace(roles, label=self.label if self.label in record else None)
         return roles
@@ -103,7 +103,7 @@ class Part:
         if not self.roles.image:  # a table may be long, and Polars picks its rows sooner
             frames = (rows.filter(rows[NAME].is_in(list(wanted))) for rows in self.rows.chunks())
             records = (
-                one for rows in frames if len(rows) for one in each_record(rows, self.rows.plan)
+                named for rows in frames if len(rows) for named in each_record(rows, self.rows.plan)
             )
         return {
             self.prefix + name: self._item(record) for name, record in records if name in wanted

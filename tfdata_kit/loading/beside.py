@@ -56,8 +56,8 @@ def label_of_every_split(source: Source, options: Options, census: Census) -> Se
     if own_split := paths.pop(Path(os.path.abspath(source.path or "")), None):
         labels = {own_split: ours}
     for path, split in paths.items():
-        if found := _census_at(path, options, []).labels:
-            theirs[split] = _in_order(found)
+        if labels_beside := _census_at(path, options, []).labels:
+            theirs[split] = _in_order(labels_beside)
     has_training_data = "train" in {*labels, *theirs} or bool(source.manifest)
     for split, seen in theirs.items():
         # A stray dev/ beside test/, or a file of notes, has no say unless it shares a class.

@@ -213,11 +213,11 @@ def items(cells: pl.Series, separator: str, of_numbers: bool) -> tuple[pl.Series
     An empty cell has no items, and neither has one such as `NA` in place of numbers.
     """
     if cells.dtype == pl.List:
-        found, lengths = flattened(cells)
-        if found.dtype != pl.List:
-            return found, lengths
-        found, widths = flattened(found)  # of lists of lists, which all have one width
-        return found, lengths * widths.max(initial=0)
+        values, lengths = flattened(cells)
+        if values.dtype != pl.List:
+            return values, lengths
+        values, widths = flattened(values)  # of lists of lists, which all have one width
+        return values, lengths * widths.max(initial=0)
     cells = cells.cast(pl.String)
     missing = gaps(cells) if of_numbers else cells.is_null().to_numpy()
     is_tidy = not cells.str.contains_any([" ", "\t", "\n", "\r", "[", "("]).any()
@@ -229,11 +229,11 @@ def items(cells: pl.Series, separator: str, of_numbers: bool) -> tuple[pl.Series
         cells = cells.str.replace_all(r"\s\s+|[^\S ]", " ")  # any white space but a lone space
     filled = (cells.str.len_bytes().fill_null(0).to_numpy() > 0) & ~missing
     lengths = np.zeros(len(cells), np.int64)
-    found, lengths[filled] = flattened(cells.filter(filled).str.split(separator))
-    found = found if is_tidy else found.str.strip_chars()
+    values, lengths[filled] = flattened(cells.filter(filled).str.split(separator))
+    values = values if is_tidy else values.str.strip_chars()
     if is_printed:  # and so with quotes round each item of text
-        found = found.str.replace(r"""^(?:'(.*)'|"(.*)")$""", "$1$2")
-    return found, lengths
+        values = values.str.replace(r"""^(?:'(.*)'|"(.*)")$""", "$1$2")
+    return values, lengths
 
 
 def as_json(value: Any) -> str:

@@ -109,6 +109,10 @@ class Chunk:
         """The column that holds each record's image, sound or text file, if it has one."""
         return next((name for name, kind in self.kinds.items() if kind.role in FILES), None)
 
+    @property
+    def has_sounds(self) -> bool:
+        return any(kind.role == "sound" for kind in self.kinds.values())
+
     def having(self, columns: Iterable[pl.Series], /, **kinds: Kind) -> "Chunk":
         return replace(self, frame=self.frame.with_columns(columns), kinds=self.kinds | kinds)
 
@@ -151,6 +155,8 @@ def flattened(lists: pl.Series) -> tuple[pl.Series, np.ndarray]:
     lengths = lists.list.len().fill_null(0).to_numpy().astype(np.int64)
     if not lengths.any():
         return pl.Series(dtype=lists.dtype.inner), lengths  # type: ignore[attr-defined]
+    if lists.dtype.inner.is_float():  # type: ignore[attr-defined]
+        return pl.Series(lists.name, lists.to_arrow().flatten()), lengths  # a sound is not copied
     filled = lists if lengths.all() else lists.filter(lengths > 0)
     return filled.explode(), lengths
 

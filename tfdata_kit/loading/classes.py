@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from .cells import as_text, to_numbers
+from .cells import as_text
 from .chunks import Cast, as_lists, faults_by_row, flattened, quoted
 
 UNLABELLED = -1  # as Hugging Face marks the records of a test split
@@ -50,6 +50,8 @@ def class_numbers(labels: pl.Series, declared: Sequence[str], classes: list[str]
     if declared:
         known[str(UNLABELLED)] = UNLABELLED
     numbers = texts.replace_strict(known or {"": None}, default=None, return_dtype=pl.Int64)
+    if not numbers.has_nulls():
+        return numbers, {}
     faults = {}
     for row in numbers.is_null().arg_true():
         expected = "a class that like= has" if texts[row] else "a class as the label"
@@ -65,8 +67,11 @@ def _numbers_by_text(texts: pl.Series, classes: list[str], may_be_numbers: bool)
     if not by_value and may_be_numbers:
         by_value = {number: number for number in range(len(classes))}
     known = {}
-    for text, value in zip(texts, to_numbers(texts, "int64"), strict=True):
-        number = by_name.get(text, by_key.get(class_key(text), by_value.get(value)))
+    for text in texts.to_list():
+        number = by_name.get(text, by_key.get(class_key(text)))
+        digits = text.removesuffix(".0")  # as pandas has whole numbers beside a missing one
+        if number is None and digits.isdecimal():
+            number = by_value.get(int(digits))
         if number is not None:
             known[text] = number
     return known

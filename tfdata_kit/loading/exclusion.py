@@ -146,7 +146,8 @@ class Exclusion:
             file = cell if chunk.unit == "record" or not cell else content(cell)
             if isinstance(file, str) and "://" not in file:
                 file = os.path.normpath(file)
-            for form in (path, file) if isinstance(file, str) else (path,):
+            forms = [path, file] if isinstance(file, str) else [path]
+            for form in forms:
                 is_named[row] |= self._match(form)
                 for name in self._by_form.get(form, ()):
                     self._files_named[name].add(hash(tuple(file) if type(file) is list else file))

@@ -62,7 +62,7 @@ def head(source: Any, n: int = 5, *, skip: int = 0, **given: Any) -> Iterator[Re
     except NoSpec:
         log = Log(options.on_damage)
         records = map(_as_stored, islice(_serialized(source, options, log), skip, None))
-    for record in islice((one for one in records if one is not None), n):
+    for record in islice((record for record in records if record is not None), n):
         log.stop_at_damage(intact=math.inf)
         yield {name: _plain(value) for name, value in record.items()}
     log.stop_at_damage(intact=math.inf)
@@ -103,9 +103,9 @@ def _image(rows: Rows | Shards, image: str | bytes, column: Column) -> np.ndarra
 
 
 def _serialized(source: Any, options: Options, log: Log) -> Iterator[bytes]:
-    found = find(source, options, Log())
-    chosen = splits.choose(found.splits, options.split, found.name)
-    for part in found.parts:
+    located = find(source, options, Log())
+    chosen = splits.choose(located.splits, options.split, located.name)
+    for part in located.parts:
         if part.split in chosen and part.format == "TFRecord":
             shard = Shard(part.path, framing.compression_of(part.path), 0)
             for records in intact_records(part.name, shard, log, are_checked=False):
@@ -117,7 +117,7 @@ def _as_stored(record: bytes) -> Record:
     columns = split_by_feature([record])
     if columns.strays:
         return {"record": record}
-    row: Record = {name: _values(one)[0] for name, one in columns.features.items()}
+    row: Record = {name: _values(feature)[0] for name, feature in columns.features.items()}
     for name, steps in columns.feature_lists.items():
         row[f"feature_lists/{name}" if name in row else name] = _values(steps)
     return row
@@ -141,7 +141,7 @@ def _plain(value: Any) -> Any:
             return value.tolist()
         value = list(value) if value.ndim else value[()]  # as NumPy scalars, which keep their type
     if isinstance(value, list):
-        return [_plain(one) for one in value]
+        return [_plain(item) for item in value]
     if isinstance(value, bytes):
         text = value.decode(errors="replace")
         if text.encode() == value and "\0" not in text:

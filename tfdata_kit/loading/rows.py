@@ -20,7 +20,7 @@ MEDIA_ROWS = 64  # are opened at a time
 class Rows:
     """Their columns are those of the plan and `NAME`, and an image's has its `details` beside it.
 
-    Numbers have NaN for a gap. A column with a shape is flat: an Array, or a List if it varies.
+    A missing number is NaN. A column with a shape is flat: an Array, or a List if it varies.
     """
 
     plan: Plan
@@ -32,7 +32,9 @@ class Rows:
     @classmethod
     def of(cls, plan: Plan, frames: Iterable[pl.DataFrame], store: Store | None = None) -> "Rows":
         store = store or Store()
-        return cls(plan, store, [one for frame in frames for one in store.put_to_shuffle(frame)])
+        return cls(
+            plan, store, [piece for frame in frames for piece in store.put_to_shuffle(frame)]
+        )
 
     @property
     def records(self) -> int:
@@ -50,7 +52,7 @@ class Rows:
         return MEDIA_ROWS if self.open_media else rows
 
     def chunks(self, rows: int | None = None, seed: int | None = None) -> Iterator[pl.DataFrame]:
-        """Every row once, `rows` at a time; in the source's order, or mixed by `seed`."""
+        """Every row once, `rows` at a time; in the source's order, or shuffled by `seed`."""
         rows = rows or self.chunk_rows
         frames: Iterator[pl.DataFrame] = map(self.store.get, self.pieces)
         if seed is not None:
@@ -77,11 +79,11 @@ def each_value(cells: pl.Series, column: Column) -> list[Any]:
     values, lengths = flattened(cells)
     is_text = values.dtype in (pl.String, pl.Binary)
     flat = np.array(values.cast(pl.Binary).to_list(), object) if is_text else values.to_numpy()
-    return [one.reshape(-1, *inner) for one in np.split(flat, np.cumsum(lengths)[:-1])]
+    return [items.reshape(-1, *inner) for items in np.split(flat, np.cumsum(lengths)[:-1])]
 
 
 def each_record(frame: pl.DataFrame, plan: Plan) -> Iterator[tuple[str, dict[str, Any]]]:
     """The name and the values of each row."""
-    columns = [each_value(cells_of(frame, one.name), one) for one in plan.columns]
+    columns = [each_value(cells_of(frame, column.name), column) for column in plan.columns]
     for name, *values in zip(frame[NAME], *columns, strict=True):
         yield name, dict(zip(plan.by_name, values, strict=True))

@@ -14,7 +14,8 @@ import polars as pl
 from ..errors import KitError
 
 PIECE_BYTES = 1 << 19
-MEMORY_BYTES = 64 << 20  # held, and mixed at once; all 70,000 MNIST digits are 55 MB
+MEMORY_BYTES = 64 << 20  # of rows are held, and shuffled at once; all 70,000 MNIST digits are 55 MB
+DECODED_BYTES = 512 << 20  # of decoded images and sounds are held, so that no epoch decodes again
 _TEXT_OVERHEAD = 16  # what Polars spends on a cell of text, and leaves out of its estimate
 
 
@@ -31,14 +32,15 @@ class Piece:
 class Store:
     """The temporary file goes when the store does."""
 
-    def __init__(self) -> None:
+    def __init__(self, has_sounds: bool = False) -> None:
+        self.has_sounds = has_sounds
         self._held = 0
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()  # several iterators may read at once
 
     def put(self, frame: pl.DataFrame, size: int | None = None) -> Piece:
         size = size or size_of(frame)
-        if self._held + size > MEMORY_BYTES:
+        if self._held + size > (DECODED_BYTES if self.has_sounds else MEMORY_BYTES):
             return Piece(len(frame), size, span=self._write(frame))
         self._held += size
         return Piece(len(frame), size, frame)
@@ -68,13 +70,13 @@ class Store:
         random = np.random.default_rng(seed)
         total = sum(piece.size for piece in pieces)
         windows = min(math.ceil(total / MEMORY_BYTES), len(pieces))
-        # A window is the rows that are mixed at once. Each run of neighbouring pieces is dealt out,
+        # A window is the rows that are shuffled at once. Each run of neighbouring pieces is spread,
         # one to a window, so that a source sorted by class has every class in every window.
         runs = [random.permutation(windows) for _ in range(0, len(pieces), windows)]
         owners = np.concatenate(runs)[: len(pieces)]
         for number in range(windows):
-            own = np.flatnonzero(owners == number)
-            window = joined([self.get(pieces[at]) for at in own]).rechunk()
+            in_window = np.flatnonzero(owners == number)
+            window = joined([self.get(pieces[at]) for at in in_window]).rechunk()
             order = random.permutation(len(window))
             for start in range(0, len(order), rows):
                 yield window[order[start : start + rows]]

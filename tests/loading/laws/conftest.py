@@ -60,7 +60,7 @@ def chance(request, source_kind, monkeypatch):
     """A seeded generator, for a source that is held in memory or spilled to disk."""
     if request.param.startswith("spilled"):
         monkeypatch.setattr("tfdata_kit.loading.store.MEMORY_BYTES", 100)
-        monkeypatch.setattr("tfdata_kit.loading.feed.feed.HELD_BYTES", 100)
+        monkeypatch.setattr("tfdata_kit.loading.store.DECODED_BYTES", 100)
     return random.Random(request.node.name)
 
 

@@ -88,12 +88,12 @@ def _add_image(parser: Parser, column: Column, form: str, taken: list[str]) -> N
 
 def _beside(name: str, shape: Iterable[Any], form: str) -> dict[str, Any]:
     """The features that go beside an image, for readers who have no manifest."""
-    found = dict(zip(("height", "width", "channels"), shape, strict=True))
-    found |= {
+    features = dict(zip(("height", "width", "channels"), shape, strict=True))
+    features |= {
         "format": form.encode(),
-        "colorspace": _COLOUR_SPACES.get(found["channels"], b"other"),
+        "colorspace": _COLOUR_SPACES.get(features["channels"], b"other"),
     }
-    return {f"{name}/{key}": value for key, value in found.items()}
+    return {f"{name}/{key}": value for key, value in features.items()}
 
 
 def examples(rows: Rows, image_format: str | None) -> Iterator[bytes]:
@@ -141,7 +141,7 @@ def _examples(frame: pl.DataFrame, columns: list[Column], image_format: str | No
             for key, value in _beside(name, column.shape, form).items():
                 slot(key, kind_of(value)).append(value)
             pixels = values.to_numpy().reshape(-1, *column.shape)
-            cells.append([[_image_bytes(one, form)] for one in pixels])
+            cells.append([[_image_bytes(image, form)] for image in pixels])
         else:
             cells.append(list(_cells(values, column)))
     records = []
@@ -173,13 +173,13 @@ def _file(column: Column, asked: str | None, file: Any) -> tuple[bytes, dict[str
     """An image file's bytes for a record, and the features that go beside them."""
     cell, stated = file[0], ImageDetails(*file[1])
     shape, form = (stated.height, stated.width, column.shape[2]), _form(column, asked)
-    if stated.decoder in _AS_IT_IS and column.shape[2] != 4:
+    if stated.decoder in _AS_IT_IS and column.shape[2] != 4 and column.dtype == "uint8":
         image = content(cell)
         data = Path(image).read_bytes() if isinstance(image, str) else image
-        own = "png" if data.startswith(b"\x89PNG") else "jpeg"
-        if asked in (None, own):
-            bare = bare_png(data) if own == "png" else bare_jpeg(data)
-            return bare, _beside(column.name, shape, own)
+        stored_form = "png" if data.startswith(b"\x89PNG") else "jpeg"
+        if asked in (None, stored_form):
+            bare = bare_png(data) if stored_form == "png" else bare_jpeg(data)
+            return bare, _beside(column.name, shape, stored_form)
     pixels = decode(tf.constant(cell), Decoder(stated.decoder), column).numpy()
     return _image_bytes(pixels, form), _beside(column.name, shape, form)
 

@@ -17,9 +17,8 @@ from ..store import joined
 Table = dict[str, Any]  # by column, a tensor with a row for each record
 
 PREFETCH = 8  # batches
-HELD_BYTES = 512 << 20  # of decoded images stay in memory, so that no epoch decodes them again
 _FEW_ROWS = 4000  # tracing a gather costs a millisecond a column, which so few never earn back
-_FEW_CELLS = 128  # in a batch
+_VALUES_PER_GATHER = 250_000
 _UNBATCHED_ROWS = 256  # are gathered at a time
 
 no_autograph = tf.autograph.experimental.do_not_convert  # nothing here branches on a tensor
@@ -36,40 +35,73 @@ def from_rows(
     dataset = batches.prefetch(PREFETCH) if batch_size else batches.unbatch()
     if rows.open_media:  # and so may yet find damage to skip
         return dataset
-    return dataset.apply(
-        tf.data.experimental.assert_cardinality(math.ceil(rows.records / (batch_size or 1)))
-    )
+    return with_length(dataset, math.ceil(rows.records / (batch_size or 1)))
 
 
 def from_table(
     table: Table, count: int, batch_size: int | None, shuffle: bool, seed: int | None
 ) -> tf.data.Dataset:
     """TensorFlow's operations alone, so that it can be checkpointed or sent to a service."""
-    if _is_quicker_in_slices(table, count, batch_size or 1, shuffle):
+    if _is_small_and_plain(table, count, shuffle):
         dataset = tf.data.Dataset.from_tensor_slices(table)
         dataset = dataset.shuffle(count, seed) if shuffle else dataset
         return dataset.batch(batch_size).prefetch(PREFETCH) if batch_size else dataset
-    numbers = tf.data.Dataset.range(count)
-    numbers = numbers.shuffle(count, seed) if shuffle else numbers
-    batches = _gathered(table, numbers.batch(batch_size or _UNBATCHED_ROWS))
-    if batch_size:
-        return batches.prefetch(PREFETCH)
-    return batches.unbatch().apply(tf.data.experimental.assert_cardinality(count))
+    step = _rows_per_gather(table, batch_size)
+
+    @no_autograph
+    def epoch(epoch_seed: tf.Tensor | None = None) -> tf.data.Dataset:
+        order = tf.range(count, dtype=tf.int64)
+        if epoch_seed is not None:  # several times as quick as `Dataset.shuffle` of the numbers
+            order = tf.random.experimental.stateless_shuffle(order, tf.stack([epoch_seed, 0]))
+        starts = tf.data.Dataset.range(0, count, step)
+        return starts.map(no_autograph(lambda start: order[start : start + step]))
+
+    numbers = _epoch_seed(seed).flat_map(epoch) if shuffle else epoch()
+    dataset = _gathered(table, numbers)
+    if not batch_size:
+        return with_length(dataset.unbatch(), count)
+    if step > batch_size:
+        dataset = rebatched(dataset, batch_size)
+    return with_length(dataset, math.ceil(count / batch_size)).prefetch(PREFETCH)
 
 
-def _is_quicker_in_slices(table: Table, count: int, batch_size: int, shuffle: bool) -> bool:
-    """Slices cost time for each cell, and a gather for each batch and to trace it."""
+def _is_small_and_plain(table: Table, count: int, shuffle: bool) -> bool:
+    """Whether slicing row by row costs less than tracing a gather would."""
     if any(isinstance(values, tf.RaggedTensor) for values in table.values()):
         return False
     if shuffle and any(values.shape.rank > 1 for values in table.values()):
         return False  # or the buffer, and each checkpoint, would hold every image again
-    return count <= _FEW_ROWS or (batch_size * len(table) <= _FEW_CELLS and not shuffle)
+    return count <= _FEW_ROWS
+
+
+def _rows_per_gather(table: Table, batch_size: int | None) -> int:
+    """Each gather has a cost of its own, so many small batches are gathered at once."""
+    if any(isinstance(values, tf.RaggedTensor) for values in table.values()):
+        return batch_size or _UNBATCHED_ROWS  # since `rebatch` cannot cut lists
+    values_in_a_row = sum(math.prod(values.shape[1:]) for values in table.values())
+    return whole_batches(_VALUES_PER_GATHER // values_in_a_row, batch_size)
 
 
 def _gathered(table: Table, numbers: tf.data.Dataset) -> tf.data.Dataset:
-    return numbers.map(
-        no_autograph(lambda own: {name: tf.gather(one, own) for name, one in table.items()})
-    )
+    @no_autograph
+    def gather(rows: tf.Tensor) -> Table:
+        return {name: tf.gather(values, rows) for name, values in table.items()}
+
+    return numbers.map(gather)
+
+
+def _epoch_seed(seed: int | None) -> tf.data.Dataset:
+    """One number, seeded as `Dataset.shuffle` is: anew for each epoch, and by `set_seed` too."""
+    return tf.data.Dataset.random(seed, rerandomize_each_iteration=True).take(1)
+
+
+def rebatched(chunks: tf.data.Dataset, batch_size: int) -> tf.data.Dataset:
+    """tf.distribute takes a closing `rebatch` for its own and undoes it, so `take` follows it."""
+    return chunks.rebatch(batch_size).take(-1)
+
+
+def with_length(dataset: tf.data.Dataset, length: int) -> tf.data.Dataset:
+    return dataset.apply(tf.data.experimental.assert_cardinality(length))
 
 
 def _from_generator(
@@ -94,9 +126,7 @@ def _from_generator(
 
     if not shuffle:
         return epoch().prefetch(1).flat_map(cut)
-    # Seeded as `Dataset.shuffle` is: anew for each epoch, and by `set_seed` too.
-    seeds = tf.data.Dataset.random(seed, rerandomize_each_iteration=True).take(1)
-    return seeds.flat_map(epoch).prefetch(1).flat_map(cut)
+    return _epoch_seed(seed).flat_map(epoch).prefetch(1).flat_map(cut)
 
 
 def _spec(column: Column) -> tf.TypeSpec:
@@ -128,7 +158,9 @@ def tensors(frame: pl.DataFrame, columns: list[Column]) -> Table:
 
 def _tensor(cells: pl.Series, column: Column) -> tf.Tensor:
     if column.dtype != "string":
-        return tf.convert_to_tensor(cells.to_numpy().reshape(-1, *column.shape))
+        pieces = [piece.to_numpy().reshape(-1, *column.shape) for piece in cells.get_chunks()]
+        array = _aligned((sum(map(len, pieces)), *pieces[0].shape[1:]), pieces[0].dtype)
+        return _without_copying(np.concatenate(pieces, out=array))
     if cells.estimated_size() > 100 * len(cells):
         return tf.constant(cells.cast(pl.Binary).to_list())
     # TensorFlow takes one long string far faster than a Python object for each short one.
@@ -150,12 +182,12 @@ def batched(
     return elements.ragged_batch(1).unbatch() if has_lists and not is_uneven else elements
 
 
-def held(batches: Iterable[Table], spec: Table, count: int) -> Table:
+def concatenated(batches: Iterable[Table], spec: Table, count: int) -> Table:
     """Batches end to end. They have `count` records at most."""
     arrays = {
-        name: _aligned((count, *one.shape[1:]), one.dtype.as_numpy_dtype)
-        for name, one in spec.items()
-        if isinstance(one, tf.TensorSpec) and one.dtype != tf.string
+        name: _aligned((count, *column_spec.shape[1:]), column_spec.dtype.as_numpy_dtype)
+        for name, column_spec in spec.items()
+        if isinstance(column_spec, tf.TensorSpec) and column_spec.dtype != tf.string
     }
     others: dict[str, list[Any]] = {name: [] for name in spec if name not in arrays}
     done = 0
@@ -167,10 +199,14 @@ def held(batches: Iterable[Table], spec: Table, count: int) -> Table:
             parts.append(batch[name])
         done += rows
     with tf.device("CPU"):
-        # An operation takes an array as it is, where `tf.constant` would copy it.
-        table = {name: tf.raw_ops.Identity(input=array[:done]) for name, array in arrays.items()}
+        table = {name: _without_copying(array[:done]) for name, array in arrays.items()}
         table |= {name: tf.concat(parts, 0) for name, parts in others.items() if parts}
     return {name: table[name] for name in spec if name in table}
+
+
+def _without_copying(array: np.ndarray) -> tf.Tensor:
+    """An operation takes an aligned array as it is, where `tf.constant` would copy it."""
+    return tf.raw_ops.Identity(input=array)
 
 
 def _aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:

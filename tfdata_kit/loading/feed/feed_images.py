@@ -13,6 +13,7 @@ from ...elements.image_files import BadImage
 from ...progress_bars import progress_bar
 from ...records.schema import Column
 from ...records.specs import Decoding
+from .. import store
 from ..chunks import NAME, select
 from ..log import Log
 from ..media import images
@@ -30,10 +31,12 @@ def decode(
     cell: tf.Tensor, decoder: Decoder, column: Column, only_to_check: bool = False
 ) -> tf.Tensor:
     """One image, with the type and shape of its column."""
-    if decoder == Decoder.PILLOW or column.shape[2] == 4:  # TensorFlow adds no alpha to a JPEG
+    # TensorFlow adds no alpha to a JPEG, and does not widen a mask's ids to match the others'.
+    if decoder == Decoder.PILLOW or column.shape[2] == 4 or column.dtype != "uint8":
         by_pillow = partial(_by_pillow, column=column, is_quiet=only_to_check)
         return tf.ensure_shape(tf.numpy_function(by_pillow, [cell], column.dtype), column.shape)
-    resize = "bilinear" if decoder.resizes else ""
+    method = "nearest" if column.media == "mask" else "bilinear"
+    resize = method if decoder.resizes else ""
     decoding = Decoding("image", "uint8", column.shape, exact=True, resize=resize)
     return decoding.apply(_file_bytes(cell, decoder), {})
 
@@ -64,25 +67,28 @@ def from_images(
 
 def decodable(rows: Rows, log: Log, may_hold: bool) -> tuple[Rows, Table | None]:
     """The rows whose images decode, and all their tensors if those fit in memory."""
-    columns = [column for column in rows.plan.columns if column.media]
-    size = rows.records * sum(one.size * np.dtype(one.dtype).itemsize for one in columns)
-    size = max(size, sum(piece.size for piece in rows.pieces))
-    hold = may_hold and size <= feed.HELD_BYTES and not any(None in one.shape for one in columns)
-    elements = feed.from_rows(_encoded(rows, columns), None, False, None)
-    decoder = _row_decoder(rows, columns, partial(decode, only_to_check=True) if hold else _try)
-    bad, table = try_each(elements, decoder, rows.records, size // rows.records, hold)
-    if bad.any():
-        for frame in rows.picked(bad):
-            _log_faults(frame, columns, log)
-        log.stop_at_damage(rows.records - bad.sum())
-        rows = Rows.of(rows.plan, rows.picked(~bad))
+    images = [column for column in rows.plan.columns if column.media]
+    row_bytes = sum(column.size * np.dtype(column.dtype).itemsize for column in images)
+    row_bytes = max(row_bytes, sum(piece.size for piece in rows.pieces) // rows.records)
+    have_one_size = not any(None in column.shape for column in images)
+    hold = may_hold and have_one_size and row_bytes * rows.records <= store.DECODED_BYTES
+
+    elements = feed.from_rows(_encoded(rows, images), None, False, None)
+    decoder = _row_decoder(rows, images, partial(decode, only_to_check=True) if hold else _try)
+    is_bad, table = try_each(elements, decoder, rows.records, row_bytes, hold)
+    if is_bad.any():
+        for frame in rows.picked(is_bad):
+            _log_faults(frame, images, log)
+        log.stop_at_damage(rows.records - is_bad.sum())
+        rows = Rows.of(rows.plan, rows.picked(~is_bad))
         if not rows.records:
             raise log.no_rows_error("The source")
     if not hold:
         return rows, None
     others = [column for column in rows.plan.columns if not column.media]
-    frames = (select(rows.store.get(piece), [one.name for one in others]) for piece in rows.pieces)
-    table |= feed.tensors(joined(frames), others)
+    names = [column.name for column in others]
+    frame = joined(select(rows.store.get(piece), names) for piece in rows.pieces)
+    table |= feed.tensors(frame, others)
     return rows, {name: table[name] for name in rows.plan.by_name}
 
 
@@ -132,7 +138,7 @@ def try_each(
     made = elements.enumerate().map(numbered, num_parallel_calls=tf.data.AUTOTUNE).ignore_errors()
     batches = made.ragged_batch(min(256, max(1, (2 << 20) // max(size, 1)))).prefetch(2)
     with progress_bar("Checking images", None, " batches", batches) as bar:
-        table = feed.held(bar, batches.element_spec, count)
+        table = feed.concatenated(bar, batches.element_spec, count)
     return ~np.isin(np.arange(count), table.pop(_NUMBER)), table
 
 
@@ -161,12 +167,13 @@ def _fault(name: str, cells: list[bytes], columns: list[Column]) -> str:
 
 def _encoded(rows: Rows, columns: list[Column]) -> Rows:
     """The rows as they are stored: an image is its cell and its details."""
-    stored = [Column(one.name, "string") if one.media else one for one in columns]
-    stored += [
-        Column(details(one.name), "int32", (len(ImageDetails._fields),))
-        for one in columns
-        if one.media
-    ]
+    stored = []
+    for column in columns:
+        if column.media:
+            stored.append(Column(column.name, "string"))
+            stored.append(Column(details(column.name), "int32", (len(ImageDetails._fields),)))
+        else:
+            stored.append(column)
     return replace(rows, plan=replace(rows.plan, columns=stored))
 
 

@@ -33,8 +33,7 @@ def from_shards(
     chunks = records.batch(rows).map(parse, CORES)
     if batch_size is None:
         return chunks.unbatch()
-    # tf.distribute takes a closing `rebatch` for its own and undoes it, so `take` stands after it.
-    return chunks.rebatch(batch_size).take(-1).prefetch(feed.PREFETCH)
+    return feed.rebatched(chunks, batch_size).prefetch(feed.PREFETCH)
 
 
 def decodable(shards: Shards, log: Log, may_hold: bool) -> tuple[Shards, Table | None]:
@@ -47,11 +46,11 @@ def decodable(shards: Shards, log: Log, may_hold: bool) -> tuple[Shards, Table |
     decodings = shards.schema.parser.decodings
     images = [name for name, decoding in decodings.items() if decoding.method == "image"]
     is_even = not any(column.is_uneven for column in shards.plan.columns)
-    most = feed.HELD_BYTES if images else store.MEMORY_BYTES
+    most = store.DECODED_BYTES if images else store.MEMORY_BYTES
     hold = may_hold and is_even and _row_bytes(shards) * shards.records <= most
     if not images and hold:
         batches = from_shards(shards, 8 * CHUNK_ROWS)
-        return shards, feed.held(batches, batches.element_spec, shards.records)
+        return shards, feed.concatenated(batches, batches.element_spec, shards.records)
     if not images:
         return shards, None
 
@@ -59,7 +58,7 @@ def decodable(shards: Shards, log: Log, may_hold: bool) -> tuple[Shards, Table |
         """A JPEG is decoded at an eighth of its size."""
         parser = shards.schema.parser
         single = [name for name in images if shards.plan.by_name[name].media]
-        rest = {name: one for name, one in decodings.items() if name not in single}
+        rest = {name: decoding for name, decoding in decodings.items() if name not in single}
         row = replace(parser, decodings=rest).parse(record)
         return {
             name: tf.io.decode_jpeg(row[name], ratio=8) if name in single else row[name]
@@ -86,10 +85,16 @@ def decodable(shards: Shards, log: Log, may_hold: bool) -> tuple[Shards, Table |
 def _is_one_by_one(shards: Shards) -> bool:
     """Whether the operations that decode a record take only one."""
     decodings = shards.schema.parser.decodings.values()
-    return any(None in one.shape or one.method in ("image", "float_png") for one in decodings)
+    return any(
+        None in decoding.shape or decoding.method in ("image", "float_png")
+        for decoding in decodings
+    )
 
 
 def _row_bytes(shards: Shards) -> int:
     decodings = shards.schema.parser.decodings.values()
-    decoded = sum(Column("", "", one.shape).size * tf.as_dtype(one.dtype).size for one in decodings)
+    decoded = sum(
+        Column("", "", decoding.shape).size * tf.as_dtype(decoding.dtype).size
+        for decoding in decodings
+    )
     return max(shards.record_bytes // shards.stored_records, decoded, 1)

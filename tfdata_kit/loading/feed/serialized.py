@@ -97,7 +97,7 @@ def _reader(
         else:
             records = _from_offset(file, stretch).skip(stretch.skip).take(stretch.records)
         # Without this, a file that was cut since it was loaded would end early in silence.
-        records = records.apply(tf.data.experimental.assert_cardinality(stretch.records))
+        records = feed.with_length(records, stretch.records)
         if is_kept is None:
             return records
 

@@ -27,6 +27,7 @@ _MODES = {1: "L", 3: "RGB", 4: "RGBA"}  # Pillow's, by channels
 _JPEG_FORMATS = ("JPEG", "MPO")  # a phone's MPO adds a preview or a depth map, which is no page
 _BITS_PER_SAMPLE = 258  # TIFF's tag
 _HEAD_BYTES = 2048
+_PNG_TYPE, _GREY_8_BIT = slice(24, 26), b"\x08\x00"  # the bit depth, and the colour type
 
 
 class Decoder(IntEnum):
@@ -58,6 +59,7 @@ class Header(NamedTuple):
     bits: int = 8  # of one value: 8, 16 or 32
     pages: int = 1
     orientation: int = 1  # the EXIF tag, of which 1 means that it is stored upright
+    is_plain_grey_png: bool = False  # of 8 bits, so that TensorFlow gives a mask's ids
 
 
 def header(image: str | bytes) -> Header:
@@ -70,7 +72,8 @@ def header(image: str | bytes) -> Header:
         is_marked = b"Exif" in head or b"eXIf" in head or b"tRNS" in head or b"acTL" in head
         is_whole = stated.format == "JPEG" or b"IDAT" in head
         if is_whole and not is_marked and channels in (1, 3) and 0 < height * width <= MAX_PIXELS:
-            return Header(height, width, channels, True)
+            is_grey_png = stated.format == "PNG" and head[_PNG_TYPE] == _GREY_8_BIT
+            return Header(height, width, channels, True, is_plain_grey_png=is_grey_png)
     with opened(image) as picture:
         tag = orientation(picture)
         width, height = upright_size(picture.size, tag)
@@ -115,7 +118,8 @@ def pixels(image: str | bytes, column: Column) -> np.ndarray:
     height, width, channels = column.shape
     size = (width, height) if width and height else None
     if column.media == "mask":
-        return _resized(_mask(image), size, Image.Resampling.NEAREST).astype(column.dtype)
+        ids = _mask(image)
+        return (_nearest(ids, size) if size else ids).astype(column.dtype)
     with opened(image) as picture:
         tag = orientation(picture)
         if size:
@@ -125,7 +129,7 @@ def pixels(image: str | bytes, column: Column) -> np.ndarray:
         is_deep_colour = column.dtype == "float32" and _bits(picture) == 8
         values = _deep_png(image) if is_deep_colour else pixels_of(upright(picture, tag))
     values = _with_channels(values, channels or values.shape[2])
-    return _resized(values, size, Image.Resampling.BILINEAR).astype(column.dtype, copy=False)
+    return _resized(values, size).astype(column.dtype, copy=False)
 
 
 def _mask(image: str | bytes) -> np.ndarray:
@@ -133,6 +137,15 @@ def _mask(image: str | bytes) -> np.ndarray:
         values = pixels_of(upright(picture, orientation(picture)), keep_ids=True)
         is_jpeg = picture.format in _JPEG_FORMATS
     return mask_ids(values, is_jpeg)
+
+
+def _nearest(ids: np.ndarray, size: Size) -> np.ndarray:
+    """The pixels that `tf.image.resize` takes, in its own float32, so that the two agree."""
+    for axis, wanted in enumerate(size[::-1]):
+        middles = np.arange(wanted, dtype=np.float32) + np.float32(0.5)
+        scale = np.float32(ids.shape[axis]) / np.float32(wanted)
+        ids = ids.take((middles * scale).astype(int), axis, mode="clip")
+    return ids
 
 
 def _deep_png(image: str | bytes) -> np.ndarray:
@@ -159,7 +172,8 @@ def _with_channels(values: np.ndarray, channels: int) -> np.ndarray:
     return np.atleast_3d(np.asarray(image.convert(_MODES[channels])))
 
 
-def _resized(values: np.ndarray, size: Size | None, method: Image.Resampling) -> np.ndarray:
+def _resized(values: np.ndarray, size: Size | None) -> np.ndarray:
+    method = Image.Resampling.BILINEAR
     if size is None or size == (values.shape[1], values.shape[0]):
         return values
     if values.dtype == np.uint8:

@@ -141,7 +141,7 @@ def _image(role: str, options: Options, log: Log, image: str | bytes) -> ImageDe
         log.warn(f"Left out all but the first page of {called} ({header.pages} pages).")
     size = header.height, header.width
     is_resized = bool(options.shape) and options.image_shape[:2] != size
-    if role == "mask" or not header.is_plain:
+    if not (header.is_plain_grey_png if role == "mask" else header.is_plain):
         decoder = Decoder.PILLOW
     elif isinstance(image, str):
         decoder = Decoder.FILE_RESIZED if is_resized else Decoder.FILE
@@ -159,8 +159,10 @@ def _sound(file: str | bytes) -> tuple[np.ndarray, int]:
     """The samples, and how many make a second."""
     import soundfile  # here, because few sources need it
 
-    with open(file, "rb") if isinstance(file, str) else io.BytesIO(file) as sound:
-        return soundfile.read(sound, dtype="float32", always_2d=True)
+    if isinstance(file, bytes):
+        return soundfile.read(io.BytesIO(file), dtype="float32", always_2d=True)
+    with open(file, "rb", buffering=0) as sound:  # by its descriptor, no read goes through Python
+        return soundfile.read(os.dup(sound.fileno()), dtype="float32", always_2d=True)
 
 
 def _with_sounds(chunk: Chunk, name: str, sounds_and_rates: list[tuple[np.ndarray, int]]) -> Chunk:

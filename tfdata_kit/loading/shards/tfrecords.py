@@ -104,7 +104,8 @@ def _verified(shard: Shard, entry: ShardEntry, log: Log) -> tuple[Shard, bool]:
     """The shard with the number of its intact records, and whether it is as the manifest says."""
     fault = _size_fault(shard.path, entry)
     count, damage = 0, []
-    for block in framing.read(shard.path, shard.compression) if shard.path.exists() else ():
+    blocks = framing.read(shard.path, shard.compression) if shard.path.exists() else ()
+    for block in blocks:
         if isinstance(block, framing.Damage):
             damage.append(block)
         else:
@@ -145,7 +146,7 @@ def _survey(
             "with. tf.data.TFRecordDataset gives their bytes, and `tfdata-kit head` shows them."
         )
     splits = {
-        name: list(filter(survey.presence.__contains__, own)) for name, own in by_split.items()
+        name: list(filter(survey.presence.__contains__, files)) for name, files in by_split.items()
     }
     return replace(survey, splits=splits, manifest=None)
 
@@ -159,7 +160,7 @@ def _quick_survey(paths: list[Path]) -> Survey | None:
     first = tf and inspect(paths, max_records=_LOOKAHEAD_RECORDS)
     if not (tf and first) or first.complete:
         return first or None
-    is_plain = all(one.content in (None, "text") for one in first.features.values())
+    is_plain = all(summary.content in (None, "text") for summary in first.features.values())
     if not (is_plain and first.payload == "Example" and first.parser) or first.parser.decodings:
         return None
 
@@ -187,8 +188,8 @@ def _quick_survey(paths: list[Path]) -> Survey | None:
         return None
     total = sum(shard.records for shard in files)
     features = {
-        name: replace(one, present=total) if one.present == first.records else one
-        for name, one in first.features.items()
+        name: replace(summary, present=total) if summary.present == first.records else summary
+        for name, summary in first.features.items()
     }
     presence = {shard.path: dict.fromkeys(features, shard.records) for shard in files}
     return replace(first, files=files, features=features, presence=presence, complete=True)
@@ -247,16 +248,18 @@ def _require_related(survey: Survey, paths: list[Path], is_a_list: bool, log: Lo
         counts = survey.presence[path]
         always = frozenset(name for name in counts if counts[name] >= records[path])
         first_with.setdefault((always, frozenset(counts)), path)
-    for one, other in combinations(list(first_with)[:_MOST_FEATURE_SETS], 2):
-        (we_always, ours), (they_always, theirs) = one, other
+    for first, other in combinations(list(first_with)[:_MOST_FEATURE_SETS], 2):
+        (we_always, ours), (they_always, theirs) = first, other
         if (ours and theirs and not ours & theirs) or (we_always - theirs and they_always - ours):
-            found = (
-                f"{first_with[one]} and {first_with[other]} hold different features: only the "
+            difference = (
+                f"{first_with[first]} and {first_with[other]} hold different features: only the "
                 f"first has {min(ours - theirs)!r}, and only the second {min(theirs - ours)!r}."
             )
             if not is_a_list:
-                raise KitError(f"{found} Load them one at a time, or list the files to join them.")
-            log.warn(f"{found} They are joined as listed, so those features are lists.")
+                raise KitError(
+                    f"{difference} Load them one at a time, or list the files to join them."
+                )
+            log.warn(f"{difference} They are joined as listed, so those features are lists.")
             return
 
 

@@ -62,11 +62,11 @@ def cast(
     results = each(lambda column: _column(chunk, column, options, classes), columns)
     typed = []
     faults: Faults = {}
-    for column, (values, found) in zip(columns, results, strict=True):
+    for column, (values, bad_cells) in zip(columns, results, strict=True):
         name = column.name
         typed.append(values.alias(name))
         faults = {
-            row: f"{chunk.place(row, name)}: {fault}" for row, fault in found.items()
+            row: f"{chunk.place(row, name)}: {fault}" for row, fault in bad_cells.items()
         } | faults
     return chunk.having(typed).without(faults, log)
 
@@ -88,7 +88,7 @@ def _cells(cells: pl.Series, column: Column, options: Options, is_label: bool) -
     default = (options.defaults or {}).get(column.name)
     if not column.shape:
         if cells.dtype == pl.List:
-            texts = [one if one is None else as_json(one) for one in cells.to_list()]
+            texts = [cell if cell is None else as_json(cell) for cell in cells.to_list()]
             cells = pl.Series(texts, dtype=pl.String)
         return _values(cells, column, options, default, may_be_nan=not is_label)
     if default is not None:
@@ -97,8 +97,8 @@ def _cells(cells: pl.Series, column: Column, options: Options, is_label: bool) -
             "Leave it out."
         )
     separator = (options.lists or {}).get(column.name, ",")
-    found, lengths = items(cells, separator, of_numbers=column.dtype != "string")
-    values, faults = _values(found, column, options, None, may_be_nan=True)
+    cell_items, lengths = items(cells, separator, of_numbers=column.dtype != "string")
+    values, faults = _values(cell_items, column, options, None, may_be_nan=True)
     lists, misfits = _shaped(values, lengths, column)
     return lists, faults_by_row(faults, lengths) | misfits
 
@@ -203,8 +203,8 @@ def _advice(cell: pl.Series, column: Column) -> str:
 
 def _arrays(cells: pl.Series, column: Column) -> Cast:
     if cells.dtype == pl.List:
-        found, lengths = flattened(cells)
-        return _shaped(pl.Series(found.to_numpy().astype(column.dtype)), lengths, column)
+        items_of_all, lengths = flattened(cells)
+        return _shaped(pl.Series(items_of_all.to_numpy().astype(column.dtype)), lengths, column)
     stored = cells.to_numpy()
     with np.errstate(invalid="ignore"):
         values = stored.astype(column.dtype, copy=False)
@@ -218,8 +218,8 @@ def pixels_in_cells(chunk: Chunk, name: str, options: Options) -> Cast:
     """Images that each stand in one cell, as a list of numbers."""
     column = Column(name, "float64", options.image_shape)
     separator = (options.lists or {}).get(name, "")
-    found, lengths = items(chunk.cells(name), separator, of_numbers=True)
-    numbers, misfits = _shaped(to_numbers(found, "float64", options.decimal), lengths, column)
+    values, lengths = items(chunk.cells(name), separator, of_numbers=True)
+    numbers, misfits = _shaped(to_numbers(values, "float64", options.decimal), lengths, column)
     pixels, faults = as_pixels(numbers.to_numpy(), options.image_shape, options.planes)
     faults |= misfits
     return pixels, {row: f"{chunk.place(row, name)}: {fault}" for row, fault in faults.items()}
@@ -250,11 +250,11 @@ def _sounds(chunk: Chunk, column: Column) -> Cast:
     if cells.dtype == pl.Binary:  # not opened yet
         return cells, {}
     samples, lengths = flattened(cells)
-    own, wanted = chunk.frame[details(column.name)].to_numpy()[:, 1], column.shape[1] or 1
-    times = np.where(own == 1, wanted, 1)
+    channels, wanted = chunk.frame[details(column.name)].to_numpy()[:, 1], column.shape[1] or 1
+    times = np.where(channels == 1, wanted, 1)
     if (times > 1).any():
         samples = pl.Series(np.repeat(samples.to_numpy(), np.repeat(times, lengths)))
     sounds, faults = _shaped(samples, lengths * times, column)
-    for row in np.flatnonzero(own * times != wanted).tolist():
-        faults[row] = f"expected {column.type}, found a sound with {own[row]} channels."
+    for row in np.flatnonzero(channels * times != wanted).tolist():
+        faults[row] = f"expected {column.type}, found a sound with {channels[row]} channels."
     return sounds, faults

@@ -43,46 +43,78 @@ _CELLS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
+class Span:
+    """The least and the most of each of some sizes. Both are empty until a value is seen."""
+
+    least: tuple[int, ...] = ()
+    most: tuple[int, ...] = ()
+
+    @classmethod
+    def of(cls, sizes: np.ndarray) -> "Span":
+        """`sizes` has a number, or a row of numbers, for each value."""
+        if not len(sizes):
+            return cls()
+        sizes = sizes.reshape(len(sizes), -1)
+        return cls(tuple(sizes.min(0).tolist()), tuple(sizes.max(0).tolist()))
+
+    def __or__(self, other: "Span") -> "Span":
+        if not (self.least and other.least):
+            return self if self.least else other
+        least = tuple(map(min, self.least, other.least))
+        return Span(least, tuple(map(max, self.most, other.most)))
+
+    @property
+    def common(self) -> list[int | None]:
+        """Each size that is the same throughout, or None where it varies."""
+        pairs = zip(self.least, self.most, strict=True)
+        return [least if least == most else None for least, most in pairs]
+
+
+@dataclass(frozen=True)
 class Seen:
     """The evidence for one column."""
 
     kind: Kind
     rows: int
-    bits: int = 0
+    bits: int = 0  # the traits of its cells, and of the column
     item_bits: int = 0  # of its items, should it hold lists
     numbers: int = 0
     words: int = 0
     booleans: int = 0  # among those numbers and words
-    # The range of its sizes: commas in a cell, items in a list, or a medium's `details`.
-    least: tuple[int, ...] = ()
-    most: tuple[int, ...] = ()
-    dtypes: frozenset[str] = frozenset()  # of arrays
-    classes: frozenset[str] = frozenset()
-    # The alphabetically first few of the items that begin a cell, and of those after a comma.
+    examples: dict[int, tuple[str, str]] = field(default_factory=dict)  # by trait: place and cell
+    classes: frozenset[str] = frozenset()  # of a label
+    # Of cells that commas may make lists: how many items each has, and the alphabetically first
+    # few of the items that begin a cell, and of those after a comma.
+    item_counts: Span = Span()
     firsts: tuple[str, ...] = ()
     laters: tuple[str, ...] = ()
-    examples: dict[int, tuple[str, str]] = field(default_factory=dict)  # by trait: place and cell
+    # Of arrays and media.
+    lengths: Span = Span()  # of arrays that came one by one, or of the inner lists of lists
+    dtypes: frozenset[str] = frozenset()
+    details: Span = Span()  # of images or sounds, as `media.details` describes them
+    depths: dict[int, str] = field(default_factory=dict)  # by bits per value, an image's name
 
     def __add__(self, other: "Seen") -> "Seen":
         kind = replace(self.kind, is_spare=self.kind.is_spare and other.kind.is_spare)
         if other.kind.classes != kind.classes:
             kind = replace(kind, classes=tuple(dict.fromkeys(kind.classes + other.kind.classes)))
-        both = self.least and other.least
         return Seen(
             kind,
-            self.rows + other.rows,
-            self.bits | other.bits,
-            self.item_bits | other.item_bits,
-            self.numbers + other.numbers,
-            self.words + other.words,
-            self.booleans + other.booleans,
-            tuple(map(min, self.least, other.least)) if both else self.least or other.least,
-            tuple(map(max, self.most, other.most)) if both else self.most or other.most,
-            self.dtypes | other.dtypes,
-            self.classes | other.classes,
-            _few(self.firsts + other.firsts),
-            _few(self.laters + other.laters),
-            other.examples | self.examples,
+            rows=self.rows + other.rows,
+            bits=self.bits | other.bits,
+            item_bits=self.item_bits | other.item_bits,
+            numbers=self.numbers + other.numbers,
+            words=self.words + other.words,
+            booleans=self.booleans + other.booleans,
+            examples=other.examples | self.examples,
+            classes=self.classes | other.classes,
+            item_counts=self.item_counts | other.item_counts,
+            firsts=_few(self.firsts + other.firsts),
+            laters=_few(self.laters + other.laters),
+            lengths=self.lengths | other.lengths,
+            dtypes=self.dtypes | other.dtypes,
+            details=self.details | other.details,
+            depths=other.depths | self.depths,
         )
 
 
@@ -103,32 +135,34 @@ def joined(first: Evidence, second: Evidence, where: object) -> Evidence:
                 f"has {ours.shape or ours.role}. Load them one at a time."
             )
     return first | {
-        name: first[name] + one if name in first else one for name, one in second.items()
+        name: first[name] + seen if name in first else seen for name, seen in second.items()
     }
 
 
 def observe(chunk: Chunk, names: Sequence[str], options: Options) -> Evidence:
     """The evidence in these columns of a chunk."""
-    found = {}
+    evidence = {}
     plain: dict[pl.DataType, list[str]] = {}
     for name in names:
         kind, cells = chunk.kinds[name], chunk.cells(name)
         if kind.role == "label":  # which `observe_label` sees, before any row is left out
-            found[name] = Seen(kind, len(cells))
+            evidence[name] = Seen(kind, len(cells))
         elif kind.role != "cells":
-            found[name] = _of_arrays(chunk, name)
+            evidence[name] = _of_arrays(chunk, name)
         elif cells.dtype == pl.List or name in (options.lists or {}):
-            found[name] = _of_lists(name, cells, kind, options)
+            evidence[name] = _of_lists(name, cells, kind, options)
         elif cells.dtype == pl.Binary or (kind.is_typed and cells.dtype == pl.String):
-            found[name] = Seen(kind, len(cells), TEXT | SINGLE, TEXT, words=len(cells))
+            evidence[name] = Seen(kind, len(cells), TEXT | SINGLE, TEXT, words=len(cells))
         else:
             plain.setdefault(cells.dtype, []).append(name)
     # Short columns are judged as one, so that a wide table costs no more than a long one.
     step = 1 if len(chunk.frame) > _LONG else _CELLS_AT_ONCE // len(chunk.frame)
-    groups = [own[at : at + step] for own in plain.values() for at in range(0, len(own), step)]
-    for own in in_threads(lambda group: dict(_of_cells(chunk, group, options)), groups):
-        found |= own
-    return {name: found[name] for name in names}
+    groups = [
+        alike[at : at + step] for alike in plain.values() for at in range(0, len(alike), step)
+    ]
+    for of_group in in_threads(lambda group: dict(_of_cells(chunk, group, options)), groups):
+        evidence |= of_group
+    return {name: evidence[name] for name in names}
 
 
 def observe_label(chunk: Chunk, name: str, options: Options) -> Seen:
@@ -173,10 +207,10 @@ def _of_cells(chunk: Chunk, names: list[str], options: Options) -> Iterator[tupl
                     row = int(np.argmax(each & mark))
                     examples[trait] = chunk.place(row, name), cells[row]
         bits |= SINGLE if numbers + words else 0
-        commas = (0,) if numbers + words else ()
+        item_counts = Span((1,), (1,)) if numbers + words else Span()
         item_bits = bits & ~MISSING
         seen = Seen(
-            kind, rows, bits, item_bits, numbers, words, 0, commas, commas, examples=examples
+            kind, rows, bits, item_bits, numbers, words, examples=examples, item_counts=item_counts
         )
         if bits & WORD or cells.dtype == pl.Boolean:
             seen = _with_booleans(seen, cells)
@@ -195,22 +229,21 @@ def _with_booleans(seen: Seen, cells: pl.Series) -> Seen:
 
 def _with_commas(seen: Seen, cells: pl.Series) -> Seen:
     """With what would make the cells lists, such as `toys,music,garden`."""
-    for some in cells[:50], cells:  # prose shows at once, and is dear to go through
+    for some in cells[:50], cells:  # prose shows at once, and is slow to go through
         cells = some.unique()
         cells = cells.filter(~gaps(cells))
         if not cells.str.contains(_BARE_ITEMS).all():
             return replace(seen, bits=seen.bits | PROSE)
     if not cells.str.contains(",", literal=True).any():
         return replace(seen, firsts=_few(cells.bottom_k(_FEW)))
-    found, lengths = items(cells, ",", of_numbers=False)
-    is_first = np.zeros(len(found), bool)
+    values, lengths = items(cells, ",", of_numbers=False)
+    is_first = np.zeros(len(values), bool)
     is_first[np.cumsum(lengths) - lengths] = True
-    firsts, laters = found.filter(is_first).unique(), found.filter(~is_first).unique()
+    firsts, laters = values.filter(is_first).unique(), values.filter(~is_first).unique()
     return replace(
         seen,
         item_bits=_all(traits(pl.concat([firsts, laters]), None)),
-        least=(int(lengths.min()) - 1,),
-        most=(int(lengths.max()) - 1,),
+        item_counts=Span.of(lengths),
         firsts=_few(firsts.bottom_k(_FEW)),
         laters=_few(laters.bottom_k(_FEW)),
     )
@@ -218,14 +251,14 @@ def _with_commas(seen: Seen, cells: pl.Series) -> Seen:
 
 def _of_lists(name: str, cells: pl.Series, kind: Kind, options: Options) -> Seen:
     separator = (options.lists or {}).get(name, "")
-    found, _ = items(cells, separator, of_numbers=True)
-    is_text = kind.is_typed and not separator and found.dtype in (pl.String, pl.Binary)
-    item_bits = TEXT if is_text else _all(traits(found, item_decimal(name, options)))
-    seen = Seen(kind, len(cells), LIST, item_bits, numbers=len(found))
+    values, _ = items(cells, separator, of_numbers=True)
+    is_text = kind.is_typed and not separator and values.dtype in (pl.String, pl.Binary)
+    item_bits = TEXT if is_text else _all(traits(values, item_decimal(name, options)))
+    seen = Seen(kind, len(cells), LIST, item_bits, numbers=len(values))
     if getattr(cells.dtype, "inner", None) != pl.List:
         return seen
     _, widths = flattened(flattened(cells)[0])
-    return _with_sizes(replace(seen, bits=LIST | NESTED), widths[:, None])
+    return replace(seen, bits=LIST | NESTED, lengths=Span.of(widths))
 
 
 def item_decimal(name: str, options: Options) -> str | None:
@@ -239,25 +272,13 @@ def _of_arrays(chunk: Chunk, name: str) -> Seen:
     if kind.role in ("pixels", "array"):
         seen = replace(seen, dtypes=frozenset([str(cells.dtype.inner).lower()]))  # type: ignore[attr-defined]
     if kind.role == "array" and cells.dtype == pl.List:
-        return _with_sizes(seen, cells.list.len().fill_null(0).to_numpy()[:, None])
+        return replace(seen, lengths=Span.of(cells.list.len().fill_null(0).to_numpy()))
     if details(name) not in chunk.frame.columns:
         return seen
-    sizes = chunk.frame[details(name)].to_numpy()
-    if kind.role in IMAGES:  # an image of each depth, should the depths be mixed
-        depths, rows = np.unique(image_details(chunk.frame, name).bits, return_index=True)
-        found = {
-            int(bits): ("", chunk.frame[NAME][int(row)])
-            for bits, row in zip(depths, rows, strict=True)
-        }
-        seen = replace(seen, examples=found)
-    return _with_sizes(seen, sizes)
-
-
-def _with_sizes(seen: Seen, sizes: np.ndarray) -> Seen:
-    """`sizes` has a row for each value."""
-    if not len(sizes):
-        return seen
-    return replace(seen, least=tuple(sizes.min(0).tolist()), most=tuple(sizes.max(0).tolist()))
+    if kind.role in IMAGES:
+        bits, rows = np.unique(image_details(chunk.frame, name).bits, return_index=True)
+        seen = replace(seen, depths=dict(zip(bits.tolist(), chunk.frame[NAME][rows], strict=True)))
+    return replace(seen, details=Span.of(chunk.frame[details(name)].to_numpy()))
 
 
 def _all(each: np.ndarray) -> int:

@@ -29,8 +29,9 @@ class Naming:
         self.options = self.like.fill_in(given) if self.like else given
         self._label_as_given = self.options.label_column
         self.expected: dict[str, Kind] = {}  # the columns of `like`, or else of the first part
-        for column in self.like.columns if self.like else ():
-            self.expected[column.name] = Kind("pixels" if column.is_image else "cells")
+        if self.like:
+            for column in self.like.columns:
+                self.expected[column.name] = Kind("pixels" if column.is_image else "cells")
         self._spellings = {name.casefold(): name for name in self.expected}
         self._new_names: dict[str, dict[str, str]] = {}  # by part, those of `columns=`
         self._met: dict[str, None] = {}  # every name, in order

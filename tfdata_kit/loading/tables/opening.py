@@ -30,8 +30,7 @@ class MediaOpener:
         names = media.media_in(chunk)
         steps: Iterator[Chunk] = iter([chunk])
         if names and self.extent.media == "all":
-            has_sounds = any(chunk.kinds[name].role == "sound" for name in names)
-            rows = MEDIA_ROWS if has_sounds or _has_urls(chunk) else _FILES_AT_ONCE
+            rows = MEDIA_ROWS if chunk.has_sounds or _has_urls(chunk) else _FILES_AT_ONCE
             steps = (self._opened(step, options, log) for step in media.in_steps(chunk, rows))
         return (step for step in steps if len(step.frame))
 

@@ -44,8 +44,8 @@ def stated(name: str, kind: Kind, options: Options, like: Plan | None) -> Column
             a == b or not (a and b) for a, b in sides
         )
     if not fits:
-        found = dtype or ("lists" if is_list and kind.role == "cells" else kind.shape or kind.role)
-        raise KitError(f"{name!r} is {column.type} in like=, but here it is {found}.")
+        stored = dtype or ("lists" if is_list and kind.role == "cells" else kind.shape or kind.role)
+        raise KitError(f"{name!r} is {column.type} in like=, but here it is {stored}.")
     return Column(name, column.dtype, column.shape, kind.role if kind.role in IMAGES else "")
 
 
@@ -161,16 +161,18 @@ def _holds_lists(seen: Seen) -> bool:
     can stand anywhere in the list.
     """
     are_alike = set(seen.firsts) & set(seen.laters) or not seen.item_bits & WORD
-    varies = seen.most > seen.least and seen.most >= (2,)
+    counts = seen.item_counts
+    varies = counts.most > counts.least and counts.most >= (3,)
     return bool(varies and are_alike and not seen.bits & (PROSE | TEXT))
 
 
 def _lists(name: str, seen: Seen) -> Column:
     dtype = _number_type(seen.item_bits) if seen.numbers else "string"
-    is_uneven = seen.bits & NESTED and (seen.least != seen.most or not any(seen.most))
+    inner = seen.lengths  # of the inner lists
+    is_uneven = seen.bits & NESTED and (inner.least != inner.most or not any(inner.most))
     if is_uneven or seen.bits & SINGLE:  # no tensor holds these, and JSON text loses nothing
         return Column(name, "string")
-    return Column(name, dtype, (None, *seen.most) if seen.bits & NESTED else (None,))
+    return Column(name, dtype, (None, *inner.most) if seen.bits & NESTED else (None,))
 
 
 def _why_not_numbers(name: str, seen: Seen, options: Options) -> str:
@@ -199,21 +201,21 @@ def _why_not_numbers(name: str, seen: Seen, options: Options) -> str:
 
 def _image(name: str, seen: Seen, options: Options) -> Column:
     """Sides that differ are None, and there is an alpha channel only if every image has one."""
-    if not seen.least:  # none was opened
+    if not seen.details.least:  # none was opened
         return Column(name, "uint8", (None, None, None), seen.kind.role)
-    least, most = ImageDetails(*seen.least), ImageDetails(*seen.most)
+    least, most = ImageDetails(*seen.details.least), ImageDetails(*seen.details.most)
     channels, bits = 4 if least.is_translucent else most.channels, most.bits
-    shape: list[Any] = [*_common(seen)[:2], channels]
+    shape: list[Any] = [*seen.details.common[:2], channels]
     asked = options.image_shape[: len(options.shape or ())]
     shape[: len(asked)] = asked
     if seen.kind.role == "mask":
         return Column(name, "uint8" if bits == 8 else "int32", (*shape[:2], 1), "mask")
     if shape[2] not in CHANNELS:
         raise KitError(f"Images have 1, 3 or 4 channels, but shape= is {options.shape}.")
-    if len(seen.examples) > 1:
-        found = [f"{one} is {depth}-bit" for depth, (_, one) in sorted(seen.examples.items())]
+    if len(seen.depths) > 1:
+        examples = [f"{image} is {depth}-bit" for depth, image in sorted(seen.depths.items())]
         raise KitError(
-            f"{', but '.join(found)}, so their values have different scales. Save all the "
+            f"{', but '.join(examples)}, so their values have different scales. Save all the "
             "images at one depth, or load each kind alone."
         )
     return Column(name, "uint8" if bits == 8 else "float32", tuple(shape), "image")
@@ -224,14 +226,12 @@ def _array(name: str, seen: Seen) -> Column:
     if kind.role == "text":
         return Column(name, "string")
     if kind.role == "sound":
-        return Column(name, "float32", (_common(seen)[0], seen.most[1]) if seen.most else (None, 1))
+        if not seen.details.most:  # none was opened
+            return Column(name, "float32", (None, 1))
+        samples, channels = seen.details.common[0], seen.details.most[1]
+        return Column(name, "float32", (samples, channels))
     shape = kind.shape
     # Arrays that came one by one may all be as long. Boxes are lists even then.
-    if shape[0] is None and not kind.is_typed and _common(seen)[0]:
-        shape = (seen.most[0] // int(np.prod(shape[1:])), *shape[1:])  # type: ignore[arg-type]
+    if shape[0] is None and not kind.is_typed and (length := seen.lengths.common[0]):
+        shape = (length // Column(name, "", shape[1:]).size, *shape[1:])
     return Column(name, np.result_type(*seen.dtypes).name, shape)
-
-
-def _common(seen: Seen) -> list[int | None]:
-    """Each size that is the same throughout, or None where it varies."""
-    return [low if low == high else None for low, high in zip(seen.least, seen.most, strict=True)]

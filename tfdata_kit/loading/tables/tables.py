@@ -87,6 +87,7 @@ class TableReader:
                 self._bytes_read += chunk.frame.estimated_size()
                 if is_wanted and not self._has_enough:
                     stub = replace(chunk, frame=pl.DataFrame())
+                    self._store.has_sounds |= chunk.has_sounds
                     self._waiting.setdefault(part, []).append((stub, self._store.put(chunk.frame)))
                     self._rows += len(chunk.frame)
                     log.stop_at_heavy_damage(self._rows)
@@ -170,7 +171,7 @@ class TableReader:
 
     def typed(self, groups: dict[str, Group], plan: Plan) -> dict[str, Rows]:
         """The rows of each group that has any, cast to the plan."""
-        store = Store()
+        store = Store(self._store.has_sounds)
         filled = {
             name: group for name, group in groups.items() if self._waiting.keys() & group.parts
         }

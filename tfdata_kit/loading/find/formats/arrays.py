@@ -113,7 +113,8 @@ def read_array(
             if whole:
                 array = np.ndarray((whole, *sides), stored.dtype, data)
                 columns = {
-                    key: (one[start : start + whole], kind) for key, (one, kind) in beside.items()
+                    key: (values[start : start + whole], kind)
+                    for key, (values, kind) in beside.items()
                 }
                 yield _chunk(part, context, name, array, columns, start)
             if whole < wanted:
@@ -140,7 +141,7 @@ def typed_chunk(columns: dict[str, Typed], part: Part, unit: str, rows: object) 
         raise KitError(f"{part.path} has no columns.")
     lengths = {len(values): name for name, (values, _) in columns.items()}
     if len(lengths) > 1:
-        found = " and ".join(f"{name!r} has {count:,}" for count, name in lengths.items())
-        raise KitError(f"The arrays differ in their number of rows: {found}.")
+        listed = " and ".join(f"{name!r} has {count:,}" for count, name in lengths.items())
+        raise KitError(f"The arrays differ in their number of rows: {listed}.")
     frame = pl.DataFrame({name: values for name, (values, _) in columns.items()})
     return Chunk.of(frame, {name: kind for name, (_, kind) in columns.items()}, part, unit, rows)

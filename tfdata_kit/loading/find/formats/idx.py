@@ -43,8 +43,8 @@ def read(part: Part, context: Context) -> Iterator[Chunk]:
 
 def _labels_beside(path: Path) -> Path | None:
     name = re.sub(r"idx\d", "idx1", path.name.replace("images", "labels")).removesuffix(".gz")
-    found = [path.with_name(name + suffix) for suffix in ("", ".gz")]
-    return next((other for other in found if other != path and other.is_file()), None)
+    candidates = [path.with_name(name + suffix) for suffix in ("", ".gz")]
+    return next((other for other in candidates if other != path and other.is_file()), None)
 
 
 def _stored_array(path: Path) -> StoredArray:
@@ -73,6 +73,6 @@ def _labels(path: Path) -> np.ndarray:
     with stored.open() as file:
         data = read_up_to(file, size * item + 1)  # on to the gzip checksum
     if len(data) < size * item:
-        found = f"{len(data) // item:,} of its {stored.dims[0]:,}"
-        raise KitError(f"{path} ends after {found} labels. Fetch it again.")
+        reached = f"{len(data) // item:,} of its {stored.dims[0]:,}"
+        raise KitError(f"{path} ends after {reached} labels. Fetch it again.")
     return np.frombuffer(data, stored.dtype, size).reshape(stored.dims)

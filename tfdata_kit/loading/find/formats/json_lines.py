@@ -32,14 +32,16 @@ def read(part: Part, context: Context) -> Iterator[Chunk]:
         if line == 1 and not (".jsonl" in part.path.suffixes and data.count(b"\n") == 1):
             _require_lines(part, data)
         if frame is not None:
-            columns = typed_columns(((one.name, one) for one in frame), context.options)
+            columns = typed_columns(((column.name, column) for column in frame), context.options)
             yield typed_chunk(columns, part, "line", line)
             line += len(frame)
             continue
         decoded(data, part.path, line)  # only to refuse another encoding
         lines = dict(enumerate(data.splitlines(), line))
-        found = {at: _parsed(text, at, part, context) for at, text in lines.items() if text.strip()}
-        objects = {at: one for at, one in found.items() if one is not None}
+        by_line = {
+            at: _parsed(text, at, part, context) for at, text in lines.items() if text.strip()
+        }
+        objects = {at: value for at, value in by_line.items() if value is not None}
         if any(objects.values()):
             columns = from_records(list(objects.values()), context.options)
             yield typed_chunk(columns, part, "line", list(objects))
@@ -57,7 +59,7 @@ def _require_lines(part: Part, data: bytes) -> None:
         is_document = not first.rstrip().endswith(b"}") and not b"".join(others).startswith(b"{")
     else:
         is_document = (
-            not others and len(values) > 0 and all(type(one) in (dict, list) for one in values)
+            not others and len(values) > 0 and all(type(value) in (dict, list) for value in values)
         )
     if is_document:
         raise KitError(
@@ -95,10 +97,10 @@ def _pattern(dtype: Any) -> str:
 
 def _parsed(text: bytes, line: int, part: Part, context: Context) -> dict[str, Any] | None:
     try:
-        found = json.loads(text.decode())
-        fault = "" if isinstance(found, dict) else "is JSON, but not an object"
+        value = json.loads(text.decode())
+        fault = "" if isinstance(value, dict) else "is JSON, but not an object"
     except (ValueError, RecursionError) as error:
         fault = f"is not JSON ({getattr(error, 'msg', error)})"
     if fault:
         context.log.damage(f"{part.name}:{line}", f"{part.path}, line {line} {fault}.")
-    return None if fault else found
+    return None if fault else value

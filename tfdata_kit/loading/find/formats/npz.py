@@ -29,7 +29,8 @@ def by_split(part: Part) -> list[Part]:
     if len(groups) == 1:
         return [replace(part, content=groups[0], split=part.split or usual[groups[0]])]
     return [
-        replace(part, name=f"{part.name}/{one}", content=one, split=usual[one]) for one in groups
+        replace(part, name=f"{part.name}/{word}", content=word, split=usual[word])
+        for word in groups
     ]
 
 
@@ -67,8 +68,8 @@ def _groups(arrays: dict[str, StoredArray]) -> dict[str, dict[str, str]]:
     """By split, each array's key under its name without the split's word."""
     groups: dict[str, dict[str, str]] = {}
     for key in arrays:
-        found = splits.split_words(key)
-        groups.setdefault("_".join(found), {})[_own_name(key)] = key
+        split_words = splits.split_words(key)
+        groups.setdefault("_".join(split_words), {})[_own_name(key)] = key
     loose = groups.get("", {})
     if loose and len(groups) > 1:
         if any(name.lower() in _INPUTS and len(arrays[name].dims) > 1 for name in loose):
@@ -119,11 +120,11 @@ def _label_name(
 ) -> str | None:
     """The array that `label=` names, or else the likeliest that has a value for each record."""
     if options.label_column is not None and options.label != "label":
-        own = _own_name(str(options.label))
-        if own not in keys:
+        label_name = _own_name(str(options.label))
+        if label_name not in keys:
             advice = suggest(str(options.label), keys.values())
             raise KitError(f"{path} has no array {options.label!r} for label=. {advice}")
-        return own
+        return label_name
     named = label_names(keys) + [name for name in keys if name == "arr_1"]
     fitting = [name for name in named if arrays[keys[name]].dims[:1] == (count,)]
     return next(iter(fitting or named), None)

@@ -48,13 +48,15 @@ def arrow_columns(batch: Any, start: int, total: int) -> Iterator[tuple[str, Any
     The batch begins at row `start` of a table of `total` rows.
     """
     pandas = batch.schema.pandas_metadata or {}
-    stored = [one for one in pandas.get("index_columns", []) if isinstance(one, str)]
+    stored = [index for index in pandas.get("index_columns", []) if isinstance(index, str)]
     for index in pandas.get("index_columns", []):
         if isinstance(index, dict) and index["name"] is not None:  # a range, which is not stored
             numbers = range(index["start"], index["stop"], index["step"])
             if len(numbers) == total:  # or rows were taken out, and nothing says which
                 yield index["name"], pl.Series(numbers[start : start + len(batch)])
-    types = {one["field_name"]: str(one["numpy_type"]) for one in pandas.get("columns", [])}
+    types = {
+        column["field_name"]: str(column["numpy_type"]) for column in pandas.get("columns", [])
+    }
     for at in sorted(range(batch.num_columns), key=lambda at: batch.field(at).name not in stored):
         name, values = batch.field(at).name, batch.column(at)
         # Polars knows neither pandas's own types nor time zones such as +05:30.

@@ -20,13 +20,13 @@ from .arrays import Typed, array_column, pixel_column, require_values, storable
 
 def typed_columns(pairs: Iterable[tuple[Any, Any]], options: Options) -> dict[str, Typed]:
     """Columns by name. The fields of a struct, or of a dict, become `name/field`."""
-    found: dict[str, Typed] = {}
+    columns: dict[str, Typed] = {}
     for key, values in pairs:
-        for name, leaf in _leaves(str(key) or f"column_{len(found)}", values):
-            if name in found:
+        for name, leaf in _leaves(str(key) or f"column_{len(columns)}", values):
+            if name in columns:
                 raise KitError(f"Two columns are named {name!r}. Rename one.")
-            found[name] = typed_column(name, leaf, options)
-    return found
+            columns[name] = typed_column(name, leaf, options)
+    return columns
 
 
 def _leaves(name: str, column: Any) -> Iterator[tuple[str, Any]]:
@@ -37,7 +37,7 @@ def _leaves(name: str, column: Any) -> Iterator[tuple[str, Any]]:
         parts = {field.name: column.struct.field(field.name) for field in dtype.fields}
     elif dtype == pl.List and dtype.inner == pl.Struct:
         structs, lengths = flattened(column)
-        parts = {one.name: as_lists(one, lengths) for one in structs.struct.unnest()}
+        parts = {values.name: as_lists(values, lengths) for values in structs.struct.unnest()}
     else:
         yield name, column
         return
@@ -161,16 +161,16 @@ def _flat(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def _from_arrays(name: str, values: list[Any]) -> Typed:
     """An array for each record. They may differ in length, and images in any side."""
     arrays = list(map(np.asarray, values))
-    if all(one.dtype == np.uint8 and one.shape[2:] in ((1,), (3,)) for one in arrays):
+    if all(array.dtype == np.uint8 and array.shape[2:] in ((1,), (3,)) for array in arrays):
         return pl.Series(list(map(_png, arrays)), dtype=pl.Binary), Kind("image")
-    inner = {one.shape[1:] for one in arrays}
+    inner = {array.shape[1:] for array in arrays}
     if len(inner) > 1:
         raise KitError(
             f"The arrays of {name!r} differ in more than their first axis: {sorted(inner)[:2]}. "
             "Resize or pad them, or give images as uint8."
         )
     items = pl.Series(storable(repr(name), np.concatenate(arrays, axis=None)))
-    return as_lists(items, [one.size for one in arrays]), Kind("array", (None, *inner.pop()))
+    return as_lists(items, [array.size for array in arrays]), Kind("array", (None, *inner.pop()))
 
 
 def _png(pixels: np.ndarray) -> bytes:
@@ -221,7 +221,7 @@ def _scalars(values: Sequence[Any], types: set[type], decimal: str | None) -> Ty
         return pl.Series(values, dtype=pl.Boolean), TYPED
     if types <= {int, bool} and all(-(2**63) <= (value or 0) < 2**63 for value in values):
         return pl.Series(
-            [one if one is None else int(one) for one in values], dtype=pl.Int64
+            [value if value is None else int(value) for value in values], dtype=pl.Int64
         ), TYPED
     has_numbers = any(hasattr(kind, "__float__") and kind is not bool for kind in types)
 
@@ -244,5 +244,5 @@ def _scalars(values: Sequence[Any], types: set[type], decimal: str | None) -> Ty
 
 def _json_column(values: Sequence[Any]) -> Typed:
     return pl.Series(
-        [one if one is None else as_json(one) for one in values], dtype=pl.String
+        [value if value is None else as_json(value) for value in values], dtype=pl.String
     ), TYPED

@@ -142,15 +142,15 @@ def _first_lines(part: Part, encoding: str | None) -> list[str]:
 def _sample_rows(lines: list[str], delimiter: str, spaced: bool = False) -> list[_SampleRow]:
     """The rows that are not blank."""
     if delimiter == ALIGNED:
-        found = [_SampleRow(aligned_cells(line), at, at + 1) for at, line in enumerate(lines)]
+        rows = [_SampleRow(aligned_cells(line), at, at + 1) for at, line in enumerate(lines)]
     else:
-        found, start = [], 0
+        rows, start = [], 0
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced)
         with suppress(csv.Error):  # reading the rows reports it
             for cells in reader:
-                found.append(_SampleRow(cells, start, reader.line_num))
+                rows.append(_SampleRow(cells, start, reader.line_num))
                 start = reader.line_num
-    return [row for row in found if any(map(str.strip, row.cells))]
+    return [row for row in rows if any(map(str.strip, row.cells))]
 
 
 def _is_spaced(rows: list[_SampleRow]) -> bool:
@@ -280,13 +280,13 @@ def _has_header(names: TextRow, body: list[TextRow], context: Context) -> bool |
     mentioned = [options.images, options.label, *(options.types or {}), *(options.lists or {})]
     if (folded and folded <= known) or any(name in mentioned for name in names if not given):
         return True
-    found = is_header(names, body)
+    looks_like_one = is_header(names, body)
     # Words above words are a header only by convention, which yields to names known otherwise.
     has_numbers = any(is_number(cell) for row in body[:9] for cell in row)
-    if found and not has_numbers and (given or "column_0" in known):
+    if looks_like_one and not has_numbers and (given or "column_0" in known):
         return False
     goes_by_position = any(type(key) is int for key in mentioned)
-    return False if found is None and (known or goes_by_position) else found
+    return False if looks_like_one is None and (known or goes_by_position) else looks_like_one
 
 
 def _shortest(names: TextRow, rows: list[_SampleRow], options: Options) -> int:

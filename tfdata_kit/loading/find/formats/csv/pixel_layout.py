@@ -155,7 +155,7 @@ def _without_label(
     for cells, _ in read_rows(dialect, Log(), 1 << 18, try_uint8=True):
         ends = (pl.Series(cells[:, edge]) for edge in edges)
         numbers = [to_numbers(end, "float64", options.decimal) for end in ends]
-        values = np.hstack([values, np.stack([one.to_numpy() for one in numbers])])
+        values = np.hstack([values, np.stack([column.to_numpy() for column in numbers])])
         rows_seen = values.shape[1]
         counting = rows_seen > 10 and (np.diff(values[0]) == 1).all()
         if counting and (options.label is False or rows_seen > 100):  # an index, and no label
@@ -163,8 +163,8 @@ def _without_label(
         first, last = _oddness(*values[:2]), _oddness(*values[2:])
         one_stands_out = max(first, last) > max(3 * min(first, last), 0.2)
         if one_stands_out and not counting:
-            found = columns[0] if first > last else columns[-1]
-            return [column for column in columns if column != found], found
+            likelier = columns[0] if first > last else columns[-1]
+            return [column for column in columns if column != likelier], likelier
     raise KitError(
         f"{dialect.part.path} has one column more than its {len(columns) - 1} pixels, but neither "
         f"the first nor the last stands out as the label. Pass label={columns[0]} or label=-1, or "

@@ -79,7 +79,7 @@ def _rows(dialect: Dialect, log: Log, size: int, try_uint8: bool) -> Iterator[tu
 
 def _below_header(file: Lines, skip: int) -> Iterator[bytes]:
     for data in file:
-        ends = [found.end() for found in islice(_LINE_END.finditer(data), skip)]
+        ends = [line_end.end() for line_end in islice(_LINE_END.finditer(data), skip)]
         skip -= len(ends)
         if rest := data[ends[-1] :] if ends else data:
             yield rest
@@ -188,11 +188,11 @@ def _one_by_one(
     return _Split(frame, np.array(starts, int), done), "".join(lines[done:]).encode()
 
 
-def _misfit(found: int, dialect: Dialect) -> str:
+def _misfit(cell_count: int, dialect: Dialect) -> str:
     expected = f"{counted(dialect.width, 'cell')} split by {dialect.delimiter!r}"
-    fault = f": expected {expected}, but found {found}."
-    if dialect.header and 1 < found < dialect.width <= found + 3:
-        defaults = ", ".join(f"{name!r}: None" for name in dialect.names[found:])
+    fault = f": expected {expected}, but found {cell_count}."
+    if dialect.header and 1 < cell_count < dialect.width <= cell_count + 3:
+        defaults = ", ".join(f"{name!r}: None" for name in dialect.names[cell_count:])
         return f"{fault} If rows may end there, say so with defaults={{{defaults}}}."
     return f"{fault} If there is one column, pass delimiter='\\t'." if dialect.width == 1 else fault
 
