@@ -162,7 +162,8 @@ def choose(names: Collection[str], split: Split, where: object) -> list[str]:
         raise KitError(f"{where} has no splits, so split={split!r} cannot be chosen. Leave it out.")
     is_several = isinstance(split, list | tuple) and len(split) > 0
     chosen = []
-    for name in split if is_several else [split]:
+    asked = split if is_several else [split]
+    for name in asked:
         # Looked up in a list, since the user's value need not be hashable.
         known = name if name in list(names) else _USUAL.get(str(name).lower())
         if known not in names:

@@ -170,3 +170,12 @@ def test_columns_named_like_patterns_are_dealt_and_loaded(write, tmp_path):
     kit.convert(table, tmp_path / "out", splits=halves, label="^a$", stratify=True)
     rows = kit.load(tmp_path / "out", split="test").as_numpy_iterator()
     assert [row["^a$"] for row in rows] == [b"u", b"v"]
+
+
+def test_missing_images_are_not_taken_for_copies_of_one_another(read, write, tmp_path):
+    for number in range(40):
+        Image.new("L", (2, 2), number).save(tmp_path / f"{number}.png")
+    table = write("photo,n\n" + "".join(f"{number}.png,1\n" for number in range(90)))
+    options = {"images": "photo", "splits": SPLITS, "on_damage": "skip"}
+    assert sum(read(table, split, **options).records for split in SPLITS) == 40
+    assert read(table, "val", group="photo", **options) == read(table, "val", **options)

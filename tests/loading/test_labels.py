@@ -134,3 +134,9 @@ def test_the_advice_on_a_stray_word_gives_numbers(read, write):
     assert "defaults={'feb': 'nan'}" in read(table).warnings
     found = read(table, defaults={"feb": "nan"})
     assert found["feb"][:2] == [0.5, 0.25] and np.isnan(found["feb"][2]) and not found.warnings
+
+
+def test_a_label_that_a_default_filled_in_is_a_class_of_the_converted_folder(write, tmp_path):
+    table = write("x,label\n1,cat\n2,\n")
+    shards = kit.convert(table, tmp_path / "out", defaults={"label": "unknown"})
+    assert kit.load(shards, as_supervised=True).class_names == ["cat", "unknown"]

@@ -91,14 +91,13 @@ def test_a_short_table_behaves_as_any_other(tmp_path, monkeypatch, rows):
 
 @pytest.mark.parametrize("batch_size", [None, 3])
 @pytest.mark.parametrize("shuffle", [False, True])
-def test_slices_and_gathers_give_one_order(table, monkeypatch, batch_size, shuffle):
-    def order():
-        dataset = kit.load(table, batch_size=batch_size, shuffle=shuffle, seed=0)
-        return [row["id"].tolist() for row in dataset.as_numpy_iterator()]
-
-    sliced = order()
-    monkeypatch.setattr(feed, "_is_quicker_in_slices", lambda *_: False)
-    assert order() == sliced
+def test_a_long_table_gives_whole_batches_of_every_row(batch_size, shuffle, monkeypatch):
+    monkeypatch.setattr(feed, "_VALUES_PER_GATHER", 100)
+    dataset = kit.load({"id": np.arange(4100)}, batch_size=batch_size, shuffle=shuffle, seed=0)
+    first, second = ([row["id"].tolist() for row in dataset.as_numpy_iterator()] for _ in "12")
+    assert len(first) == len(dataset) and (first != second) == shuffle
+    assert sorted(np.hstack(first)) == list(range(4100))
+    assert {np.size(batch) for batch in first[:-1]} == {batch_size or 1}
 
 
 def test_repeats_and_seeds_differ(table):

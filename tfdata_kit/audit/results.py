@@ -59,9 +59,11 @@ class Audit:
             yield self._examples(_listed(self.problems.iloc[start : start + _AT_ONCE]))
 
     def _examples(self, problems: list[Problem]) -> list[Item]:
-        found = self._look_up({name for one in problems for name in (one.record, one.other)})
+        items = self._look_up(
+            {name for problem in problems for name in (problem.record, problem.other)}
+        )
         return [
-            _example(problem, name, found.get(name, _UNREAD))
+            _example(problem, name, items.get(name, _UNREAD))
             for problem in problems
             for name in (problem.record, problem.other)
             if name
@@ -83,7 +85,7 @@ class Audit:
         examples = self._examples(self._first_few)
         painter = Painter(None, overlays=False, in_pairs=True)
         parts = [tag("p", self.summary)]
-        for kind in dict.fromkeys(one.kind for one in self._first_few):
+        for kind in dict.fromkeys(problem.kind for problem in self._first_few):
             shown = {n: item for n, item in enumerate(examples) if item.label == kind}
             count = self.counts[kind]
             extent = f"the first {_MOST_SHOWN} of " if count > _MOST_SHOWN else ""
@@ -105,15 +107,15 @@ def _example(problem: Problem, name: str, item: Item) -> Item:
     """The record with its problem as its label, so that the browser's filter picks a kind."""
     detail = problem.detail if name == problem.record else f"compared with {problem.record}"
     about = {"problem": problem.kind, "record": name, "detail": detail}
-    own = {key: value for key, value in item.features.items() if key not in (*about, "path")}
+    shown = {key: value for key, value in item.features.items() if key not in (*about, "path")}
     if item.roles.label:
-        own[item.roles.label] = item.caption
+        shown[item.roles.label] = item.caption
     title = problem.kind if name == problem.record else "the other"
     label = [f"labelled {item.caption}"] if item.caption else []
     return replace(
         item,
         roles=replace(item.roles, label="problem"),
-        features=about | own,
+        features=about | shown,
         boxes=Boxes(),
         mask=None,
         name=name,

@@ -6,6 +6,7 @@ rules out Polars' own hash, and the output of any lossy decoder.
 
 import hashlib
 import io
+import os
 import struct
 import zlib
 from pathlib import Path
@@ -71,9 +72,7 @@ def _file_keys(chunk: Chunk, name: str, downloads: Downloads) -> np.ndarray:
             return batch.to_list()
         files = list(map(content, batch))
         replies = downloads.get(file for file in files if isinstance(file, str) and is_url(file))
-        fetched = {
-            url: reply if isinstance(reply, bytes) else b"" for url, reply in replies.items()
-        }
+        fetched = {url: reply for url, reply in replies.items() if isinstance(reply, bytes)}
         return [fetched.get(file, file) if isinstance(file, str) else file for file in files]
 
     cells = cells.fill_null(b"")
@@ -92,8 +91,8 @@ def _file_key(kind: Kind, file: str | bytes) -> int:
         if kind.role == "sound":
             return _sound_key(data)
         return _bytes_key(data.removeprefix(b"\xef\xbb\xbf").strip())
-    except (BadImage, OSError, RuntimeError):
-        return 0  # whoever opens it next names the damage
+    except (BadImage, OSError, RuntimeError, ValueError):
+        return _bytes_key(os.fsencode(file))  # whoever opens it next names the damage
 
 
 def image_key(data: bytes, pixels: np.ndarray | None = None) -> int:

@@ -9,7 +9,7 @@ import polars as pl
 
 from ..errors import KitError, counted, suggest
 from .cells import to_numbers
-from .chunks import MEDIA, ROW, Chunk, Part
+from .chunks import ROW, Chunk, Part
 from .classes import class_key, label_texts
 from .content import cell_keys, mixed, record_keys
 from .log import Log
@@ -41,10 +41,11 @@ class Dealer:
 
     def note(self, stored: Chunk, named: Chunk, label: str | None, decimal: str | None) -> None:
         """`stored` is the chunk as its format gave it, and `named` is as the options name it."""
-        if self._options.group is None:
+        group = None if self._options.group is None else self._group_column(named)
+        if group in (None, named.file_column):
             keys = record_keys(stored, named, decimal, self.downloads)
         else:
-            keys = cell_keys(named.cells(self._group_column(named)), decimal)
+            keys = cell_keys(named.cells(str(group)), decimal)
         classes = pl.repeat("", len(keys), eager=True)
         if label and not named.cells(label).dtype.is_nested():
             declared = named.kinds[label].classes
@@ -54,7 +55,7 @@ class Dealer:
         self._noted[named.part].append(noted)
 
     def _group_column(self, chunk: Chunk) -> str:
-        names = [name for name, kind in chunk.kinds.items() if kind.role not in MEDIA]
+        names = list(chunk.kinds)
         at = find_column(self._options.group, names)
         if at is None:
             advice = suggest(str(self._options.group), names)

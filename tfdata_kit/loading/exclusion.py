@@ -37,7 +37,7 @@ def names_in(exclude: Any) -> list[str]:
                 "The table in exclude= has no column 'record'. Pass its column of names."
             )
         exclude = exclude["record"]
-    return list(dict.fromkeys(_each_name(exclude)))
+    return list(dict.fromkeys(filter(None, _each_name(exclude))))  # `other` has empty cells
 
 
 def _each_name(given: Any) -> Iterator[str]:

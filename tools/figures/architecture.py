@@ -20,7 +20,7 @@ def architecture() -> Canvas:
     canvas.text(24, 148, "From a file to a batch", align="start", bold=True)
     tables = canvas.box(24, 170, 110, 56, "tables and\nfolders", "data")
     records = canvas.box(24, 254, 110, 56, "TFRecords", "data")
-    plan = canvas.box(160, 170, 160, 56, "loading/formats/\nchunks of rows", "focus")
+    plan = canvas.box(160, 170, 160, 56, "loading/find/\nchunks of rows", "focus")
     survey = canvas.box(160, 254, 160, 56, "records/\na survey and a spec", "focus")
     load = canvas.box(346, 170, 110, 140, "loading/\none plan for\nevery split", "focus")
     batches = canvas.box(482, 170, 214, 56, "a tf.data.Dataset\nof batches", "data")

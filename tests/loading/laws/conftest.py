@@ -55,7 +55,11 @@ def kind(**details):
     return listed
 
 
-@pytest.fixture(params=[f"{kept} {seed}" for seed in range(ROUNDS) for kept in ("held", "spilled")])
+HELD = [f"held {seed}" for seed in range(ROUNDS)]
+SPILLED = [pytest.param(f"spilled {seed}", marks=pytest.mark.slow) for seed in range(ROUNDS)]
+
+
+@pytest.fixture(params=HELD + SPILLED)
 def chance(request, source_kind, monkeypatch):
     """A seeded generator, for a source that is held in memory or spilled to disk."""
     if request.param.startswith("spilled"):

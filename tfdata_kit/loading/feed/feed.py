@@ -47,22 +47,29 @@ def from_table(
         dataset = dataset.shuffle(count, seed) if shuffle else dataset
         return dataset.batch(batch_size).prefetch(PREFETCH) if batch_size else dataset
     step = _rows_per_gather(table, batch_size)
-
-    @no_autograph
-    def epoch(epoch_seed: tf.Tensor | None = None) -> tf.data.Dataset:
-        order = tf.range(count, dtype=tf.int64)
-        if epoch_seed is not None:  # several times as quick as `Dataset.shuffle` of the numbers
-            order = tf.random.experimental.stateless_shuffle(order, tf.stack([epoch_seed, 0]))
-        starts = tf.data.Dataset.range(0, count, step)
-        return starts.map(no_autograph(lambda start: order[start : start + step]))
-
-    numbers = _epoch_seed(seed).flat_map(epoch) if shuffle else epoch()
-    dataset = _gathered(table, numbers)
+    dataset = _gathered(table, _order_of_rows(count, shuffle, seed).rebatch(step))
     if not batch_size:
         return with_length(dataset.unbatch(), count)
     if step > batch_size:
         dataset = rebatched(dataset, batch_size)
     return with_length(dataset, math.ceil(count / batch_size)).prefetch(PREFETCH)
+
+
+def _order_of_rows(count: int, shuffle: bool, seed: int | None) -> tf.data.Dataset:
+    """One element: every row's number. That is several times as quick as `Dataset.shuffle`."""
+
+    @no_autograph
+    def epoch(epoch_seed: tf.Tensor | None = None) -> tf.data.Dataset:
+        numbers = tf.range(count, dtype=tf.int64)
+        if epoch_seed is not None:
+            numbers = tf.random.experimental.stateless_shuffle(numbers, tf.stack([epoch_seed, 0]))
+        return tf.data.Dataset.from_tensors(numbers)
+
+    order = _epoch_seed(seed).flat_map(epoch) if shuffle else epoch()
+    # With its length hidden, a batch has the same spec whether or not the last one is short.
+    return order.map(
+        no_autograph(lambda rows: tf.raw_ops.PlaceholderWithDefault(input=rows, shape=[None]))
+    )
 
 
 def _is_small_and_plain(table: Table, count: int, shuffle: bool) -> bool:

@@ -52,7 +52,6 @@ def _with_image_shape(schema: Schema, options: Options, byte_sizes: dict[str, in
     features, decodings = dict(parser.features), dict(parser.decodings)
     # A feature may hold several, as image/object/mask has a mask for each box.
     images = {name: coded for name, coded in decodings.items() if coded.method == "image"}
-    folded = []
     for name, image in images.items():
         # Ids must not be blended. One channel beside another image is a mask by any name.
         is_mask = is_mask_name(name) or (len(images) > 1 and image.shape[2] == 1)
@@ -60,11 +59,14 @@ def _with_image_shape(schema: Schema, options: Options, byte_sizes: dict[str, in
         shape = options.image_shape if has_channels else (*options.image_shape[:2], image.shape[2])
         resize = "" if shape[:2] == image.shape[:2] else "nearest" if is_mask else "bilinear"
         decodings[name] = replace(image, shape=shape, resize=resize)
-    for name, one in () if images else parser.features.items():
-        if one.shape == (size,) and one.dtype != "string":
-            features[name] = replace(one, shape=stored)
+    if images:
+        return replace(schema, parser=replace(parser, decodings=decodings))
+    folded = []
+    for name, feature in parser.features.items():
+        if feature.shape == (size,) and feature.dtype != "string":
+            features[name] = replace(feature, shape=stored)
             folded.append(name)
-        elif one.shape == () and byte_sizes.get(name) == size:
+        elif feature.shape == () and byte_sizes.get(name) == size:
             decodings[name] = Decoding("pixels", "uint8", stored)
             folded.append(name)
     parser = replace(parser, features=features, decodings=decodings)

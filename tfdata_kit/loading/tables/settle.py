@@ -82,7 +82,9 @@ def settle(evidence: Evidence, options: Options, like: Plan | None, log: Log) ->
     )
     if is_numbered:
         return replace(plan, class_names=classes or None)
-    return replace(plan, text_classes=classes or None) if plan.has_text_label else plan
+    # A default adds a label that is not stored, so the classes are not known from those that are.
+    are_known = plan.has_text_label and plan.label not in (options.defaults or {})
+    return replace(plan, text_classes=classes or None) if are_known else plan
 
 
 def classes_of(label: Seen) -> list[str]:

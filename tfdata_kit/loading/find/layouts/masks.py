@@ -49,7 +49,8 @@ def find(listing: Listing, options: Options) -> Layout | None:
     split_of = {name: placed[route][0] for (route, _), name in [*images.items(), *masks.items()]}
     masked_splits = {split_of[name] for name in [*mask_of, *masks.values()]}
     for image in images.values():
-        for split in listed.get(image, []) if listed else [split_of[image]]:
+        its_splits = listed.get(image, []) if listed else [split_of[image]]
+        for split in its_splits:
             is_unlabelled = split and not listed and split not in masked_splits  # as a test set is
             fault = "" if image in mask_of or is_unlabelled else "has no mask"
             layout.records.append(Record(image, split, mask=mask_of.get(image), fault=fault))

@@ -44,7 +44,8 @@ def find(listing: Listing, options: Options) -> Layout | None:
     layout = Layout(box_kinds(), used=set(files))
     listed = image_sets(listing, "Main", files, layout, "annotation")
     for file in files:
-        for split in listed.get(file, [""]) if listed else [mentions[file].split]:
+        its_splits = listed.get(file, [""]) if listed else [mentions[file].split]
+        for split in its_splits:
             layout.records.append(_record(listing.root, file, images[file], split, namesakes))
     return layout
 

@@ -57,8 +57,10 @@ def find(listing: Listing, options: Options) -> Layout | None:
 def _label_files(listing: Listing) -> dict[str, str]:
     """By image, its text file, if it has one."""
     texts = {stem(name): name for name in listing.ending("txt")}
+    if not texts:
+        return {}
     files = {}
-    for image in listing.images if texts else ():
+    for image in listing.images:
         places = [
             _IMAGES_FOLDER.sub(rf"\1{name}/", stem(image), 1) for name in ("labels", "Labels")
         ]
