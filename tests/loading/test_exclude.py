@@ -105,6 +105,6 @@ def test_an_audit_of_a_file_that_was_edited_since_is_refused(read, write):
     assert read(table, exclude=kit.audit(table).problems)["id"] == [1, 3, 4]
 
 
-def test_an_empty_name_means_nothing(read, write, pets):
+def test_an_empty_name_means_nothing(write, pets):
     table = write("path\npets/train/cat/0.png\npets/train/cat/1.png\n")
-    assert read(table, images="path", exclude=["", "data.csv:2"]).records == 1
+    assert kit.load(table, images="path", exclude=["", "data.csv:2"]).records == 1

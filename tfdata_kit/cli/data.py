@@ -138,7 +138,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     option("--fetch-bytes", type=positive, metavar="N", help="for each URL; default: 32 MiB")
     _add_pairs_option(group, "--types", str, "COLUMN=TYPE", "string, int64, float32 or float64")
     _add_pairs_option(group, "--lists", str, "COLUMN=SEPARATOR", "columns that hold lists")
-    _add_pairs_option(group, "--defaults", _number_or_text, "COLUMN=VALUE", "values for gaps")
+    _add_pairs_option(group, "--defaults", _number_or_text, "COLUMN=VALUE", "for missing values")
 
 
 def add_commands(commands: Commands) -> None:
