@@ -23,6 +23,7 @@ from .media.metadata import bare_jpeg
 from .media.urls import Downloads, is_url
 
 _LEAST_PICTURE = 64  # values, as in 8 x 8 pixels
+_FEW_VALUES = 5
 _FILES_AT_ONCE = 32  # for one thread
 _START_OF_SCAN = b"\xff\xda"  # of a JPEG, where its headers end
 
@@ -147,8 +148,8 @@ def _bytes_key(data: bytes) -> int:
 def _row_keys(chunk: Chunk, decimal: str | None) -> np.ndarray:
     """The sum of the cells' keys, so that neither the order of columns nor their names count.
 
-    That would make 0,1,0 the same as 1,0,0. So in a row whose values mostly repeat one another,
-    each is weighted by its column's name.
+    That would make 0,1,0 the same as 1,0,0. So in a row of a few values that mostly repeat, each is
+    weighted by its column's name.
     """
     stored_names = {name: kind.stored_as or name for name, kind in chunk.kinds.items()}
     every = stored_names.values()
@@ -159,7 +160,7 @@ def _row_keys(chunk: Chunk, decimal: str | None) -> np.ndarray:
     different = np.count_nonzero(np.diff(in_order, axis=1, prepend=np.uint64(0)), axis=1)
     mostly_repeat = 2 * different <= np.count_nonzero(cells, axis=1)
     weights = _text_keys([stored_names[name].casefold() for name in names]) | np.uint64(1)
-    cells[mostly_repeat] *= weights
+    cells[mostly_repeat & (different <= _FEW_VALUES)] *= weights
     return cells.sum(axis=1)
 
 
