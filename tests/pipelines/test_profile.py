@@ -160,7 +160,7 @@ def test_compiling_for_new_shapes_is_not_waiting_for_input():
     model = keras.Sequential([keras.Input([None]), SlowToCompile(), keras.layers.Dense(1)])
     model.compile("adam", "mse", jit_compile=False)
     growing = D.range(1, 400).map(lambda n: (tf.ones([n]), 1.0)).padded_batch(2)
-    assert kit.profile(growing, model=model, seconds=2).waiting < 0.15
+    assert kit.profile(growing, model=model, seconds=0.4).waiting < 0.15
 
 
 def test_a_model_waits_for_a_slow_pipeline_and_not_for_a_quick_one():

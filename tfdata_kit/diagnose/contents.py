@@ -2,17 +2,17 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from ..elements import named
 from ..names import is_mask_name
-from ..pipelines.copies import Failure, size_in_bytes
-from ..pipelines.stages import Stage
+from ..pipelines.copies import End, Failure, size_in_bytes
+from ..pipelines.stages import Stage, Tensors
 
 MOST_SAMPLED, FEWEST_SAMPLED = 512, 4  # records
 MOST_SAMPLED_BYTES = 64_000_000
@@ -22,8 +22,9 @@ MOST_FINGERPRINTS = 200_000
 FEW_CLASSES = 10  # up to which any whole numbers may be classes
 
 SampledRecord = dict[str, np.ndarray]
-# By part, one entry for each record. Rows of several lengths come as a list.
-Rows = dict[str, Any]
+# One entry for each record. Rows of several lengths come as a list.
+PartRows = np.ndarray | list[np.ndarray]
+Rows = dict[str, PartRows]  # by the name of the part
 
 
 @dataclass
@@ -39,27 +40,33 @@ class PartSummary:
 
     @property
     def is_image(self) -> bool:
-        return all(len(s) == 3 and s[2] in (1, 3, 4) and min(s[:2]) >= 8 for s in self.shapes)
+        return all(
+            len(shape) == 3 and shape[2] in (1, 3, 4) and min(shape[:2]) >= 8
+            for shape in self.shapes
+        )
 
     @property
     def is_single_value(self) -> bool:
         return self.shapes.keys() <= {(), (1,)}
 
     def add(self, rows: np.ndarray, position: int, name: str) -> None:
+        """Take in the part called `name` of some records, of which the first has `position`."""
         self.shapes[rows.shape[1:]] += len(rows)
         self.first_with_shape.setdefault(rows.shape[1:], position)
         if rows.dtype.kind not in "biuf" or not rows.size:
             return
         low, high = float(rows.min()), float(rows.max())
         if not math.isfinite(low + high):
-            finite = np.isfinite(rows)
-            # An attention mask hides a position by adding minus infinity to its score.
-            hidden = (rows == -math.inf) & (rows.ndim > 1 and is_mask_name(name))
-            spoilt = np.flatnonzero(~(finite | hidden).reshape(len(rows), -1).all(axis=1))
-            self.not_finite += len(spoilt)
-            self.first_not_finite = min([self.first_not_finite, *(position + spoilt[:1])])
-            low = float(rows[finite].min(initial=math.inf))
-            high = float(rows[finite].max(initial=-math.inf))
+            is_finite = np.isfinite(rows)
+            low = float(rows[is_finite].min(initial=math.inf))
+            high = float(rows[is_finite].max(initial=-math.inf))
+            is_bad = ~is_finite
+            if rows.ndim > 1 and is_mask_name(name):
+                is_bad &= rows != -math.inf  # with which an attention mask hides a position
+            bad_rows = np.flatnonzero(is_bad.reshape(len(rows), -1).any(axis=1))
+            if len(bad_rows):
+                self.not_finite += len(bad_rows)
+                self.first_not_finite = min(self.first_not_finite, position + bad_rows[0])
         self.low, self.high = min(self.low, low), max(self.high, high)
 
 
@@ -67,20 +74,19 @@ class Contents:
     """Filled by `add`, one element at a time. `end` and `error` are those of the reading."""
 
     def __init__(self, stage: Stage, label: str = "") -> None:
-        self.stage, self.label = stage, label or stage.label_part
+        self.stage = stage
+        self.label = label or stage.label_part  # the name of the part that is the label
         self.records = self.elements = 0
-        self.first: Any = None  # the first element, as the stage yields it
-        self.end = "unread"
+        self.first: Tensors = None  # the first element, as the stage yields it
+        self.end: End = "unread"
         self.error: Failure | None = None
-        self.is_representative = (
-            False  # what was read stands for the whole: it is all, or a random part
-        )
+        self.is_representative = False  # what was read is the whole, or a random part of it
         self.parts: dict[str, PartSummary] = defaultdict(PartSummary)
         self.fingerprints: list[int] = []  # of the first records
-        self._labels: list[np.ndarray | None] = []
-        # Each record draws a ticket, and the sample is those whose ticket is under the bar.
+        self._label_blocks: list[np.ndarray | None] = []  # one for each element
+        # Each record draws a random key, and the sample is the records with the lowest keys.
         self._random = np.random.default_rng(0)
-        self._bar = 1.0
+        self._key_limit = 1.0  # from which a key is too high to get in
         self._sampled: dict[float, SampledRecord] = {}
 
     @property
@@ -104,8 +110,10 @@ class Contents:
     @cached_property
     def labels(self) -> np.ndarray | None:
         """Every label, if each is one value or one-hot, as `class_of` gives them."""
-        blocks = [block for block in self._labels if block is not None]
-        return np.concatenate(blocks) if blocks and len(blocks) == len(self._labels) else None
+        blocks = [block for block in self._label_blocks if block is not None]
+        if not blocks or len(blocks) < len(self._label_blocks):
+            return None
+        return np.concatenate(blocks)
 
     @cached_property
     def classes(self) -> np.ndarray | None:
@@ -115,10 +123,10 @@ class Contents:
             return None
         if labels.dtype == object:
             return labels
-        if labels.dtype.kind == "c" or self.parts[self.label].not_finite or np.any(distinct % 1):
+        if np.iscomplexobj(labels) or self.parts[self.label].not_finite or np.any(distinct % 1):
             return None
-        are_numbered = int(distinct[-1]) - int(distinct[0]) < 1.1 * len(distinct)  # with few gaps
-        are_ids = labels.dtype.kind != "f" and are_numbered
+        skips_few_numbers = int(distinct[-1]) - int(distinct[0]) < 1.1 * len(distinct)
+        are_ids = labels.dtype.kind != "f" and skips_few_numbers
         return labels.astype(np.int64) if are_ids or len(distinct) <= FEW_CLASSES else None
 
     def column(self, name: str) -> list[np.ndarray]:
@@ -134,12 +142,12 @@ class Contents:
             values = np.random.default_rng(0).choice(values, MOST_VALUES)
         return values[np.isfinite(values)].astype(np.float64)
 
-    def add(self, element: Any, batched: bool) -> None:
-        if self.first is None:  # a block of one record may stand for that record
-            is_block = batched and not self.stage.batched
-            self.first = (
-                tf.nest.map_structure(lambda part: part[0], element) if is_block else element
-            )
+    def add(self, element: Tensors, batched: bool) -> None:
+        """Take in an element of the stage or, if only `batched` says so, a block of its records."""
+        if self.first is None:
+            self.first = element
+            if batched and not self.stage.batched:
+                self.first = tf.nest.map_structure(lambda block: block[0], element)
         rows = rows_of(element, batched)
         count = max(map(len, rows.values()), default=1)
         for name, part in rows.items():
@@ -149,31 +157,31 @@ class Contents:
             else:
                 self.parts[name].add(part, self.records, name)
         labels = rows.get(self.label)
-        self._labels.append(class_of(labels) if isinstance(labels, np.ndarray) else None)
+        self._label_blocks.append(class_of(labels) if isinstance(labels, np.ndarray) else None)
         if self.records < MOST_FINGERPRINTS:
             self.fingerprints += fingerprints(rows)
-        self._sample(rows, count)
+        self._add_to_sample(rows, count)
         self.records += count
         self.elements += 1 if self.stage.batched else count
 
-    def _sample(self, rows: Rows, count: int) -> None:
-        tickets = self._random.random(count)
-        for index in np.flatnonzero(tickets < self._bar):
-            if tickets[index] >= self._bar:
-                continue  # the bar has come down since
-            record = {name: _own_copy(part[index]) for name, part in rows.items()}
-            self._sampled[tickets[index]] = record
-            most = MOST_SAMPLED_BYTES / (1 + size_of(record) + PART_BYTES * len(record))
-            while len(self._sampled) > np.clip(most, FEWEST_SAMPLED, MOST_SAMPLED):
-                self._bar = max(self._sampled)
-                del self._sampled[self._bar]
+    def _add_to_sample(self, rows: Rows, count: int) -> None:
+        keys = self._random.random(count)
+        for index in np.flatnonzero(keys < self._key_limit):
+            if keys[index] >= self._key_limit:
+                continue  # the limit has come down during this loop
+            record = {name: _detached(part[index]) for name, part in rows.items()}
+            self._sampled[keys[index]] = record
+            affordable = MOST_SAMPLED_BYTES / (1 + size_of(record) + PART_BYTES * len(record))
+            while len(self._sampled) > np.clip(affordable, FEWEST_SAMPLED, MOST_SAMPLED):
+                self._key_limit = max(self._sampled)
+                del self._sampled[self._key_limit]
 
 
-def rows_of(element: Any, batched: bool) -> Rows:
-    """The parts that have a row for each record, as a seed for the whole batch has not."""
-    found = {name: _rows(part, batched) for name, part in named(element).items()}
-    count = max(map(len, found.values()), default=0)
-    return {name: part for name, part in found.items() if len(part) == count > 0}
+def rows_of(element: Tensors, batched: bool) -> Rows:
+    """The parts that have a row for each record. A seed for the whole batch is left out."""
+    rows = {name: _rows(part, batched) for name, part in named(element).items()}
+    count = max(map(len, rows.values()), default=0)
+    return {name: part for name, part in rows.items() if len(part) == count > 0}
 
 
 def fingerprints(rows: Rows) -> list[int]:
@@ -181,10 +189,10 @@ def fingerprints(rows: Rows) -> list[int]:
     if any(np.ndim(part[0]) for part in rows.values()):
         # Beside a file's contents, its path would make two copies of one file differ.
         rows = {name: part for name, part in rows.items() if name.rpartition(".")[2] != "path"}
-    return list(map(hash, zip(*map(_comparable, rows.values()), strict=True)))
+    return list(map(hash, zip(*map(_hashable_rows, rows.values()), strict=True)))
 
 
-def _comparable(part: np.ndarray | list[np.ndarray]) -> list[Any]:
+def _hashable_rows(part: PartRows) -> list[Hashable]:
     """Each row as a value of Python's, which can be hashed."""
     if isinstance(part, np.ndarray) and part.ndim == 1:
         return part.tolist()
@@ -211,7 +219,7 @@ def size_of(record: SampledRecord) -> int:
     return sum(map(size_in_bytes, record.values()))
 
 
-def _rows(part: Any, batched: bool) -> np.ndarray | list[np.ndarray]:
+def _rows(part: Tensors, batched: bool) -> PartRows:
     """A part's values with one entry for each record; none if it has no values to look at."""
     if isinstance(part, tf.Tensor) and part.dtype not in (tf.variant, tf.resource):
         array = _array(part) if batched else _array(part)[None]
@@ -236,6 +244,6 @@ def _array(tensor: tf.Tensor) -> np.ndarray:
     return np.asarray(tensor.numpy(), object if tensor.dtype == tf.string else None)
 
 
-def _own_copy(row: Any) -> np.ndarray:
+def _detached(row: np.ndarray | bytes) -> np.ndarray:
     """A row that does not keep its whole batch in memory."""
     return np.array(row, object if isinstance(row, bytes) else None)

@@ -13,8 +13,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from ..pipelines.understudy import Tensors, Understudy, inputs_of
-from .parts import SECOND_PART, squeezed_axes
+from ..pipelines.stages import SECOND_PART, Tensors
+from ..pipelines.understudy import Understudy, inputs_of
+from .parts import squeezed_axes
 
 LARGE_BIAS = 100.0  # which drives any activation to its limit
 ROUNDING = 0.01  # by which a loss or a probability may miss its exact value
@@ -132,7 +133,7 @@ def heads_of(model: Understudy, batch: Tensors) -> Iterator[Head]:
     outputs = model.forward(batch)
     extremes = [_with_bias(model, inputs_of(batch), bias) for bias in (-LARGE_BIAS, LARGE_BIAS)]
     if isinstance(outputs, Mapping):
-        names = list(outputs)
+        names = sorted(outputs)  # as Keras orders them, to pair them with a list of losses
     else:
         count = len(outputs) if isinstance(outputs, list | tuple) else 1
         names = list(model.output_names or range(count))

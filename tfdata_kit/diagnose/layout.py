@@ -9,20 +9,24 @@ def second_batch(last: Stage) -> Stage | None:
     for stage in last.lineage():
         if not stage.makes_batches or not stage.inputs[0].batched:
             continue
-        later, earlier = last.after(stage), list(stage.inputs[0].lineage())
-        first = next((s for s in earlier if s.makes_batches or s.kind == "rebatch"), earlier[-1])
-        is_split_again = first_of(later, "unbatch", *EXPANDS)
-        if is_split_again or _lowest_rank(last) != _lowest_rank(stage):
-            continue
-        between = stage.inputs[0].after(first)
-        if any(_lowest_rank(s) != _lowest_rank(first) for s in between):
-            continue  # a function has made one example of each group
-        is_finished = first.inner or first_of(between, "prefetch")  # by a loader
-        is_mixed = any(s.reshuffles and not _keeps_neighbours(s, first) for s in first.walk())
-        has_labels = first.label_part and not first.args.get("drop_remainder")
-        if is_finished or is_mixed or has_labels:
+        is_split_again = first_of(last.after(stage), "unbatch", *EXPANDS)
+        keeps_extra_axis = not is_split_again and _lowest_rank(last) == _lowest_rank(stage)
+        if keeps_extra_axis and _yields_batches_of_examples(stage.inputs[0]):
             return stage
     return None
+
+
+def _yields_batches_of_examples(stage: Stage) -> bool:
+    """Whether a batched stage yields batches for a model, as opposed to windows of a series."""
+    earlier = list(stage.lineage())
+    batch = next((s for s in earlier if s.makes_batches or s.kind == "rebatch"), earlier[-1])
+    between = stage.after(batch)
+    if any(_lowest_rank(s) != _lowest_rank(batch) for s in between):
+        return False  # a function has made one example of each group
+    is_from_loader = batch.inner or first_of(between, "prefetch")  # which ends Keras's loaders
+    is_shuffled = any(s.reshuffles and not _keeps_neighbours(s, batch) for s in batch.walk())
+    has_labels = batch.label_part and not batch.args.get("drop_remainder")
+    return bool(is_from_loader or is_shuffled or has_labels)
 
 
 def _keeps_neighbours(shuffle: Stage, batch: Stage) -> bool:

@@ -12,8 +12,8 @@ import tensorflow as tf
 from ..course.why import why
 from ..elements import named
 from ..errors import without_noise
-from ..pipelines.stages import Stage
-from ..pipelines.understudy import Tensors, Understudy
+from ..pipelines.stages import Stage, Tensors
+from ..pipelines.understudy import Understudy
 from .contents import Contents
 from .heads import Head, heads_of
 from .layout import hides_batches

@@ -6,12 +6,8 @@ from typing import Literal
 import tensorflow as tf
 
 from ..elements import named
-from ..pipelines.stages import Stage
-from ..pipelines.understudy import Tensors
+from ..pipelines.stages import ONLY_PART, Stage, Tensors
 
-# A part of a tuple is named by its position, and one inside that as in "0.age".
-ONLY_PART = "0"  # of an element that is one tensor
-SECOND_PART = "1"
 Role = Literal["input", "label", "weight"]
 _ROLES: tuple[Role, ...] = "input", "label", "weight"
 Changes = Mapping[str, Callable[[Tensors], Tensors]]  # by the name of a part

@@ -2,16 +2,16 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from itertools import chain
 
 import tensorflow as tf
 
 from ..elements import named
 from ..pipelines.copies import Copier, Dataset, Edit, Reading, Seeds, hazard, is_cache_to_fill
-from ..pipelines.stages import Stage, first_of
+from ..pipelines.stages import Stage, Tensors, first_of
 from ..pipelines.understudy import Understudy
 from .contents import Contents, fingerprints, rows_of
 from .layout import second_batch
@@ -20,10 +20,6 @@ from .model_trial import ModelTrial
 MOST_RECORDS = 200_000  # in one read
 MOST_IN_A_PASS = 5_000_000  # in the main pass over a set that is sure to end
 FEW_BUFFERED = 32  # where each element has cost work
-# Shares of the whole time: for the main pass over all the sets, and for any other read.
-MAIN_SHARE, OTHER_SHARE = 0.55, 0.12
-# Shares of the time that is left, for which those two wait for their first element.
-MAIN_PATIENCE, OTHER_PATIENCE = 0.8, 0.5
 # After these, the order of the input decides which records come out, or which belong together.
 _BY_POSITION = {"take", "skip", "shard", "enumerate", "window", "take_while", "scan"}
 # Small records reach Python in blocks, which grow so that a slow pipeline still yields some.
@@ -32,6 +28,19 @@ _SMALL_RECORD = 4096  # values
 _USUAL_BATCH = 32  # records, where a batch's size is not known
 
 Epoch = list[tuple[int, ...]]  # for each element, the fingerprints of its records
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """The time that one read may take."""
+
+    share: float  # of the whole time, counted from its first element
+    patience: float  # the share of the time that is left, for which it waits for that element
+
+
+MAIN_PASSES = Allowance(share=0.55, patience=0.8)  # over all the sets together
+OTHER_READ = Allowance(share=0.12, patience=0.5)
+NO_WAITING = Allowance(share=0.12, patience=0)
 
 
 @dataclass
@@ -50,12 +59,14 @@ class Probe:
     def __post_init__(self) -> None:
         self.deadline = time.time() + self.seconds
         self.stages = list(self.last.walk())  # of the training set
-        self.sets = [self.last, self.validation] if self.validation else [self.last]  # last stages
+        self.sets = [self.last]  # the last stage of each
+        if self.validation:
+            self.sets.append(self.validation)
+            for stage in self.validation.walk():
+                stage.in_validation = True
         self.seeds = Seeds()
         for last in self.sets:
             self.seeds.add(last)
-        for stage in self.validation.walk() if self.validation else ():
-            stage.in_validation = True
         self._contents: dict[Stage, Contents] = {}
         self._model_trials: dict[Stage, ModelTrial] = {}
 
@@ -96,15 +107,17 @@ class Probe:
     def read(
         self,
         stage: Stage,
-        then: Callable[[Dataset], Any],
+        then: Callable[[Dataset], Iterable],
         edit: Edit | None = None,
         limit: float = MOST_RECORDS,
         serial: bool = False,
-        keep: Callable[[Any], Any] = lambda element: element,
-        share: float = OTHER_SHARE,
-        patience: float = OTHER_PATIENCE,
+        keep: Callable[[Tensors], object] = lambda element: element,
+        allowance: Allowance = OTHER_READ,
     ) -> Reading:
-        """Read what `then` makes of a copy of the pipeline as far as `stage`."""
+        """Copy the pipeline as far as `stage`, with an `edit`, and read what `then` makes of it.
+
+        What `keep` makes of each of the first `limit` elements is stored in the reading.
+        """
         if reason := hazard(stage):
             self.note(f"Only the structure was checked, because {reason}.")
             return Reading([], "unread")
@@ -113,8 +126,9 @@ class Probe:
             return Reading([], "unread")
         copier = Copier(self.seeds, edit, serial=serial)
         source = then(copier.copy(stage))
-        left = max(self.deadline - time.time(), 0)
-        return copier.read(source, min(share * self.seconds, left), limit, patience * left, keep)
+        seconds_left = max(self.deadline - time.time(), 0)
+        seconds = min(allowance.share * self.seconds, seconds_left)
+        return copier.read(source, seconds, limit, allowance.patience * seconds_left, keep)
 
     def contents(self, stage: Stage) -> Contents:
         """What one pass over `stage` holds. It is read once, however many rules ask."""
@@ -129,10 +143,10 @@ class Probe:
         return self.scan(stage, self.quick_pass(stage), label=name)
 
     def first_where(self, last: Stage, holds: Callable[[Contents], object]) -> Stage:
-        """The earliest stage from which on something holds, as it does at `last`."""
+        """The earliest stage from which on something holds, given that it holds at `last`."""
         for stage in last.lineage():
-            may_bring_it = stage.code.name or stage.kind in ("take", "skip")
-            if may_bring_it and stage.inputs and not holds(self.contents(stage.inputs[0])):
+            can_change_it = stage.code.name or stage.kind in ("take", "skip")
+            if can_change_it and stage.inputs and not holds(self.contents(stage.inputs[0])):
                 break
         return stage
 
@@ -141,26 +155,27 @@ class Probe:
         self._contents[last] = Contents(last)
 
     def _one_pass_contents(self, stage: Stage) -> Contents:
+        records, allowance = MOST_RECORDS, OTHER_READ
         if stage in self.sets:
-            share = MAIN_SHARE / len(self.sets)
-            most = MOST_IN_A_PASS if self._ends(stage) else MOST_RECORDS
-            edit = self.quick_pass(stage)
-            found = self.scan(stage, edit, most, share=share, patience=MAIN_PATIENCE)
-        else:
-            found = self.scan(stage, self.quick_pass(stage))
-        # A single pass ends on a short batch, or none, where a repeat would have filled it.
-        repeats = first_of(stage.walk(), "repeat")
-        if repeats and (found.error or (found.is_whole and not found.records)):
-            limit = 2 * found.records + 4 * records_per_element(stage)
-            again = self.scan(
-                stage, self.in_any_order, limit if stage.is_infinite else 0, patience=0
-            )
-            found = again if again.records or again.error else found
-        shuffles = (s for s in stage.lineage() if s.kind == "shuffle" and is_quick_to_fill(s))
-        found.is_representative = found.is_whole or any(
-            s.args["buffer_size"] >= (self.length(s) or math.inf) for s in shuffles
-        )
-        return found
+            records = MOST_IN_A_PASS if self._ends(stage) else MOST_RECORDS
+            allowance = Allowance(MAIN_PASSES.share / len(self.sets), MAIN_PASSES.patience)
+        contents = self.scan(stage, self.quick_pass(stage), records, allowance=allowance)
+        # A single pass ends on a short batch, or none, where a repeat would have filled it. If that
+        # may be why it failed, read again with the repeat, a little past that place.
+        is_empty = contents.is_whole and not contents.records
+        if first_of(stage.walk(), "repeat") and (contents.error or is_empty):
+            past_the_end = 2 * contents.records + 4 * records_per_element(stage)
+            records = past_the_end if stage.is_infinite else MOST_RECORDS
+            repeated = self.scan(stage, self.in_any_order, records, allowance=NO_WAITING)
+            if repeated.records or repeated.error:
+                contents = repeated
+        contents.is_representative = contents.is_whole or self._is_fully_shuffled(stage)
+        return contents
+
+    def _is_fully_shuffled(self, last: Stage) -> bool:
+        """Whether a buffer holds all the records, and does so in a quick pass too."""
+        shuffles = [s for s in last.lineage() if s.kind == "shuffle" and is_quick_to_fill(s)]
+        return any(s.args["buffer_size"] >= (self.length(s) or math.inf) for s in shuffles)
 
     def _ends(self, last: Stage) -> bool:
         """Whether one pass is sure to end, as one over a counter or a generator is not."""
@@ -173,20 +188,26 @@ class Probe:
         )
 
     def scan(
-        self, stage: Stage, edit: Edit, records: int = 0, label: str = "", **options: Any
+        self,
+        stage: Stage,
+        edit: Edit,
+        records: int | None = None,
+        label: str = "",
+        serial: bool = False,
+        allowance: Allowance = OTHER_READ,
     ) -> Contents:
-        """What about the first `records` of an edited copy hold. The `options` are for `read`."""
+        """Read an edited copy for about that many `records`, and summarise what they hold."""
         contents = Contents(stage, label)
         in_blocks = not stage.batched and _has_small_records(stage)
-        limit = math.ceil((records or MOST_RECORDS) / records_per_element(stage))
+        elements = math.ceil((records or MOST_RECORDS) / records_per_element(stage))
 
-        def first(dataset: Dataset) -> Dataset:
-            some = dataset.take(limit)
-            return some.batch(1).rebatch(_BLOCKS) if in_blocks else some
+        def start_of(dataset: Dataset) -> Dataset:
+            start = dataset.take(elements)
+            return start.batch(1).rebatch(_BLOCKS) if in_blocks else start
 
         add = partial(contents.add, batched=stage.batched or in_blocks)
-        reading = self.read(stage, first, edit, math.inf, keep=add, **options)
-        contents.end = "limit" if contents.elements >= limit else reading.end
+        reading = self.read(stage, start_of, edit, math.inf, serial, add, allowance)
+        contents.end = "limit" if contents.elements >= elements else reading.end
         contents.error = reading.error
         return contents
 
@@ -201,21 +222,20 @@ class Probe:
 
         With `restart` each epoch has an iterator of its own; without, it is as under `repeat`.
         """
+        epochs: list[Epoch] = []
 
-        def twice(dataset: Dataset) -> Any:
-            first = dataset.take(count).enumerate()
-            return (e for _ in range(2) for e in first) if restart else first.repeat(2)
+        def twice(dataset: Dataset) -> Iterable:
+            start = dataset.take(count).enumerate()
+            return chain(start, start) if restart else start.repeat(2)
 
-        passes: list[Epoch] = []
-
-        def note(numbered: Any) -> None:
+        def add(numbered: tuple[tf.Tensor, Tensors]) -> None:
             position, element = numbered
             if position.numpy() == 0:
-                passes.append([])
-            passes[-1].append(tuple(fingerprints(rows_of(element, stage.batched))))
+                epochs.append([])
+            epochs[-1].append(tuple(fingerprints(rows_of(element, stage.batched))))
 
-        reading = self.read(stage, twice, edit, serial=True, keep=note)
-        return passes if reading.end == "end" and len(passes) == 2 else None
+        reading = self.read(stage, twice, edit, serial=True, keep=add)
+        return epochs if reading.end == "end" and len(epochs) == 2 else None
 
     # Edits: each gives a dataset to stand in for a stage of a copy, or None to leave it as it is.
 
@@ -224,24 +244,26 @@ class Probe:
         return Copier(self.seeds, serial=True).plain(stage, inputs)
 
     def one_pass(self, stage: Stage, inputs: list[Dataset]) -> Dataset | None:
-        """An edit that goes through the data once, and keeps none of it."""
-        if stage.kind == "repeat" and stage.args["count"] and not self._keeps_up_with_zip(stage):
-            return inputs[0]
-        if stage.kind == "assert_cardinality" and first_of(stage.walk(), "repeat"):
-            return inputs[0]
-        return inputs[0] if is_cache_to_fill(stage) else None
+        """An edit that leaves out repeats and caches, so as to go through the data once."""
+        if stage.kind == "repeat":
+            is_left_out = stage.args["count"] != 0 and not self._keeps_up_with_zip(stage)
+        elif stage.kind == "assert_cardinality":  # whose count includes any repeats
+            is_left_out = first_of(stage.walk(), "repeat") is not None
+        else:
+            is_left_out = is_cache_to_fill(stage)
+        return inputs[0] if is_left_out else None
 
     def _keeps_up_with_zip(self, repeat: Stage) -> bool:
         """Whether a repeat is there to keep up with another branch of a zip."""
-        zips = [s for s in self.later(repeat) if s.kind == "zip"]
-        constant = repeat.inputs[0].kind == "from_tensors"
-        return bool(zips) and (constant or not zips[0].is_infinite)
+        joined = first_of(self.later(repeat), "zip")
+        repeats_a_constant = repeat.inputs[0].kind == "from_tensors"
+        return joined is not None and (repeats_a_constant or not joined.is_infinite)
 
     def in_any_order(self, stage: Stage, inputs: list[Dataset]) -> Dataset | None:
         """An edit for when order does not matter: no caches, and no buffer that is slow to fill."""
         if stage.kind == "shuffle":
-            most = None if is_quick_to_fill(stage) else FEW_BUFFERED
-            return self.seeds.shuffle(stage, inputs[0], most)
+            largest_buffer = None if is_quick_to_fill(stage) else FEW_BUFFERED
+            return self.seeds.shuffle(stage, inputs[0], largest_buffer)
         return inputs[0] if stage.kind == "prefetch" or is_cache_to_fill(stage) else None
 
     def changing(self, changes: dict[Stage, Callable[[Dataset], Dataset]], others: Edit) -> Edit:
@@ -302,6 +324,9 @@ def _has_small_records(stage: Stage) -> bool:
 
 
 def record_bytes(stage: Stage) -> int:
-    """The size of one record, as far as its spec tells."""
-    parts = [p for p in named(stage.spec).values() if isinstance(p, tf.TensorSpec) and p.shape.rank]
-    return sum(math.prod(n or 1 for n in p.shape[stage.batched :]) * p.dtype.size for p in parts)
+    """The size of one record, as far as its spec tells. An unknown size counts as 1."""
+    total = 0
+    for part in named(stage.spec).values():
+        if isinstance(part, tf.TensorSpec) and part.shape.rank:
+            total += math.prod(size or 1 for size in stage.record_shape(part)) * part.dtype.size
+    return total

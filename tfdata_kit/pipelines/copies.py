@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import tensorflow as tf
@@ -13,7 +13,7 @@ import tensorflow as tf
 from ..course.why import why
 from ..errors import require, without_noise
 from ..time_limit import within
-from .stages import CACHES, PASS_THROUGH, Stage, first_of
+from .stages import CACHES, PASS_THROUGH, Stage, Tensors, first_of
 from .tf_private.dataset_ops import cut_off, shuffled
 from .tf_private.graph import read_stages
 from .tf_private.support import why_unsupported
@@ -21,6 +21,8 @@ from .tf_private.support import why_unsupported
 Dataset: TypeAlias = tf.data.Dataset
 # Given a stage and the copies of its inputs: a dataset to stand in for the stage, or None.
 Edit = Callable[[Stage, list[Dataset]], Dataset | None]
+# Why reading stopped. It is "unread" if it never began.
+End = Literal["end", "limit", "time", "error", "unread"]
 GRACE = 2.0  # seconds allowed past a deadline for the element in hand
 
 
@@ -36,7 +38,7 @@ class Seeds:
         for stage in last.walk():
             if "seed2" not in stage.args:
                 continue
-            source = stage.seed_source or f"own {len(self.given)}"
+            source = stage.seed_source or f"unshared {len(self.given)}"
             earlier = self.handed_out.setdefault(source, [])
             if earlier:
                 seed, seed2 = earlier[0]
@@ -51,11 +53,12 @@ class Seeds:
             self.given[stage] = seed, seed2
         return self
 
-    def shuffle(self, stage: Stage, dataset: Dataset, most: int | None = None) -> Dataset:
-        """Shuffle `dataset` as `stage` would, with a buffer of at `most` elements."""
+    def shuffle(self, stage: Stage, dataset: Dataset, largest_buffer: int | None = None) -> Dataset:
+        """Shuffle `dataset` as `stage` would, perhaps with a smaller buffer."""
         size = stage.args["buffer_size"]
-        if most and not 0 < size <= most:  # a negative size holds everything
-            size = most
+        holds_everything = size < 0
+        if largest_buffer and (holds_everything or size > largest_buffer):
+            size = largest_buffer
         return shuffled(dataset, size, self.given[stage], stage.reshuffles)
 
 
@@ -64,12 +67,18 @@ class Failure:
 
     def __init__(self, error: tf.errors.OpError) -> None:
         self.message = error.message
-        own = without_noise(error.message.split("Traceback (most")[0])
-        known = why(own)
-        self.kind = known.kind or type(error).__name__
-        self.meaning = known.cause.removesuffix(".").split(". ")[0] + "." if known else ""
-        words = " ".join(own.split())[:400].replace("\ufeff", "\\ufeff")  # or it would not show
-        self.quote = f"TensorFlow says: {words if known else f'{self.kind}: {words}'}"
+        without_traceback = without_noise(error.message.split("Traceback (most")[0])
+        explanation = why(without_traceback)
+        words = " ".join(without_traceback.split())[:400]
+        words = words.replace("\ufeff", "\\ufeff")  # a byte order mark would not show
+        if explanation:
+            self.kind = explanation.kind
+            self.meaning = explanation.cause.removesuffix(".").split(". ")[0] + "."
+            self.quote = f"TensorFlow says: {words}"
+        else:
+            self.kind = type(error).__name__
+            self.meaning = ""
+            self.quote = f"TensorFlow says: {self.kind}: {words}"
 
     def __str__(self) -> str:
         return f"{self.meaning} {self.quote}".lstrip()
@@ -80,7 +89,7 @@ class Reading:
     """The elements that were read, and why reading stopped."""
 
     elements: list[Any]
-    end: str  # "end", "limit", "time", "error" or "unread"
+    end: End
     error: Failure | None = None
 
 
@@ -109,11 +118,11 @@ class Copier:
 
     def read(
         self,
-        source: Iterable[Any],
+        source: Iterable,
         seconds: float,
         limit: float = math.inf,
         patience: float = 0,
-        keep: Callable[[Any], Any] = lambda element: element,
+        keep: Callable[[Tensors], object] = lambda element: element,
     ) -> Reading:
         """Read a copy until it ends or raises, `limit` elements are in hand, or time is up.
 
@@ -122,9 +131,9 @@ class Copier:
         """
         longest = max(seconds, patience)
         self.stop_at(time.time() + longest)
-        elements: list[Any] = []
+        elements: list[object] = []
 
-        def work() -> str:
+        def work() -> End:
             iterator = iter(source)
             try:
                 for element in iterator:
@@ -170,8 +179,8 @@ class Copier:
         dataset = self.edit(stage, inputs) if self.edit else None
         if dataset is None:
             dataset = self.plain(stage, inputs)
-        produces = not inputs or stage.expands or stage.kind.endswith("repeat")
-        if produces and self.guarded:
+        may_run_for_ever = not inputs or stage.expands or stage.kind.endswith("repeat")
+        if may_run_for_ever and self.guarded:
             dataset = cut_off(dataset, self.clock)
         return self.watch(stage, dataset) if self.watch else dataset
 

@@ -10,7 +10,7 @@ import sysconfig
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
-from types import BuiltinMethodType, FunctionType, MethodType, MethodWrapperType
+from types import BuiltinMethodType, CodeType, FunctionType, MethodType, MethodWrapperType
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ MOST_VALUES = 5000  # that are looked at
 MOST_ITEMS = 20  # of one list or dict
 
 
-def random_call(function: Any) -> str:
+def random_call(function: object) -> str:
     """The first call for NumPy's or Python's random numbers that it makes, as written."""
     for path, value in _reached(function):
         owner = value.__self__ if isinstance(value, _METHODS) else None
@@ -35,7 +35,7 @@ def random_call(function: Any) -> str:
     return ""
 
 
-def used_up(function: Any) -> str:
+def used_up(function: object) -> str:
     """The name of an iterator, file, cursor or queue that it reads and never starts again."""
     reached = list(_reached(function))
     paths = {path for path, _ in reached}
@@ -55,22 +55,22 @@ def _runs_out(value: Any) -> bool:
     return isinstance(value, Iterator | queue.Queue)
 
 
-def closure(function: Any) -> dict[str, Any]:
+def closure(function: object) -> dict[str, Any]:
     """The variables that a function takes from the functions around it."""
     if not isinstance(function, FunctionType):
         return {}
-    found = {}
+    variables = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         try:
-            found[name] = cell.cell_contents
+            variables[name] = cell.cell_contents
         except ValueError:  # a variable that was never assigned
             continue
-    return found
+    return variables
 
 
-def _reached(function: Any) -> Iterator[tuple[str, Any]]:
+def _reached(function: object) -> Iterator[tuple[str, Any]]:
     """Each value that a function names, itself or through the user's other code, with its name."""
-    waiting = deque([("an argument", function)])
+    waiting: deque[tuple[str, Any]] = deque([("an argument", function)])
     seen: dict[object, Any] = {}
     while waiting and len(seen) < MOST_VALUES:
         path, value = waiting.popleft()
@@ -90,17 +90,19 @@ def _inside(path: str, value: Any) -> Iterator[tuple[str, Any]]:
         if body is not value:
             known["self"] = value.__self__
         yield from _names_used(body.__code__, known)
-        held: list[Any] = [body.__defaults__, body.__kwdefaults__]
+        inner: list[object] = [body.__defaults__, body.__kwdefaults__]
     elif isinstance(value, partial):
-        held = [value.func, value.args, value.keywords]
+        inner = [value.func, value.args, value.keywords]
     elif isinstance(value, list | tuple | dict):
         items = value.values() if isinstance(value, dict) else value
-        held = list(itertools.islice(items, MOST_ITEMS))
+        inner = list(itertools.islice(items, MOST_ITEMS))
     elif isinstance(value, _METHODS):
-        held = [value.__self__]
+        inner = [value.__self__]
     else:  # a Keras layer's own code is its `call`, and tf.function's is `__wrapped__`
-        held = [_attribute(value, name) for name in ("__wrapped__", "call", "__call__", "__iter__")]
-    yield from ((path, each) for each in held if each is not None)
+        inner = [
+            _attribute(value, name) for name in ("__wrapped__", "call", "__call__", "__iter__")
+        ]
+    yield from ((path, item) for item in inner if item is not None)
 
 
 def _is_library(function: FunctionType) -> bool:
@@ -108,7 +110,7 @@ def _is_library(function: FunctionType) -> bool:
     return file.startswith(_LIBRARIES) or any(folder in file for folder in _LIBRARY_FOLDERS)
 
 
-def _names_used(code: Any, known: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+def _names_used(code: CodeType, known: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     """Each dotted name in the code and in the functions defined inside it, with its value."""
     path, value = "", None
     steps = [step for step in dis.get_instructions(code) if step.opname != "PUSH_NULL"]

@@ -2,13 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import tensorflow as tf
 
 from ..elements import named
 from ..errors import counted
 from ..names import label_names
+
+Tensors: TypeAlias = Any  # an element: a tensor, or tuples and dicts of them
+Specs: TypeAlias = Any  # the spec of one
+# How a function draws random numbers: anew each time, from a seed that restarts with each iterator,
+# from seeds that it is given, or not at all.
+Randomness = Literal["fresh", "seeded", "stateless", ""]
 
 BATCHES = {"batch", "padded_batch", "ragged_batch", "map_and_batch", "dense_to_sparse_batch"}
 CACHES = {"cache", "snapshot"}
@@ -18,6 +24,9 @@ SAMPLERS = {"sample_from_datasets", "choose_from_datasets"}
 # These hand on every element untouched and in order.
 PASS_THROUGH = {"prefetch", "with_options", "assert_cardinality", "assert_next", "assert_prev"}
 TEXT = tf.TensorSpec([], tf.string)
+# `named` calls a part of a tuple by its position, and one inside that as in "0.age".
+ONLY_PART = "0"  # of an element that is one tensor
+SECOND_PART = "1"
 _SIZES = "buffer_size", "count", "batch_size", "batch_sizes", "size", "num_shards", "index"
 _NO_GLOBAL_SEED = 87654321  # what TensorFlow pairs with `seed=` until tf.random.set_seed is called
 
@@ -28,8 +37,8 @@ class FunctionSummary:
 
     name: str = ""
     ops: frozenset[str] = frozenset()
-    random: str = ""  # "fresh", "seeded" (restarts with each iterator), "stateless" or ""
-    augments: bool = False  # random numbers are mixed into its input, not just drawn from it
+    random: Randomness = ""
+    augments: bool = False  # it combines its input with random numbers, and not only as their seed
     uses_first: bool = False  # it looks at the first tensor of an element
     is_infinite: bool = False  # it returns a dataset that repeats for ever
     python_draw: str = ""  # a call for Python random numbers, which ran once, at tracing
@@ -58,7 +67,7 @@ class Stage:
     kind: str  # the method or class that was called, such as "map" or "TFRecordDataset"
     node: str  # its name in TensorFlow's graph
     inputs: tuple["Stage", ...]
-    spec: Any  # of the elements that it yields
+    spec: Specs  # of the elements that it yields
     make: Callable[..., tf.data.Dataset]
     args: dict[str, Any] = field(default_factory=dict)
     code: FunctionSummary = FunctionSummary()
@@ -134,8 +143,8 @@ class Stage:
     def label_part(self) -> str:
         """Which part is the label: the second of a pair or triple, or one named like a label."""
         names = [name for name, part in named(self.spec).items() if isinstance(part, tf.TensorSpec)]
-        if "1" in names and len(self.spec) <= 3:
-            return "1"
+        if SECOND_PART in names and len(self.spec) <= 3:
+            return SECOND_PART
         return next(iter(label_names(names)), "")
 
     @property
@@ -228,11 +237,9 @@ class Stage:
             return False
         if self.is_infinite_itself:
             return True
-        inputs_are_infinite = [stage.is_infinite for stage in self.inputs]
-        ends_with_any_input = self.kind in ("zip", "choose_from_datasets") or self.args.get(
-            "stop_on_empty_dataset"
-        )
-        return all(inputs_are_infinite) if ends_with_any_input else any(inputs_are_infinite)
+        if self.kind in ("zip", "choose_from_datasets") or self.args.get("stop_on_empty_dataset"):
+            return all(stage.is_infinite for stage in self.inputs)  # it ends when any input does
+        return any(stage.is_infinite for stage in self.inputs)
 
     @property
     def label(self) -> str:
@@ -289,24 +296,26 @@ def first_of(stages: Iterable[Stage], *kinds: str) -> Stage | None:
     return next((stage for stage in stages if stage.kind in kinds), None)
 
 
-def describe_spec(spec: Any) -> str:
+def describe_spec(spec: Specs) -> str:
     """An element spec on one line, such as `(float32[?, 28, 28], int64[?])`."""
     if isinstance(spec, dict):
-        return (
-            "{" + _first_few([f"{key}: {describe_spec(part)}" for key, part in spec.items()]) + "}"
-        )
+        entries = [f"{key}: {describe_spec(part)}" for key, part in spec.items()]
+        return "{" + _first_few(entries) + "}"
     if isinstance(spec, tuple):
         return "(" + _first_few([describe_spec(part) for part in spec]) + ")"
     if isinstance(spec, tf.data.DatasetSpec):
         return f"dataset of {describe_spec(spec.element_spec)}"
     if not isinstance(spec, tf.TensorSpec | tf.RaggedTensorSpec | tf.SparseTensorSpec):
         return type(spec).__name__.removesuffix("Spec")
-    form = type(spec).__name__.removesuffix("TensorSpec").lower()
-    sizes = ["..."] if spec.shape.rank is None else ["?" if n is None else n for n in spec.shape]
-    shape = f"[{', '.join(map(str, sizes))}]" if sizes else ""
+    form = type(spec).__name__.removesuffix("TensorSpec").lower()  # "ragged", "sparse" or ""
+    if spec.shape.rank is None:
+        sizes = "..."
+    else:
+        sizes = ", ".join("?" if size is None else str(size) for size in spec.shape)
+    shape = f"[{sizes}]" if sizes else ""
     return f"{form} {spec.dtype.name}{shape}".strip()
 
 
-def _first_few(parts: list[str], most: int = 4) -> str:
-    more = [f"and {len(parts) - most} more"] if len(parts) > most else []
-    return ", ".join(parts[:most] + more)
+def _first_few(parts: list[str], count: int = 4) -> str:
+    more = [f"and {len(parts) - count} more"] if len(parts) > count else []
+    return ", ".join(parts[:count] + more)

@@ -4,14 +4,12 @@ import random
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, TypeAlias
 
 import keras
 import tensorflow as tf
 
 from ..errors import require
-
-Tensors: TypeAlias = Any  # a tensor, or tuples and dicts of them
+from .stages import Tensors
 
 
 class Understudy(keras.Model):

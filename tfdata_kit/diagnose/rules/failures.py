@@ -11,7 +11,7 @@ from ...pipelines.copies import Failure, is_finished_cache
 from ...pipelines.stages import Stage, first_of
 from .. import origins
 from ..layout import second_batch
-from ..probe import Probe
+from ..probe import NO_WAITING, Probe
 from ..rule import Evidence, rule
 from ..shape_errors import explain_shapes
 from ..text_errors import explain_line, line_named_by
@@ -201,7 +201,7 @@ def _blocking_stage(probe: Probe, last: Stage) -> Evidence | None:
         drops_elements = stage.kind in ("filter", "ignore_errors")
         if not (has_ended or drops_elements) or stage.kind in _NEVER_RAISE - {"take", "skip"}:
             continue
-        output = probe.scan(stage, probe.quick_pass(stage), records=1, patience=0)
+        output = probe.scan(stage, probe.quick_pass(stage), records=1, allowance=NO_WAITING)
         if output.records or (stage.is_infinite and stage.kind == "batch"):
             continue
         if drops_elements and stage.is_infinite:

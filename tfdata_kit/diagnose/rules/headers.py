@@ -5,10 +5,18 @@ from itertools import takewhile
 
 from ...elements import named
 from ...errors import counted
-from ...pipelines.stages import BATCHES, CACHES, PASS_THROUGH, SHUFFLES, TEXT, Stage, first_of
+from ...pipelines.stages import (
+    BATCHES,
+    CACHES,
+    ONLY_PART,
+    PASS_THROUGH,
+    SHUFFLES,
+    TEXT,
+    Stage,
+    first_of,
+)
 from ..contents import Rows, fingerprints, rows_of
 from ..origins import BOM, file_names, over_one_file
-from ..parts import ONLY_PART
 from ..probe import Probe
 from ..rule import Evidence, rule
 from ..text_errors import has_number, quoted
@@ -82,4 +90,4 @@ def _common_header(starts: list[FileStart], is_skipped: bool) -> bytes | None:
 
 def _text(line: Rows) -> bytes:
     """A line, or its first cell if the reader has split it."""
-    return line[ONLY_PART][0]
+    return bytes(line[ONLY_PART][0])

@@ -9,10 +9,9 @@ import tensorflow as tf
 
 from ...elements import named
 from ...names import is_image_name, is_mask_name, label_names
-from ...pipelines.stages import Stage
+from ...pipelines.stages import ONLY_PART, SECOND_PART, Stage
 from .. import trials
 from ..contents import SampledRecord
-from ..parts import ONLY_PART, SECOND_PART
 from ..probe import Probe
 from ..rule import Evidence, rule
 

@@ -8,11 +8,11 @@ import tensorflow as tf
 
 from ...names import is_mask_name
 from ...pipelines.copies import Dataset
-from ...pipelines.stages import EXPANDS, Stage
+from ...pipelines.stages import EXPANDS, Stage, Tensors
 from ...pipelines.tf_private.dataset_ops import light_map
 from ...pipelines.tf_private.graph import read_stages
 from ...pipelines.tf_private.saturation import SMALL_INTEGERS
-from ...pipelines.understudy import Tensors, inputs_of
+from ...pipelines.understudy import inputs_of
 from ..contents import rows_of
 from ..model_trial import ModelTrial
 from ..parts import part_title, role_of

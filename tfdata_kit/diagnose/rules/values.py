@@ -8,10 +8,10 @@ from google.protobuf.message import DecodeError
 
 from ...elements import named
 from ...errors import counted
-from ...pipelines.stages import Stage
+from ...pipelines.stages import ONLY_PART, Stage
 from ..contents import Contents, PartSummary
 from ..origins import find_origin
-from ..parts import ONLY_PART, part_title
+from ..parts import part_title
 from ..probe import Probe, order_matters
 from ..rule import Evidence, rule
 

@@ -1,14 +1,14 @@
 """Find out how fast a pipeline is, and which stage holds it back."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from statistics import median
-from typing import Any
 
+import keras
 import numpy as np
 
 from ...errors import KitError
-from ..copies import check_seconds, hazard
+from ..copies import Dataset, check_seconds, hazard
 from ..stages import CACHES, Stage
 from ..tf_private.graph import read_stages
 from ..tf_private.support import why_unsupported
@@ -23,7 +23,11 @@ SLOW = 1e-4  # seconds a record, above which a guard against overrunning costs t
 
 
 def profile(
-    dataset: Any, *, model: Any = None, seconds: float = 3, patience: float = 10
+    dataset: Dataset | Mapping[str, Dataset],
+    *,
+    model: keras.Model | None = None,
+    seconds: float = 3,
+    patience: float = 10,
 ) -> Profile | Comparison:
     """Time a dataset, or compare a mapping of names to datasets, on private copies.
 
@@ -46,7 +50,8 @@ def profile(
     check_seconds(seconds)
     check_seconds(patience, "patience")
     several = isinstance(dataset, Mapping)
-    if several and not dataset:
+    datasets = dataset if several else {"": dataset}
+    if not datasets:
         raise KitError('Name at least one dataset, as in kit.profile({"plain": dataset}).')
     if why_unsupported():
         untimed = Profile((), None, None, None, None, None, (why_unsupported(),))
@@ -56,15 +61,18 @@ def profile(
     measured = []
     name = ""  # of the pipeline in hand, for an error to be blamed on
     try:
-        for name, each in dataset.items() if several else [("", dataset)]:
-            measured.append(_Measurements(str(name), read_stages(each), seconds, patience))
+        for name in datasets:
+            measured.append(
+                _Measurements(str(name), read_stages(datasets[name]), seconds, patience)
+            )
         for _ in range(ROUNDS):  # in turns, so that a busy spell hits all alike
             for pipeline in measured:
                 name = pipeline.name
                 pipeline.measure()
-        for pipeline in measured if model is not None else ():
-            name = pipeline.name
-            pipeline.steps = pipeline.timer.training_steps(Understudy(model), seconds / 2)
+        if model is not None:
+            for pipeline in measured:
+                name = pipeline.name
+                pipeline.steps = pipeline.timer.training_steps(Understudy(model), seconds / 2)
     except KitError as error:
         raise KitError(f"{name!r}: {error}" if several else str(error)) from None
     profiles = {pipeline.name: pipeline.result() for pipeline in measured}
@@ -104,11 +112,12 @@ class _Measurements:
 
     def result(self) -> Profile:
         stages, work = self.timer.stages, np.median(self.work, axis=0)
-        first = [passes[0] for passes in self.passes]
-        speed = median(one.elements_per_second for one in first) if first else 0
+        first_epochs = [epochs[0] for epochs in self.passes]
+        second_epochs = [epochs[1] for epochs in self.passes if len(epochs) > 1]
+        speed = _median(epoch.elements_per_second for epoch in first_epochs)
         # A stage that does two seconds of work in each second gains twice from its threads.
         threads = [stage.parallel_calls if stage.parallel_calls > 0 else np.inf for stage in stages]
-        speedups = np.clip(work * speed, 1, threads)
+        speedups = np.clip(work * (speed or 0), 1, threads)
         by_round = _shares(np.array(self.work) / speedups)
         shares = _shares(work / speedups)
         costs = tuple(
@@ -124,16 +133,15 @@ class _Measurements:
             )
             for index, stage in enumerate(stages)
         )
-        later = [passes[1].records_per_second for passes in self.passes if len(passes) > 1]
-        rates = [one.records_per_second for one in first]
+        rates = [epoch.records_per_second for epoch in first_epochs]
         return Profile(
             costs,
-            elements_per_second=speed or None,
-            records_per_second=median(rates) if first else None,
-            spread=(min(rates), max(rates)) if first else None,
-            cached_records_per_second=median(later) if later else None,
-            startup_seconds=median(one.startup for one in first) if first else None,
-            notes=tuple(self._notes(costs, first)),
+            elements_per_second=speed,
+            records_per_second=_median(rates),
+            spread=(min(rates), max(rates)) if rates else None,
+            cached_records_per_second=_median(epoch.records_per_second for epoch in second_epochs),
+            startup_seconds=_median(epoch.startup for epoch in first_epochs),
+            notes=tuple(self._notes(costs, first_epochs)),
             steps=self.steps,
         )
 
@@ -156,6 +164,11 @@ class _Measurements:
                 f"Shares are for the first epoch, while stage {caches[-1]} fills its cache."
             )
         return notes
+
+
+def _median(values: Iterable[float]) -> float | None:
+    listed = list(values)
+    return median(listed) if listed else None
 
 
 def _shares(work: np.ndarray) -> np.ndarray:

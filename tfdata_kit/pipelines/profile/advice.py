@@ -28,7 +28,7 @@ def steps_left(stage: Stage, last: Stage) -> tuple[Section, ...]:
         return ()
     is_serial = stage.parallel_calls == 1
     has_one_file = (stage.files or stage).args.get("length") == 1
-    # A cache would freeze what is random, and never be finished after what is endless.
+    # A cache would freeze what is random, and never be finished after an infinite dataset.
     varies = stage.is_infinite or any(earlier.code.random for earlier in stage.walk())
     suits = {
         BATCH_FIRST: code.has("DecodeCSV", "ParseExample") and not stage.batched,

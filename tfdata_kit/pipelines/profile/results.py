@@ -144,7 +144,7 @@ class Comparison:
         return self.profiles[name]
 
     def __repr__(self) -> str:
-        return "\n\n".join(f"{name}\n{found!r}" for name, found in self.profiles.items())
+        return "\n\n".join(f"{name}\n{timed!r}" for name, timed in self.profiles.items())
 
     def _ipython_display_(self) -> None:
         _display(self._repr_mimebundle_, list(self.profiles.values()))
@@ -153,22 +153,22 @@ class Comparison:
         axes = _axes_for_bars(list(self.profiles), height=0.5)
         base = next(iter(self.profiles.values())).records_per_second
         caption = ["Records a second in the first epoch. Black lines span the rounds."]
-        for place, found in enumerate(self.profiles.values()):
-            rate, cached = found.records_per_second, found.cached_records_per_second
+        for place, timed in enumerate(self.profiles.values()):
+            rate, cached = timed.records_per_second, timed.cached_records_per_second
             text = "too slow to start"
-            if rate and found.spread and found.startup_seconds:
+            if rate and timed.spread and timed.startup_seconds:
                 axes.barh(place, rate, color=BLUE, height=0.7)
-                axes.plot(found.spread, [place, place], color="black", linewidth=1)
+                axes.plot(timed.spread, [place, place], color="black", linewidth=1)
                 text = _rate(rate) + (f" ({rate / base:.1f}×)" if base and place else "")
-                text += f", starts in {found.startup_seconds * 1000:,.0f} ms"
+                text += f", starts in {timed.startup_seconds * 1000:,.0f} ms"
             if cached:
                 axes.barh(place, cached, fill=False, edgecolor=GREEN, height=0.7)
                 text += f"; cached {_rate(cached)}"
                 caption[1:] = ["Green outlines are the second epoch, read from the cache."]
-            to_first_argument = found.bottleneck.name.split(", ")[0].rstrip(")")
+            to_first_argument = timed.bottleneck.name.split(", ")[0].rstrip(")")
             text += f"\nbottleneck: {to_first_argument})"
-            if found.waiting is not None:
-                text += f"; training waits {found.waiting:.0%} of the time"
+            if timed.waiting is not None:
+                text += f"; training waits {timed.waiting:.0%} of the time"
             where = axes.get_yaxis_transform()
             axes.text(1.01, place, text, va="center", fontsize=9, transform=where)
         axes.xaxis.set_major_formatter("{x:,.0f}")
@@ -184,7 +184,7 @@ def _display(chart: Callable[[], dict[str, Any]], profiles: list[Profile]) -> No
         print(profiles[0])
         return
     display(chart(), raw=True)
-    used = {stage.section for found in profiles for stage in found.stages}
+    used = {stage.section for timed in profiles for stage in timed.stages}
     sections = [section for section in STEPS if section in used] or [MEASURE]
     links = " · ".join(section.html() for section in sections)
     text = "\n".join(f"Lesson: {section}" for section in sections)

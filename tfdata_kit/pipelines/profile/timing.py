@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import keras
 import numpy as np
@@ -11,7 +10,7 @@ import tensorflow as tf
 
 from ...errors import KitError
 from ..copies import Copier, Dataset, Reading, Seeds, is_cache_to_fill
-from ..stages import CACHES, Stage, first_of
+from ..stages import CACHES, Stage, Tensors, first_of
 from ..tf_private.dataset_ops import cut_off, light_map, observe
 from ..understudy import Understudy
 
@@ -61,9 +60,9 @@ class Timer:
             raise KitError(f"{why} kit.trace and kit.diagnose show where the elements stop.")
         first, *rest = reading.elements  # the first also pays for setting up the stopwatches
         spent = (rest[-1] - first) / len(rest) if rest else first
-        own = spent[:, INNER_OUT] - spent[:, OUTER_OUT]
+        answering = spent[:, INNER_OUT] - spent[:, OUTER_OUT]
         asking = spent[:, OUTER_IN] - spent[:, INNER_IN]  # what the next stage did before it asked
-        work = [own[s.number] + sum(asking[i.number] for i in s.inputs) for s in self.stages]
+        work = [answering[s.number] + sum(asking[i.number] for i in s.inputs) for s in self.stages]
         return np.maximum(work, 0)
 
     def _first_epoch(self, stage: Stage, inputs: list[Dataset]) -> Dataset | None:
@@ -76,7 +75,7 @@ class Timer:
         """The dataset, with stopwatches that are read as it is asked and as it answers."""
 
         def lap(source: Dataset, slot: int) -> Dataset:
-            def note(_: Any) -> None:
+            def note(_: Tensors) -> None:
                 now = tf.timestamp()
                 self._spent.scatter_nd_add([[stage.number, slot]], [now - self._latest])
                 self._latest.assign(now)
@@ -127,7 +126,8 @@ class Timer:
         copier = Copier(self.seeds, once, guarded=guarded)
         copy, passes = copier.copy(self.last), []
         cached = first_of(self.stages, *CACHES)
-        for window in [max(seconds, FILLING), seconds] if cached else [seconds]:
+        windows = [max(seconds, FILLING), seconds] if cached else [seconds]  # one for each epoch
+        for window in windows:
             start = time.perf_counter()
             ticks = _Ticks(copy, window)
             reading = copier.read(ticks, self.patience + window)
@@ -143,7 +143,7 @@ class Timer:
                 break
         return passes
 
-    def _rows(self, element: Any) -> int:
+    def _rows(self, element: Tensors) -> int:
         """How many records an element holds."""
         parts = (p for p in tf.nest.flatten(element) if getattr(p, "shape", None) is not None)
         sizes = (part.shape[0] for part in parts if part.shape.rank and self.last.batched)
@@ -157,7 +157,7 @@ class _Ticks:
     dataset: Dataset
     seconds: float
     opened: float = 0  # when the iterator was ready
-    first: Any = None
+    first: Tensors = None
     ended: bool = False
 
     def __iter__(self) -> Iterator[float]:
@@ -173,7 +173,7 @@ class _Ticks:
         self.ended = True
 
 
-def _value_count(batch: Any) -> int:
+def _value_count(batch: Tensors) -> int:
     parts = tf.nest.flatten(batch, expand_composites=True)
     return sum(int(tf.size(part)) for part in parts if part is not None)
 
@@ -182,7 +182,7 @@ def _step_seconds(model: Understudy, infinite: Dataset, seconds: float) -> float
     """The mean time of a step of `fit`, after the first, which pays for starting."""
     times: list[float] = []
 
-    def note(batch: int, logs: Any) -> None:
+    def note(batch: int, logs: dict) -> None:
         times.append(time.perf_counter())
         model.stop_training = len(times) > 2 and times[-1] - times[0] > seconds
 

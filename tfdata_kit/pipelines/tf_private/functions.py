@@ -4,11 +4,16 @@ import inspect
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any
+
+from tensorflow.core.framework.function_pb2 import FunctionDef
+from tensorflow.core.framework.node_def_pb2 import NodeDef
+from tensorflow.core.framework.tensor_pb2 import TensorProto
 
 from ..python_names import closure, random_call, used_up
-from ..stages import FunctionSummary
+from ..stages import FunctionSummary, Randomness
 from .saturation import may_wrap
+
+Library = Mapping[str, FunctionDef]  # the traced functions of a graph, by name
 
 _STATEFUL = re.compile(
     r"Random(Uniform|StandardNormal|Shuffle|Gamma|Poisson|Crop)"
@@ -24,9 +29,7 @@ _NAME = re.compile(r"__inference_(?:Dataset_|tf_data_experimental_)?(.*)_\d+")
 _CALLER = re.compile(r".*?(?:map_and_batch|map|interleave|filter|scan|take_while)_")
 
 
-def summarise(
-    names: list[str], library: Mapping[str, Any], written: Any
-) -> tuple[FunctionSummary, str]:
+def summarise(names: list[str], library: Library, written: object) -> tuple[FunctionSummary, str]:
     """The facts about a stage's functions, and why they are unsafe to run, if they are.
 
     `written` is the Python function that was traced, where that is known.
@@ -60,8 +63,7 @@ def summarise(
     return code, ""
 
 
-def _randomness(nodes: list[Any]) -> str:
-    """How these ops draw random numbers: "fresh", "seeded", "stateless", or "" if they do not."""
+def _randomness(nodes: list[NodeDef]) -> Randomness:
     ops = {node.op for node in nodes}
     stateful = [node for node in nodes if _STATEFUL.match(node.op)]
     if any(not node.attr["seed"].i and not node.attr["seed2"].i for node in stateful):
@@ -75,7 +77,7 @@ def _randomness(nodes: list[Any]) -> str:
     return "stateless" if has_stateless else ""
 
 
-def _name(traced: str, written: Any) -> str:
+def _name(traced: str, written: object) -> str:
     """What the author called the function. TensorFlow names other callables after their type."""
     while isinstance(written, partial):
         traced, written = "", written.func
@@ -85,77 +87,82 @@ def _name(traced: str, written: Any) -> str:
     return re.sub(r"(?<=Dataset)V\d$", "", name)
 
 
-def _callees(node: Any) -> list[str]:
-    found = (f for value in node.attr.values() for f in (value.func, *value.list.func))
-    return [function.name for function in found if function.name]
+def _callees(node: NodeDef) -> list[str]:
+    functions = (f for value in node.attr.values() for f in (value.func, *value.list.func))
+    return [function.name for function in functions if function.name]
 
 
-def with_callees(name: str, library: Mapping[str, Any]) -> list[Any]:
-    """A function and all that it calls."""
+def with_callees(name: str, library: Library) -> list[FunctionDef]:
+    """A function, and then all that it calls."""
     names = [name]
-    for each in names:  # which grows as calls are found
-        called = (c for node in library[each].node_def for c in (node.op, *_callees(node)))
-        names += [c for c in dict.fromkeys(called) if c in library and c not in names]
-    return [library[each] for each in names]
+    for caller in names:  # the list grows as calls are found
+        for node in library[caller].node_def:
+            for callee in node.op, *_callees(node):
+                if callee in library and callee not in names:
+                    names.append(callee)
+    return [library[name] for name in names]
 
 
-def _constants(bodies: list[Any], op: str) -> Iterator[Any]:
+def _constants(bodies: list[FunctionDef], op: str) -> Iterator[TensorProto]:
     """The second argument of each such op, where it is a constant."""
     for body in bodies:
-        fixed = {n.name: n.attr["value"].tensor for n in body.node_def if n.op == "Const"}
+        values = {n.name: n.attr["value"].tensor for n in body.node_def if n.op == "Const"}
         for node in body.node_def:
-            if node.op.startswith(op) and (name := node.input[1].split(":")[0]) in fixed:
-                yield fixed[name]
+            if node.op.startswith(op) and (name := node.input[1].split(":")[0]) in values:
+                yield values[name]
 
 
-def _augments(function: Any, library: Mapping[str, Any]) -> bool:
+def _augments(function: FunctionDef, library: Library) -> bool:
     """Whether random numbers meet the element itself, other than as the seed that drew them."""
-    data = {argument.name for argument in function.signature.input_arg}
-    noise: set[str] = set()
+    # The names of the nodes that depend on the element, and of those that depend on a draw.
+    from_data = {argument.name for argument in function.signature.input_arg}
+    from_draws: set[str] = set()
     for node in function.node_def:  # in the order they were traced, so inputs come first
-        feeds = {name.split(":")[0] for name in node.input}
-        inner = [n.op for c in _callees(node) for f in with_callees(c, library) for n in f.node_def]
-        if feeds & noise or any(map(_draws, [node.op, *inner])):
-            noise.add(node.name)
-        if feeds & data and not _STATELESS.match(node.op):
-            data.add(node.name)
-    return bool(data & noise)
+        inputs = {name.split(":")[0] for name in node.input}
+        called = [body for name in _callees(node) for body in with_callees(name, library)]
+        ops = [node.op, *(inner.op for body in called for inner in body.node_def)]
+        if inputs & from_draws or any(map(_draws, ops)):
+            from_draws.add(node.name)
+        if inputs & from_data and not _STATELESS.match(node.op):
+            from_data.add(node.name)
+    return bool(from_data & from_draws)
 
 
 def _draws(op: str) -> bool:
     return bool(_STATEFUL.match(op) or _STATELESS.match(op))
 
 
-def _blended(function: Any, given: set[int], library: Mapping[str, Any]) -> set[int]:
+def _blended(function: FunctionDef, given: set[int], library: Library) -> set[int]:
     """Which outputs hold values interpolated between pixels, if the `given` arguments do."""
     arguments = function.signature.input_arg
-    # A node's name, with the number of its output or None for all of them.
-    found: set[tuple[str, int | None]] = {(arguments[index].name, None) for index in given}
+    blended_nodes = {arguments[index].name for index in given}  # all of whose outputs are
+    blended_outputs: set[tuple[str, int]] = set()  # of calls, by node and position
 
     def is_blended(tensor: str) -> bool:
-        node, *place = tensor.split(":")
-        return (node, None) in found or (node, int(place[-1]) if place else 0) in found
+        node, *place = tensor.split(":")  # as in "resize:output:0", or an argument's bare name
+        return node in blended_nodes or (node, int(place[-1]) if place else 0) in blended_outputs
 
     for node in function.node_def:
-        feeds = {index for index, tensor in enumerate(node.input) if is_blended(tensor)}
+        inputs = {index for index, tensor in enumerate(node.input) if is_blended(tensor)}
         if node.op.endswith(("PartitionedCall", "If")):
             first = 1 if node.op.endswith("If") else 0  # a condition is not handed to its branches
-            passed = {index - first for index in feeds if index >= first}
+            passed = {index - first for index in inputs if index >= first}
             for callee in _callees(node):
-                found |= {(node.name, n) for n in _blended(library[callee], passed, library)}
-        elif _blends(node) or (feeds and not node.op.startswith(_SHARPENS)):
-            found.add((node.name, None))
+                positions = _blended(library[callee], passed, library)
+                blended_outputs |= {(node.name, position) for position in positions}
+        elif _blends(node) or (inputs and not node.op.startswith(_SHARPENS)):
+            blended_nodes.add(node.name)
     results = (function.ret[output.name] for output in function.signature.output_arg)
     return {index for index, tensor in enumerate(results) if is_blended(tensor)}
 
 
-def _blends(node: Any) -> bool:
+def _blends(node: NodeDef) -> bool:
     if node.op.startswith("ImageProjectiveTransform"):
         return node.attr["interpolation"].s == b"BILINEAR"
     return node.op in _BLENDS
 
 
-def _generators(function: Any) -> list[Any]:
+def _generators(function: object) -> list[object]:
     """The callable that was given to `from_generator`, which TensorFlow keeps two closures deep."""
-    held = [value for inner in closure(function).values() for value in closure(inner).values()]
-    return [state._generator for state in held if hasattr(state, "_generator")]
+    states = [value for inner in closure(function).values() for value in closure(inner).values()]
+    return [state._generator for state in states if hasattr(state, "_generator")]

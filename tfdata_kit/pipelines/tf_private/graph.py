@@ -13,9 +13,11 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.core.framework.attr_value_pb2 import AttrValue
+from tensorflow.core.framework.node_def_pb2 import NodeDef
 
 from ...errors import KitError
-from ..stages import EXPANDS, FunctionSummary, Stage
+from ..stages import EXPANDS, FunctionSummary, Specs, Stage
 from . import private
 from .dataset_ops import to_variant, wrap
 from .functions import summarise, with_callees
@@ -48,7 +50,7 @@ _TABLES = {
 }
 
 
-def read_stages(dataset: Any) -> Stage:
+def read_stages(dataset: object) -> Stage:
     """The last stage of `dataset`, from which all the others can be reached."""
     if not isinstance(dataset, tf.data.Dataset):
         raise KitError(f"Expected a tf.data.Dataset, got {type(dataset).__name__}.")
@@ -77,7 +79,7 @@ def _check_size(dataset: tf.data.Dataset) -> None:
         if len(parts) > MOST_STAGES:
             raise KitError(f"This dataset has over {MOST_STAGES} stages. Pass one branch of it.")
         captured = [
-            tensor for each in part._functions() for tensor in each.function.captured_inputs
+            tensor for traced in part._functions() for tensor in traced.function.captured_inputs
         ]
         for tensor in [*getattr(part, "_tensors", ()), *captured]:
             size += tensor.shape.num_elements() * tensor.dtype.size
@@ -88,11 +90,11 @@ def _check_size(dataset: tf.data.Dataset) -> None:
         )
 
 
-def _attribute(value: Any) -> Any:
+def _attribute(value: AttrValue) -> Any:
     """A node's attribute in the form that eager execution takes."""
     kind = value.WhichOneof("value")
     if kind == "list":
-        return [_plain(field.name, x) for field, found in value.list.ListFields() for x in found]
+        return [_plain(field.name, x) for field, items in value.list.ListFields() for x in items]
     return _plain(kind, getattr(value, kind))
 
 
@@ -102,11 +104,11 @@ def _plain(kind: str, value: Any) -> Any:
     return value.name if kind == "func" else value
 
 
-def _is_dataset(node: Any) -> bool:
+def _is_dataset(node: NodeDef) -> bool:
     return "Dataset" in node.op
 
 
-def _element_spec(built: Any, args: dict[str, Any]) -> Any:
+def _element_spec(built: Any, args: dict[str, Any]) -> Specs:
     """The spec of the Python object if that matches the node, or else the node's flat tensors."""
     types = args.get("output_types", args.get("Toutput_types", []))
     if [dtype.as_datatype_enum for dtype in getattr(built, "_flat_types", ())] == types:
@@ -130,7 +132,7 @@ def _kind(op: str) -> str:
 class _Graph:
     """The nodes of one serialized dataset."""
 
-    def __init__(self, graph: Any) -> None:
+    def __init__(self, graph: tf.compat.v1.GraphDef) -> None:
         self.nodes = {node.name: node for node in graph.node}
         self.library = {function.signature.name: function for function in graph.library.function}
         self.constants: dict[str, tf.Tensor] = {}
@@ -138,43 +140,49 @@ class _Graph:
         self.execute = private("eager.execute:quick_execute")
         self.context = private("eager.context:context")
 
-    def arguments(self, node: Any) -> dict[str, list[Any]]:
+    def arguments(self, node: NodeDef) -> dict[str, list[NodeDef]]:
         """The nodes that feed `node`, under the names of its parameters."""
         given = (self.nodes[name.split(":")[0]] for name in node.input if name[0] != "^")
-        found = {}
+        arguments = {}
         for parameter in self.definition(node.op).input_arg:
             count = node.attr[parameter.number_attr].i if parameter.number_attr else 1
             if parameter.type_list_attr:
                 count = len(node.attr[parameter.type_list_attr].list.type)
-            found[parameter.name] = [next(given) for _ in range(count)]
-        return found
+            arguments[parameter.name] = [next(given) for _ in range(count)]
+        return arguments
 
-    def sources(self, node: Any) -> Iterator[Any]:
+    def sources(self, node: NodeDef) -> Iterator[NodeDef]:
         """The datasets that `node` reads, including any packed in a tensor."""
         for feeds in self.arguments(node).values():
             for feed in feeds:
-                yield from [feed] if _is_dataset(feed) else self.sources(feed)
+                if _is_dataset(feed):
+                    yield feed
+                else:
+                    yield from self.sources(feed)
 
-    def settings(self, node: Any) -> dict[str, Any]:
+    def settings(self, node: NodeDef) -> dict[str, Any]:
         """The node's attributes and small constant arguments."""
-        found = {name: _attribute(value) for name, value in node.attr.items()}
+        settings = {name: _attribute(value) for name, value in node.attr.items()}
         for name, feeds in self.arguments(node).items():
             if not feeds or feeds[0].op != "Const":
                 continue
             tensor = feeds[0].attr["value"].tensor
             if name == "filenames":
-                found["paths"] = np.ravel(self.run(feeds[0], {}, None, {})).tolist()
-                found["length"] = len(found["paths"])
+                settings["paths"] = self.values(feeds[0])
+                settings["length"] = len(settings["paths"])
             elif name == "components":
-                sliced = node.op == "TensorSliceDataset"
-                found["length"] = tensor.tensor_shape.dim[0].size if sliced else 0
+                is_sliced = node.op == "TensorSliceDataset"
+                settings["length"] = tensor.tensor_shape.dim[0].size if is_sliced else 0
             elif tensor.dtype in (tf.int64, tf.int32, tf.bool, tf.string):
-                small = name == "batch_sizes" or not tensor.tensor_shape.dim
-                if small:
-                    found[name] = np.ravel(self.run(feeds[0], {}, None, {})).tolist()[0]
-        return found
+                is_scalar = not tensor.tensor_shape.dim
+                if is_scalar or name == "batch_sizes":
+                    settings[name] = self.values(feeds[0])[0]
+        return settings
 
-    def stage(self, node: Any, built: Any) -> Stage:
+    def values(self, constant: NodeDef) -> list:
+        return np.ravel(self.run(constant, {}, None, {})).tolist()
+
+    def stage(self, node: NodeDef, built: Any) -> Stage:
         """The stage at `node`. `built`, its Python object, alone knows an element's structure."""
         # Some datasets only wrap another, and have no node of their own.
         built = getattr(built, "_impl", getattr(built, "_dataset", built))
@@ -201,8 +209,8 @@ class _Graph:
 
     def make(
         self,
-        node: Any,
-        spec: Any,
+        node: NodeDef,
+        spec: Specs,
         serial_op: str | None,
         given: Mapping[Stage, tf.data.Dataset],
         serial: bool = False,
@@ -222,7 +230,9 @@ class _Graph:
         with tf.device("CPU"):
             return wrap(self.run(node, made, op, changes), spec, *given.values())
 
-    def run(self, node: Any, made: dict[str, Any], op: str | None, changes: dict[str, Any]) -> Any:
+    def run(
+        self, node: NodeDef, made: dict[str, Any], op: str | None, changes: dict[str, Any]
+    ) -> Any:
         """Run a node, as another `op` if one is named, after the nodes that it needs."""
         if node.name in made:
             return made[node.name]
@@ -248,8 +258,9 @@ class _Graph:
             else:
                 inputs += [self.run(feed, made, None, {}) for feed in arguments[name]]
         attributes: tuple[Any, ...] = ()
-        for name in (each.name for each in definition.attr if each.name in node.attr):
-            attributes += name, _attribute(node.attr[name])
+        for attribute in definition.attr:
+            if attribute.name in node.attr:
+                attributes += attribute.name, _attribute(node.attr[attribute.name])
         outputs = self.execute(
             definition.name, len(definition.output_arg), inputs, attributes, self.context()
         )

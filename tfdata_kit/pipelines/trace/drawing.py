@@ -158,18 +158,18 @@ class Drawing:
         """A tray with the first few of the elements that a shuffle holds."""
         draw = ImageDraw.Draw(page)
         first = row.elements[0].time if row.elements else row.stays[-1][0]
-        held = row.buffer(first if time is None else time)
+        buffered = row.buffer(first if time is None else time)
         title = "buffer at the first draw" if time is None else "buffer now"
-        _write(draw, 8, y, f"{title}: {len(held):,}", GREY, 11)
+        _write(draw, 8, y, f"{title}: {len(buffered):,}", GREY, 11)
         draw.rounded_rectangle([8, y + 8, MARGIN - 24, y + 38], 4, PALE, GREY)
-        drawn = [element for element in held if element and element.records][:TRAY]
+        drawn = [element for element in buffered if element and element.records][:TRAY]
         for place, element in enumerate(drawn):
             x = 14 + place * 25
             if element.batched:
                 draw.rectangle([x + 1, y + 10, x + 22, y + 30], "white", INK)
             self._cell(page, element.records[0], _Box(x, y + 14, 18), 18)
-        if len(held) > len(drawn):
-            _write(draw, MARGIN - 27, y + 23, f"+{len(held) - len(drawn)}", GREY, 9, "rm")
+        if len(buffered) > len(drawn):
+            _write(draw, MARGIN - 27, y + 23, f"+{len(buffered) - len(drawn)}", GREY, 9, "rm")
 
     def _element(self, page: Image.Image, element: Element, latest: bool) -> None:
         draw, box = ImageDraw.Draw(page), self.frames[element.time]
@@ -223,5 +223,5 @@ def _write(
 
 
 def _hue(place: float) -> tuple[int, ...]:
-    """Neighbours at the source get neighbouring colours, so mixing shows as mixed colours."""
+    """Neighbours at the source get neighbouring colours, so a shuffle shows in the colours."""
     return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(0.85 * place, 0.85, 0.9))

@@ -5,16 +5,16 @@ which input became which output. Shuffles and caches hold elements back, so thos
 """
 
 from collections import defaultdict, deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from ...elements import named
 from ..copies import Copier, Dataset, Reading, Seeds, is_cache_to_fill, size_in_bytes
-from ..stages import BATCHES, CACHES, PASS_THROUGH, Stage
+from ..stages import BATCHES, CACHES, PASS_THROUGH, Stage, Tensors
 from ..tf_private.dataset_ops import light_map, observe
 
 MOST_BYTES = 500_000_000
@@ -28,12 +28,14 @@ _ONE_TO_ONE = PASS_THROUGH | {
 _SPLITS = {"unbatch", "rebatch"}
 _MOVES_ROWS = "RandomShuffle", "StatelessShuffle", "Roll", "TopK"
 
+Values = dict[str, np.ndarray]  # of an element or a record, by the name of the part
+
 
 @dataclass(eq=False)
 class SeenRecord:
     """One record at one stage. `origins` are where it first appeared, as (stage, position)."""
 
-    values: dict[str, Any]
+    values: Values
     epoch: int
     origins: tuple[tuple[int, int], ...]
     parents: tuple["SeenRecord", ...] = ()
@@ -82,7 +84,7 @@ class Flow:
         copier = self._copier
         copy = copier.copy(self.last)
 
-        def elements() -> Any:
+        def elements() -> Iterator[None]:
             shown = 0
             for _ in range(epochs):
                 for _ in copy:
@@ -106,9 +108,9 @@ class Flow:
         came = len(reading.elements)
         for stage in self._shrunk:
             if len(self.events[stage.inputs[0]]) >= self.most_buffered:
-                held = f"{self.most_buffered:,} elements"
+                size = f"{self.most_buffered:,} elements"
                 self.notes.append(
-                    f"To save time, stage {stage.number} was given a buffer of {held}."
+                    f"To save time, stage {stage.number} was given a buffer of {size}."
                 )
         if reading.end == "time":
             what = "no more came" if came else "no element came out"
@@ -135,10 +137,10 @@ class Flow:
         """A shuffle or cache whose elements each carry the number of their input event."""
         earlier = self.events[stage.inputs[0]]
 
-        def latest(_: Any) -> tf.Tensor:
+        def latest(_: Tensors) -> tf.Tensor:
             return tf.numpy_function(lambda: np.int64(len(earlier) - 1), [], tf.int64)
 
-        def untag(pair: Any) -> None:
+        def untag(pair: Tensors) -> None:
             tf.numpy_function(lambda index: self._tags.update({stage: int(index)}), [pair[1]], [])
 
         tagged = Dataset.zip((inputs[0], light_map(Dataset.range(tf.int64.max), latest)))
@@ -151,21 +153,21 @@ class Flow:
     def _watch(self, stage: Stage, dataset: Dataset) -> Dataset:
         """The dataset, calling `_note` for each element that leaves it."""
 
-        def report(pair: Any) -> None:
+        def report(pair: Tensors) -> None:
             parts = _dense(pair[0])
-            names = sorted(parts, key=lambda n: n != stage.label_part and "image" not in n)[
-                :MOST_PARTS
-            ]
-            names = [name for name in parts if name in names]  # in their own order again
+            by_priority = sorted(parts, key=lambda n: n != stage.label_part and "image" not in n)
+            kept = by_priority[:MOST_PARTS]
+            names = [name for name in parts if name in kept]  # in their own order again
 
-            def note(position: Any, *values: Any) -> None:
+            def note(position: np.int64, *values: np.ndarray | bytes) -> None:
                 self._note(stage, int(position), dict(zip(names, map(_small, values), strict=True)))
 
             tf.numpy_function(note, [pair[1], *(parts[name] for name in names)], [])
 
         return observe(Dataset.zip((dataset, Dataset.range(tf.int64.max))), report, tagged=True)
 
-    def _note(self, stage: Stage, position: int, values: dict[str, np.ndarray]) -> None:
+    def _note(self, stage: Stage, position: int, values: Values) -> None:
+        """Add the event of an element leaving `stage`, as number `position` of its pass."""
         if self._is_over or self._copier.late:
             return
         self._bytes += EVENT_BYTES + sum(map(size_in_bytes, values.values()))
@@ -174,34 +176,38 @@ class Flow:
         if position == 0:
             self._passes[stage] += 1
             self._in_this_pass[stage] = 0
-        lengths = {len(value) if value.ndim else None for value in values.values()}
-        has_rows = len(lengths) == 1 and None not in lengths
-        batched = has_rows and (stage.batched or stage in self._split)
-        rows = [values]
-        if batched:
-            rows = [dict(zip(values, r, strict=True)) for r in zip(*values.values(), strict=True)]
-        arrived = [e for s in stage.inputs for e in self.events[s][self._handled[s] :]]
-        self._handled.update({s: len(self.events[s]) for s in stage.inputs})
+        batched = (stage.batched or stage in self._split) and _has_rows(values)
+        rows = _rows_of(values) if batched else [values]
         now = next(self._ticks)
-        links = self._links(stage, rows, arrived, now)
+        links = self._links(stage, rows, self._new_inputs(stage), now)
         if links is None or len(links) != len(rows):
             links = [()] * len(rows)
-        # A record with no known parents is in the epoch of the latest input.
-        fed = [c for s in stage.inputs for e in self.events[s][-1:] for c in e.records[-1:]]
-        records = []
-        for row, parents in zip(rows, links, strict=True):
-            epoch = max(self._passes[stage], min((c.epoch for c in parents or fed), default=1))
-            origins = tuple(origin for parent in parents for origin in parent.origins)
-            records.append(
-                SeenRecord(
-                    row, epoch, origins or ((stage.number, self._in_this_pass[stage]),), parents
-                )
-            )
-            self._in_this_pass[stage] += 1
+        records = [self._record(stage, *pair) for pair in zip(rows, links, strict=True)]
         self.events[stage].append(Event(now, position, batched, records))
 
+    def _new_inputs(self, stage: Stage) -> list[Event]:
+        """The elements that have reached a stage since it last yielded one."""
+        arrived = []
+        for earlier in stage.inputs:
+            arrived += self.events[earlier][self._handled[earlier] :]
+            self._handled[earlier] = len(self.events[earlier])
+        return arrived
+
+    def _record(self, stage: Stage, values: Values, parents: tuple[SeenRecord, ...]) -> SeenRecord:
+        """The next record of a stage. With no known parents, it originates here."""
+        if parents:
+            origins = tuple(origin for parent in parents for origin in parent.origins)
+            input_epochs = [parent.epoch for parent in parents]
+        else:
+            origins = ((stage.number, self._in_this_pass[stage]),)
+            latest = [self.events[earlier][-1] for earlier in stage.inputs if self.events[earlier]]
+            input_epochs = [event.records[-1].epoch for event in latest if event.records]
+        self._in_this_pass[stage] += 1
+        epoch = max(self._passes[stage], min(input_epochs, default=1))
+        return SeenRecord(values, epoch, origins, parents)
+
     def _links(
-        self, stage: Stage, rows: list[dict[str, Any]], arrived: list[Event], now: int
+        self, stage: Stage, rows: list[Values], arrived: list[Event], now: int
     ) -> list[tuple[SeenRecord, ...]] | None:
         """For each record leaving `stage`, the records it was made from, if that is certain."""
         if stage in self._tags:
@@ -213,7 +219,8 @@ class Flow:
             for event in arrived:
                 if event.position == 0 and not self._in_this_pass[stage]:
                     waiting.clear()  # a remainder that the last pass dropped
-                waiting.extend(event.records if event.batched else ())
+                if event.batched:
+                    waiting.extend(event.records)
             return [(waiting.popleft(),) for _ in rows] if len(waiting) >= len(rows) else None
         if not arrived:
             return None
@@ -231,6 +238,16 @@ class Flow:
         return [tuple(records)] if len(rows) == 1 else [(seen,) for seen in records]
 
 
+def _has_rows(values: Values) -> bool:
+    """Whether every part has a first axis, of one length."""
+    lengths = {len(part) if part.ndim else None for part in values.values()}
+    return len(lengths) == 1 and None not in lengths
+
+
+def _rows_of(batch: Values) -> list[Values]:
+    return [dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True)]
+
+
 def _is_fused_repeat(stage: Stage) -> bool:
     """Whether a finite repeat follows a shuffle, but for stages that TensorFlow optimises away."""
     if stage.kind != "repeat" or stage.args["count"] < 2:
@@ -245,17 +262,23 @@ def _does_nothing(stage: Stage) -> bool:
     return stage.label in ("take(-1)", "skip(0)", "repeat(1)", "prefetch(0)", "shard(1, 0)")
 
 
-def _reorders(stage: Stage, records: list[SeenRecord], rows: list[dict[str, Any]]) -> bool:
+def _reorders(stage: Stage, records: list[SeenRecord], rows: list[Values]) -> bool:
     """Whether a function over a batch may have moved records to other rows."""
-    before = [[np.asarray(v).tolist() for v in seen.values.values()][-1:] for seen in records]
-    after = [[np.asarray(v).tolist() for v in row.values()][-1:] for row in rows]
-    moved = before != after and sorted(map(str, before)) == sorted(map(str, after))
+    # The last part is usually the label, which most functions leave as it is.
+    before = [_last_part(record.values) for record in records]
+    after = [_last_part(row) for row in rows]
+    moved = before != after and sorted(before) == sorted(after)
     return moved or stage.code.has(*_MOVES_ROWS)
 
 
-def _dense(element: Any) -> dict[str, tf.Tensor]:
+def _last_part(values: Values) -> str:
+    parts = list(values.values())
+    return str(np.asarray(parts[-1]).tolist()) if parts else ""
+
+
+def _dense(element: Tensors) -> dict[str, tf.Tensor]:
     """The parts that have values to look at, with ragged and sparse ones padded."""
-    found = {}
+    dense = {}
     for name, part in named(element).items():
         if isinstance(part, tf.SparseTensor):  # its dense form may be vast
             part = tf.sparse.reorder(part)
@@ -265,11 +288,11 @@ def _dense(element: Any) -> dict[str, tf.Tensor]:
         if isinstance(part, tf.RaggedTensor):
             part = part.to_tensor()
         if isinstance(part, tf.Tensor) and part.dtype not in (tf.variant, tf.resource):
-            found[name] = part
-    return found
+            dense[name] = part
+    return dense
 
 
-def _small(value: Any) -> np.ndarray:
+def _small(value: np.ndarray | bytes) -> np.ndarray:
     """A copy of a tensor's value, with the pixels of a large image thinned out."""
     array = np.asarray(value, dtype=object if isinstance(value, bytes) else None)
     if array.ndim >= 3 and array.shape[-1] <= 4 and (step := min(array.shape[-3:-1]) // 32) > 1:

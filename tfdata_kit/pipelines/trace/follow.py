@@ -1,15 +1,14 @@
 """Run a trace, and choose the few elements of each stage that it shows."""
 
 import re
-from itertools import cycle, pairwise
+from itertools import chain, cycle, pairwise
 from string import ascii_lowercase
-from typing import Any
 
 import numpy as np
 
 from ...elements import items_of, label_of, plain
 from ...errors import is_count, require
-from ..copies import check_seconds, hazard
+from ..copies import Dataset, check_seconds, hazard
 from ..stages import Stage, describe_spec
 from ..tf_private.graph import read_stages
 from ..tf_private.support import why_unsupported
@@ -22,7 +21,7 @@ FEW_BUFFERED = 32  # where even that many do not come in time
 SPARE = 12  # a row may run this far over `records` to show a stage's elements without gaps
 
 
-def follow(dataset: Any, records: int, epochs: int, seconds: float) -> Trace:
+def follow(dataset: Dataset, records: int, epochs: int, seconds: float) -> Trace:
     """Read a copy of `dataset` and choose what to show of it."""
     check_seconds(seconds)
     for name, value in ("records", records), ("epochs", epochs):
@@ -33,7 +32,7 @@ def follow(dataset: Any, records: int, epochs: int, seconds: float) -> Trace:
     return Trace(_rows(flow, records), tuple(flow.notes))
 
 
-def _run(dataset: Any, records: int, epochs: int, seconds: float) -> Flow:
+def _run(dataset: Dataset, records: int, epochs: int, seconds: float) -> Flow:
     last = read_stages(dataset)
     optimization = dataset.options().experimental_optimization
     fuses = optimization.shuffle_and_repeat_fusion
@@ -60,7 +59,8 @@ def _rows(flow: Flow, records: int) -> tuple[StageRow, ...]:
         chosen[stage] = _choose(flow.events[stage], wanted, records)
         for picked in chosen[stage].values():
             wanted.update(parent for seen in picked for parent in seen.parents)
-    marks = _marks([seen for picks in chosen.values() for some in picks.values() for seen in some])
+    shown_records = [seen for stage in stages for seen in chain(*chosen[stage].values())]
+    marks = _marks(shown_records)
     made: dict[SeenRecord, TracedRecord] = {}
     elements: dict[Event, Element] = {}
     for stage in stages:
@@ -103,7 +103,7 @@ def _choose(
 
 def _row(stage: Stage, flow: Flow, elements: dict[Event, Element]) -> StageRow:
     events = flow.events[stage]
-    held = flow.events[stage.inputs[0]] if stage.kind == "shuffle" else []
+    buffered = flow.events[stage.inputs[0]] if stage.kind == "shuffle" else []
     return StageRow(
         stage.number,
         stage.label,
@@ -112,7 +112,7 @@ def _row(stage: Stage, flow: Flow, elements: dict[Event, Element]) -> StageRow:
         tuple(elements[event] for event in events if event in elements),
         followed=not stage.inputs
         or all(seen.parents for event in events for seen in event.records),
-        stays=tuple((e.time, e.drawn_at or float("inf"), elements.get(e)) for e in held),
+        stays=tuple((e.time, e.drawn_at or float("inf"), elements.get(e)) for e in buffered),
     )
 
 
@@ -121,16 +121,16 @@ def _record(
 ) -> TracedRecord:
     values = {name: plain(value) for name, value in seen.values.items()}
     try:
-        found = items_of(values)
+        items = items_of(values)
     except (OSError, ValueError):  # bytes that begin like an image and are not one
-        found = []
-    item = found[0] if found else None
+        items = []
+    item = items[0] if items else None
     names = [f"{marks[number]}{position}" for number, position in seen.origins]
     return TracedRecord(
         id="+".join(names) if len(names) <= 2 else f"{names[0]}..{names[-1]}",
         epoch=seen.epoch,
         text=" ".join(map(_text, values.values())) or "dataset",
-        label=item.label if item and len(found) == 1 else None,
+        label=item.label if item and len(items) == 1 else None,
         pixels=item.pixels if item else None,
         origin=seen.origins[0],
         parents=tuple(made[parent] for parent in seen.parents if parent in made),
@@ -138,7 +138,7 @@ def _record(
 
 
 def _text(value: np.ndarray) -> str:
-    words = [str(label_of(each))[:200] for each in value.flat[:8]]
+    words = [str(label_of(item))[:200] for item in value.flat[:8]]
     words = [re.sub(r"^\S*/(?=[^/\s]+\.[\w-]+$)", "", word) for word in words]  # a path's last part
     text = ",".join(
         word if word.isprintable() and "\ufffd" not in word else "bytes" for word in words
