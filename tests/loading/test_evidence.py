@@ -166,3 +166,8 @@ def test_keep_picks_columns_and_spares_the_others_all_questions(read, write):
 def test_exclude_takes_rows_by_their_line_and_spares_their_damage(read, write):
     found = read(write("a,b\n1,2\nshort\n3,4\n5,6\n"), exclude=["data.csv:3", "data.csv:4"])
     assert (found["a"], found.skipped) == ([1, 5], 0)
+
+
+def test_a_first_row_that_begins_as_pandas_header_does_is_data_if_its_word_recurs(read, write):
+    assert read(write(",cat,0\n5,cat,1\n6,dog,0\n")).records == 3
+    assert list(read(write(",kind,0\n5,cat,1\n6,dog,0\n"))) == ["column_0", "kind", "0"]

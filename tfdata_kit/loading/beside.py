@@ -48,23 +48,26 @@ def label_of_every_split(source: Source, options: Options, census: Census) -> Se
     """The evidence of the label in all of the source, and if it has classes, beside it too."""
     if not census.labels:
         return None
-    labels, ours = dict(census.labels), _in_order(census.labels)
+    ours = _in_order(census.labels)
     if not classes_of(ours):
         return ours
-    theirs = _census_of(source, _unread(source, census), options, Exclusion([], None)).labels
+    by_split = dict(census.labels)
+    unread = _unread(source, census)
+    others_by_split = _census_of(source, unread, options, Exclusion([], None)).labels
     paths = siblings(source.path) if source.path else {}
     if own_split := paths.pop(Path(os.path.abspath(source.path or "")), None):
-        labels = {own_split: ours}
+        by_split = {own_split: ours}  # under its split's name, so that training's come first
     for path, split in paths.items():
-        if labels_beside := _census_at(path, options, []).labels:
-            theirs[split] = _in_order(labels_beside)
-    has_training_data = "train" in {*labels, *theirs} or bool(source.manifest)
-    for split, seen in theirs.items():
+        if labels := _census_at(path, options, []).labels:
+            others_by_split[split] = _in_order(labels)
+
+    has_training_data = "train" in {*by_split, *others_by_split} or bool(source.manifest)
+    for split, seen in others_by_split.items():
         # A stray dev/ beside test/, or a file of notes, has no say unless it shares a class.
-        is_a_split = has_training_data and split != splits.OTHER
-        if seen.kind == ours.kind and (is_a_split or {*classes_of(seen)} & {*classes_of(ours)}):
-            labels[split] = labels[split] + seen if split in labels else seen
-    return _in_order(labels)
+        is_trusted = has_training_data and split != splits.OTHER
+        if seen.kind == ours.kind and (is_trusted or {*classes_of(seen)} & {*classes_of(ours)}):
+            by_split[split] = by_split[split] + seen if split in by_split else seen
+    return _in_order(by_split)
 
 
 def _unread(source: Source, census: Census) -> list[Part]:

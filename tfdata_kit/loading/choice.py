@@ -23,7 +23,7 @@ class Choice(NamedTuple):
     groups: dict[str, Group]  # by split, or one called "" if none or several were chosen
     parts: list[Part]  # of all the groups
     dealt: list[Part]  # those of them that `splits=` divides
-    others: list[Part]  # of the splits that were not asked for, which still have a say in types
+    not_asked: list[Part]  # of the other splits, which still have a say in types
 
 
 def choose(
@@ -34,13 +34,13 @@ def choose(
     dealt: list[Part] = []
     by_split = {name: source.parts_of([name]) for name in source.splits}
     if options.splits:
-        dealt, others = _to_deal(source, deal_from or _split_of_images(source, options), log)
-        if taken := sorted(others.keys() & options.splits.keys()):
+        dealt, undealt = _to_deal(source, deal_from or _split_of_images(source, options), log)
+        if taken := sorted(undealt.keys() & options.splits.keys()):
             raise KitError(
                 f"{source.name} already has a split {taken[0]!r}. Leave splits= out to use it, or "
                 "give the new split another name."
             )
-        by_split = dict.fromkeys(options.splits, dealt) | others
+        by_split = dict.fromkeys(options.splits, dealt) | undealt
     else:
         split = split or _split_of_images(source, options)
         if split is None and source.is_joined:
@@ -52,6 +52,7 @@ def choose(
         parts = list(dict.fromkeys(part for name in chosen for part in by_split[name]))
         groups = {split if isinstance(split, str) else "": Group(parts, chosen)}
     wanted = dict.fromkeys(part for group in groups.values() for part in group.parts)
+    # Files that are in no split, such as a sample submission, have no say in the types.
     asked = {splits.OTHER, *(part.split for part in wanted)}
     not_asked = [part for part in source.parts if part.split not in asked]
     return Choice(groups, list(wanted), [part for part in dealt if part in wanted], not_asked)

@@ -88,7 +88,7 @@ def _read_tables(
     source: Source, choice: Choice, options: Options, extent: Extent, log: Log, census: Census
 ) -> tuple[dict[str, Rows], Evidence]:
     reader = TableReader(options, log, extent, census)
-    others = [part for part in choice.others if part.format != "TFRecord"]
+    others = [part for part in choice.not_asked if part.format != "TFRecord"]
     evidence = reader.gather_evidence(choice.parts, others)
     if label := beside.label_of_every_split(source, options, census):
         evidence[LABEL] = label

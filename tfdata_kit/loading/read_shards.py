@@ -19,7 +19,7 @@ from .tables.settle import classes_of
 def read_shards(
     source: Source, choice: Choice, options: Options, extent: Extent, log: Log, census: Census
 ) -> dict[str, Shards]:
-    opener = ShardOpener(source, choice.parts + choice.others, options, extent, log)
+    opener = ShardOpener(source, choice.parts + choice.not_asked, options, extent, log)
     census.is_complete = opener.is_complete
     # By their files, since the splits that are dealt from the same ones open them only once.
     opened = {}

@@ -125,6 +125,11 @@ def _grouped_by_key(keys: list[bytes], stored: list[bytes], records: int) -> _En
 
 
 def _feature(rows: np.ndarray, features: list[bytes]) -> StoredFeature:
+    """One parse of the joined Features gives every kind's values end to end.
+
+    That is because joined messages merge, and ours, unlike TensorFlow's, may hold several kinds. A
+    Feature's first byte tells which is its own.
+    """
     tags = np.frombuffer(bytes([feature[0] if feature else 0 for feature in features]), np.uint8)
     merged = _all_known(MESSAGES["Feature"].FromString(b"".join(features)))
     lengths = np.zeros(len(features), np.int64)

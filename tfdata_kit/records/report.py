@@ -200,7 +200,7 @@ def _values(summary: Summary, decoding: Decoding | None) -> str:
     if summary.byte_sizes and (summary.content != "text" or decoding):
         return _bytes(summary, f"{_span(summary.byte_sizes)} bytes", decoding)
     parts = []
-    if summary.content:
+    if summary.content == "text":
         parts.append("text")
     elif summary.range:
         parts.append(_span(summary.range))

@@ -85,6 +85,7 @@ class Schema:
         }
         columns = []
         for name in self.columns:
+            # A column that is neither is one of `constants`, which no record holds.
             stored = parser.features.get(name) or steps.get(name) or Field("int64", ())
             decoding = parser.decodings.get(name)
             # From the outside in: a feature list's steps, the stored values, and each value's own.

@@ -13,7 +13,7 @@ from .summary import Summary
 DTYPES = {"bytes_list": "string", "float_list": "float32", "int64_list": "int64"}
 KIND_OF = {dtype: kind for kind, dtype in DTYPES.items()}
 # A JPEG decodes only to a half, a quarter or an eighth. One that nearly reaches a size will do.
-NEARLY = 0.8
+LEAST_SHARE_OF_SIZE = 0.8
 
 
 @dataclass(frozen=True)
@@ -128,26 +128,26 @@ class Decoding:
         size = self.shape[:2]
 
         def jpeg() -> Any:
-            spare = tf.cast(tf.io.extract_jpeg_shape(data)[:2], tf.float32) / NEARLY / size
-            halvings = tf.reduce_sum(tf.cast(tf.reduce_min(spare) >= [2, 4, 8], tf.int32))
+            stored_size = tf.cast(tf.io.extract_jpeg_shape(data)[:2], tf.float32)
+            times_too_large = tf.reduce_min(stored_size / LEAST_SHARE_OF_SIZE / size)
+            halvings = tf.reduce_sum(tf.cast(times_too_large >= [2, 4, 8], tf.int32))
             decode = partial(tf.io.decode_jpeg, data, self.channels, dct_method="INTEGER_ACCURATE")
             return tf.switch_case(halvings, [partial(decode, ratio=2**n) for n in range(4)])
 
-        def other() -> Any:
+        def at_full_size() -> Any:
             return replace(self, resize="", shape=(None, None, self.shape[2])).apply(data, {})
 
-        def resize(antialias: bool) -> Any:
-            return tf.image.resize(image, size, self.resize, antialias=antialias)
-
-        is_photo = self.resize != "nearest" and self.dtype == "uint8" and self.channels in (1, 3)
-        image = tf.cond(tf.io.is_jpeg(data), jpeg, other) if is_photo else other()
         if self.resize == "nearest":
-            return resize(False)
+            return tf.image.resize(at_full_size(), size, "nearest")
+        is_photo = self.dtype == "uint8" and self.channels in (1, 3)
+        image = tf.cond(tf.io.is_jpeg(data), jpeg, at_full_size) if is_photo else at_full_size()
         # Smoothing is four times as slow, and is needed only where pixels would be passed over.
-        is_far = tf.reduce_any(tf.shape(image)[:2] > [round(2.5 * side) for side in size])  # type: ignore[operator]
-        return tf.cast(
-            tf.cond(is_far, lambda: resize(True), lambda: resize(False)) + 0.5, self.dtype
+        shrinks_a_lot = tf.reduce_any(
+            tf.shape(image)[:2] > [round(2.5 * (side or 0)) for side in size]
         )
+        resize = partial(tf.image.resize, image, size, self.resize)
+        resized = tf.cond(shrinks_a_lot, partial(resize, antialias=True), resize)
+        return tf.cast(resized + 0.5, self.dtype)  # which rounds
 
 
 @dataclass(frozen=True)

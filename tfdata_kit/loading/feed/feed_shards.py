@@ -47,27 +47,33 @@ def decodable(shards: Shards, log: Log, may_hold: bool) -> tuple[Shards, Table |
     images = [name for name, decoding in decodings.items() if decoding.method == "image"]
     is_even = not any(column.is_uneven for column in shards.plan.columns)
     most = store.DECODED_BYTES if images else store.MEMORY_BYTES
-    hold = may_hold and is_even and _row_bytes(shards) * shards.records <= most
-    if not images and hold:
+    keep_in_memory = may_hold and is_even and _row_bytes(shards) * shards.records <= most
+    if not images and keep_in_memory:
         batches = from_shards(shards, 8 * CHUNK_ROWS)
         return shards, feed.concatenated(batches, batches.element_spec, shards.records)
     if not images:
         return shards, None
 
-    def only_try(record: tf.Tensor) -> Table:
-        """A JPEG is decoded at an eighth of its size."""
+    def decode_cheaply(record: tf.Tensor) -> Table:
+        """A JPEG at an eighth of its size. That op reads a PNG too, but no list of images."""
         parser = shards.schema.parser
-        single = [name for name in images if shards.plan.by_name[name].media]
-        rest = {name: decoding for name, decoding in decodings.items() if name not in single}
+        with_one_image = [name for name in images if shards.plan.by_name[name].media]
+        rest = {
+            name: decoding for name, decoding in decodings.items() if name not in with_one_image
+        }
         row = replace(parser, decodings=rest).parse(record)
         return {
-            name: tf.io.decode_jpeg(row[name], ratio=8) if name in single else row[name]
+            name: tf.io.decode_jpeg(row[name], ratio=8) if name in with_one_image else row[name]
             for name in images
         }
 
-    function = shards.schema.parse if hold else only_try
+    function = shards.schema.parse if keep_in_memory else decode_cheaply
     bad, table = try_each(
-        serialized_records(shards, False, None), function, shards.records, _row_bytes(shards), hold
+        serialized_records(shards, False, None),
+        function,
+        shards.records,
+        _row_bytes(shards),
+        keep_in_memory,
     )
     if bad.any():
         places = ((part, number) for part, records in shards.serialized() for number in records)
@@ -79,7 +85,7 @@ def decodable(shards: Shards, log: Log, may_hold: bool) -> tuple[Shards, Table |
     log.stop_at_damage(shards.records)
     if not shards.records:
         raise log.no_rows_error("The source")
-    return shards, table if hold else None
+    return shards, table if keep_in_memory else None
 
 
 def _is_one_by_one(shards: Shards) -> bool:

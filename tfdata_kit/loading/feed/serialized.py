@@ -21,6 +21,8 @@ from .feed import no_autograph
 SHUFFLE_BYTES = 96 << 20  # of serialized records; all 70,000 MNIST digits fit
 RECORD_OVERHEAD = 300  # about what TensorFlow adds to each record that it holds
 MAX_STREAMS = 16  # places that are read at once while shuffling
+_STREAMS_PER_BUFFER = 4  # for each time that the source would fill the buffer
+_MOST_OPEN_FILES = 64
 _MOST_FILTERED_AT_ONCE = 256  # records
 
 
@@ -36,20 +38,23 @@ class Stretch(NamedTuple):
 
 
 def serialized_records(shards: Shards, shuffle: bool, seed: int | None) -> tf.data.Dataset:
+    """Each record that comes out, once. Files are read where they lie, unless they are damaged."""
     if not shards.is_whole:
         return _copied(shards, shuffle, seed)
     record_size = shards.record_bytes // shards.stored_records + RECORD_OVERHEAD
     buffer_size = min(shards.records, SHUFFLE_BYTES // record_size + 1)
     # What outgrows the buffer is read from many places at once, in case it is sorted by class.
     is_large = shuffle and buffer_size < shards.records
-    streams = min(MAX_STREAMS, 4 * shards.records // buffer_size) if is_large else 1
+    streams = _STREAMS_PER_BUFFER * shards.records // buffer_size if is_large else 1
+    streams = min(streams, MAX_STREAMS)
     stretches = _stretches(shards, math.ceil(shards.stored_records / streams))
     read = _reader(shards, stretches, min(_MOST_FILTERED_AT_ONCE, CHUNK_BYTES // record_size + 1))
-    columns = [list(column) for column in zip(*stretches, strict=True)]
-    numbers = [np.array(column, np.int64) for column in columns[2:]]
-    dataset = tf.data.Dataset.from_tensor_slices((*columns[:2], *numbers))
+    files, compressions, *numbers = map(list, zip(*stretches, strict=True))
+    dataset = tf.data.Dataset.from_tensor_slices(
+        (files, compressions, *np.array(numbers, np.int64))
+    )
     if is_large:
-        cycle_length = min(len(stretches), 4 * MAX_STREAMS)
+        cycle_length = min(len(stretches), _MOST_OPEN_FILES)
         dataset = dataset.shuffle(len(stretches), seed).interleave(read, cycle_length)
     else:
         dataset = dataset.flat_map(read)

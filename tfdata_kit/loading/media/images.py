@@ -20,7 +20,7 @@ from ...elements.image_files import (
 )
 from ...records.byte_formats import from_header
 from ...records.schema import Column
-from ...records.specs import NEARLY
+from ...records.specs import LEAST_SHARE_OF_SIZE
 from .mask_ids import mask_ids
 
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}  # Pillow's, by channels
@@ -123,7 +123,10 @@ def pixels(image: str | bytes, column: Column) -> np.ndarray:
     with opened(image) as picture:
         tag = orientation(picture)
         if size:
-            nearly = math.ceil(size[0] * NEARLY), math.ceil(size[1] * NEARLY)
+            nearly = (
+                math.ceil(size[0] * LEAST_SHARE_OF_SIZE),
+                math.ceil(size[1] * LEAST_SHARE_OF_SIZE),
+            )
             picture.draft(None, upright_size(nearly, tag))
         # Pillow reads a 16-bit colour PNG as if it had 8 bits.
         is_deep_colour = column.dtype == "float32" and _bits(picture) == 8

@@ -111,7 +111,7 @@ def sniff(part: Part, context: Context) -> Dialect | None:
     if len(names) < width:
         raise KitError(
             f"{path}, line {top.start + 1} has {len(names)} of the {width} cells that the rows "
-            f"below have when split by {delimiter!r}. Correct or remove that line, or pass delimiter=."
+            f"below have when split by {delimiter!r}. Correct that line, or pass delimiter=."
         )
     shortest = len(names) if delimiter == ALIGNED else _shortest(names, below, options)
     sample = [_padded(row, len(names)) for row in body]

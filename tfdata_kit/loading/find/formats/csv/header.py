@@ -19,7 +19,14 @@ def is_header(top: TextRow, body: list[TextRow]) -> bool | None:
     """
     numbers = [cell for cell in top if is_number(cell)]
     words = {cell for cell in top if not is_number(cell) and not is_gap(cell)}
-    if counts_up(numbers) and (len(numbers) > 15 or (top[0] == "" and numbers[0] == "0")):
+    # Files that were joined end to end repeat their header, which is no evidence against it.
+    rows = [[cell.strip() for cell in row] for row in body[: 2 + _CELLS_TO_JUDGE // len(top)]]
+    rows = [row for row in rows if [row[0].lstrip("\ufeff"), *row[1:]] != top or len(top) == 1]
+    columns = list(zip(top, zip(*rows, strict=True), strict=False))
+    again = {name for name, cells in columns if name in cells and not is_gap(name)}
+
+    follows_an_index = top[0] == "" and numbers[:1] == ["0"] and not again & words
+    if counts_up(numbers) and (len(numbers) > 15 or follows_an_index):
         return True  # 0, 1, 2, ... as pandas numbers columns
     if len(set(numbers)) < len(numbers):  # names differ from one another
         return False
@@ -27,18 +34,13 @@ def is_header(top: TextRow, body: list[TextRow]) -> bool | None:
         could_be_numbered = counts_up(numbers) and len(numbers) > 2 and numbers[0] == "0"
         return None if could_be_numbered or _are_years(numbers) else False
 
-    # Files that were joined end to end repeat their header, which is no evidence against it.
-    rows = [[cell.strip() for cell in row] for row in body[: 2 + _CELLS_TO_JUDGE // len(top)]]
-    rows = [row for row in rows if [row[0].lstrip("\ufeff"), *row[1:]] != top or len(top) == 1]
-    columns = list(zip(top, zip(*rows, strict=True), strict=False))
     for name, cells in columns:
         filled = [cell for cell in cells if not is_gap(cell)]
         if name in words and 2 * sum(map(is_number, filled)) > len(filled):
             return True  # a word above numbers
-    again = {name for name, cells in columns if name in cells and not is_gap(name)}
     if again & words:
         return False
-    if not numbers:  # a header, as in pandas, unless it has gaps where the rows have values
+    if not numbers:  # a header, as in pandas, unless it lacks a name above numbers
         has_gaps = any(is_gap(name) and any(map(is_number, cells)) for name, cells in columns[1:])
         return None if has_gaps else True
     if _are_years(numbers):
@@ -53,7 +55,7 @@ def _are_years(numbers: TextRow) -> bool:
 
 
 def counts_up(numbers: TextRow) -> bool:
-    """Whether these are consecutive whole numbers, but for a label's own number at either end."""
+    """Whether these are consecutive whole numbers. A long run may have a label at either end."""
     if not numbers or not all(map(str.isdecimal, numbers)):
         return False
     steps = [int(after) - int(before) for before, after in pairwise(numbers)]

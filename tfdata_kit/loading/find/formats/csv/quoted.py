@@ -70,14 +70,14 @@ def _are_rows_of_tabs(lines: list[str], dialect: Dialect) -> bool:
 
 def _broken(lines: list[str], start: int, dialect: Dialect) -> QuotedRow:
     """How far a row with a broken quote reaches. The lines of its cell must never become rows."""
-    plain = _plain(lines[start], dialect.delimiter)
+    cells = _plain(lines[start], dialect.delimiter)
     below = [line for line in lines[start + 1 : start + 1 + _LINES_TO_JUDGE] if line.strip()]
-    is_a_whole_row = len(plain) == dialect.width and '"' not in plain
+    has_a_lone_quote = '"' in cells  # a cell that is nothing else
+    is_a_whole_row = len(cells) == dialect.width and not has_a_lone_quote
     stands_alone = is_a_whole_row and all(_looks_like_a_row(line, dialect) for line in below)
+    # In tab-separated text a quote is often an ordinary character, so the row is kept.
     if dialect.delimiter == "\t" and (stands_alone or lines[start].count('"') % 2 == 0):
-        return QuotedRow(
-            start, start + 1, plain
-        )  # in tab-separated text, a quote is often just one
+        return QuotedRow(start, start + 1, cells)
     if stands_alone:
         return QuotedRow(start, start + 1, None)
     quotes = 0
