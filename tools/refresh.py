@@ -20,6 +20,7 @@ METADATA = {
     "language_info": {"name": "python"},
 }
 STILL_HTML = re.compile(f'<div class="{STILL} [^"]*">(?P<picture>.*)</div><style>', re.DOTALL)
+ONLY_AN_IMAGE = re.compile(r"(<div[^>]*>)?<img[^>]*>(</div>)?")
 
 
 def keep_pictures_of_widgets(cell: nbformat.NotebookNode) -> None:
@@ -27,7 +28,7 @@ def keep_pictures_of_widgets(cell: nbformat.NotebookNode) -> None:
     cell.outputs = [output for output in cell.outputs if WIDGET_VIEW not in output.get("data", {})]
     for output in cell.outputs:
         still = STILL_HTML.match(output.get("data", {}).get("text/html", ""))
-        if still and still["picture"].startswith("<img"):
+        if still and ONLY_AN_IMAGE.fullmatch(still["picture"]):
             del output.data["text/html"]
         elif still:
             output.data["text/html"] = still["picture"]
