@@ -377,10 +377,14 @@ def test_a_model_is_judged_by_what_it_computes(name):
     assert [words in f.message for f in diagnosis.mistakes] == [True] * bool(words), diagnosis
 
 
-def test_a_shape_that_only_the_spec_lacks_is_no_mistake():
+def test_a_shape_that_only_the_spec_lacks_is_a_mistake_just_if_this_keras_refuses_it():
     shapeless = rows().map(lambda x, y: (tf.numpy_function(np.abs, [x], tf.float32), y))
-    fit(net(), shapeless)
-    kit.diagnose(shapeless, model=net()).assert_clean()
+    try:
+        fit(net(), shapeless)
+        expected = []
+    except ValueError:
+        expected = ["model-input"]
+    assert [f.code for f in kit.diagnose(shapeless, model=net()).mistakes] == expected
 
 
 class OwnStep(keras.Sequential):

@@ -62,6 +62,16 @@ class ModelTrial:
         return None
 
     @cached_property
+    def spec_error(self) -> Exception | None:
+        """What `fit` raises only because the dataset's spec lacks the rank of some part."""
+        specs = [spec for spec in self.contents.specs.values() if isinstance(spec, tf.TensorSpec)]
+        if self.input_error or self.label_error or self.fit_error:
+            return None
+        if all(spec.shape.rank is not None for spec in specs):
+            return None
+        return error_of(partial(self.model.try_spec, spec=self.last.spec), self.batch)
+
+    @cached_property
     def heads(self) -> list[Head]:
         if self.input_error or self.label_error:
             return []

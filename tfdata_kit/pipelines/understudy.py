@@ -9,7 +9,8 @@ import keras
 import tensorflow as tf
 
 from ..errors import require
-from .stages import Tensors
+from .stages import Specs, Tensors
+from .tf_private.dataset_ops import to_variant, wrap
 
 
 class Understudy(keras.Model):
@@ -37,6 +38,7 @@ class Understudy(keras.Model):
             model.optimizer and type(model.optimizer).from_config(model.optimizer.get_config()),
             model.loss,
             run_eagerly=model.run_eagerly,
+            steps_per_execution=model.steps_per_execution,
             jit_compile=model.jit_compile,
             **options,
         )
@@ -92,6 +94,16 @@ class Understudy(keras.Model):
         traced = step.get_concrete_function(batch)
         if self.jit_compile:  # XLA compiles a function only when it is called
             traced(batch)
+
+    def try_spec(self, batch: Tensors, spec: Specs) -> None:
+        """Run the real `fit` on a batch that has the spec of its dataset.
+
+        Whether `fit` traces with the spec's shapes or with the batch's depends on Keras's version.
+        """
+        single = tf.data.Dataset.from_tensors(batch)
+        self.train_function = None  # one whose first call failed cannot be called again
+        with warnings.catch_warnings(action="ignore"):
+            self.fit(wrap(to_variant(single), spec, single), verbose=0, shuffle=False)
 
     def make_spare_weights(self, batch: Tensors) -> None:
         """From now on, let each step update weights too, so that it takes as long as a real one."""

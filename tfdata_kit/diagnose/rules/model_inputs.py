@@ -36,6 +36,9 @@ def model_input(probe: Probe) -> Iterator[Evidence]:
             yield _refused_inputs(trial, trial.input_error)
         elif trial.fit_error:
             yield _refused_in_fit(trial, trial.fit_error)
+        elif trial.spec_error:
+            seen = f"yields {describe_spec(trial.last.spec)}, and fit needs to know every rank."
+            yield Evidence(trial.last, f"{seen} {keras_says(trial.spec_error)}", "lost-shape")
 
 
 def _refused_inputs(trial: ModelTrial, error: Exception) -> Evidence:

@@ -181,6 +181,7 @@ def _value_count(batch: Tensors) -> int:
 def _step_seconds(model: Understudy, infinite: Dataset, seconds: float) -> float:
     """The mean time of a step of `fit`, after the first, which pays for starting."""
     times: list[float] = []
+    model.steps_per_execution = 1  # so that the callback sees every step
 
     def note(batch: int, logs: dict) -> None:
         times.append(time.perf_counter())
