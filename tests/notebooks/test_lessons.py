@@ -82,7 +82,7 @@ def test_a_figure_that_nbval_passes_over_is_held_by_an_assertion(path):
         assert names["usual_settings"]()
 
 
-@pytest.mark.parametrize("path", LESSONS[:15], ids=lambda path: path.stem)
+@every_lesson
 def test_what_serves_only_the_tests_is_folded(path):
     for cell in read(path).cells:
         if cell.cell_type == "code" and re.search(r"usual_settings\(|kit\.record\(", cell.source):

@@ -55,5 +55,5 @@ def splits() -> Canvas:
         canvas.cells(120, y, range(6), ["other"] + ["data"] * 5, width=36, height=25)
         canvas.cells(420, y, range(6), "data" if row else "other", width=36, height=25)
     canvas.box(230, 232, 150, 24, "take in training", "data", size=13)
-    canvas.box(396, 232, 150, 24, "take held out", "other", size=13)
+    canvas.box(396, 232, 150, 24, "take in validation", "other", size=13)
     return canvas
