@@ -148,6 +148,11 @@ REFUSED = {
             lambda: net(weighted_metrics=[keras.metrics.Precision()]),
             "metrics",
         ),
+        "a metric beside one's own": (
+            rows,
+            lambda: net(metrics=(lambda y, predicted: y, keras.metrics.Precision())),
+            "Incompatible shapes",
+        ),
         "a metric": (rows, lambda: net(metrics=[keras.metrics.Precision()]), "metrics"),
         "a late -1": (lambda: rows(y=at_the_end(CLASSES, -1)), net, "from -1 to 2"),
         "counted from 1": (lambda: rows(y=CLASSES + 1), net, "from 1 to 3"),

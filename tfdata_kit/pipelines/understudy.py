@@ -3,7 +3,6 @@
 import random
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 
 import keras
 import tensorflow as tf
@@ -30,17 +29,16 @@ class Understudy(keras.Model):
         self.spare_weights: list[keras.Variable] = []
         self.adds_losses = False  # whether the model's layers called `add_loss` in the last call
         self.has_gradients = False  # whether the last training step reached any weight
-        config, options = model.get_compile_config() or {}, {}
-        for name in "metrics", "weighted_metrics", "loss_weights":
-            with suppress(TypeError, ValueError):  # the user's own metrics may not be rebuildable
-                options[name] = keras.saving.deserialize_keras_object(config.get(name))
+        config = model.get_compile_config() or {}
         self.compile(
             model.optimizer and type(model.optimizer).from_config(model.optimizer.get_config()),
             model.loss,
             run_eagerly=model.run_eagerly,
             steps_per_execution=model.steps_per_execution,
             jit_compile=model.jit_compile,
-            **options,
+            loss_weights=_rebuilt(config.get("loss_weights")),
+            metrics=_rebuilt(config.get("metrics")),
+            weighted_metrics=_rebuilt(config.get("weighted_metrics")),
         )
         self.built = True
 
@@ -128,6 +126,28 @@ def why_not_tried(model: keras.Model) -> str:
         if getattr(type(model), method) is not getattr(keras.Model, method):
             return f"The model was not tried, as it has a {method} of its own."
     return ""
+
+
+class _LeftOut(keras.metrics.Metric):
+    """Keeps the place of a metric that cannot be copied, as a list may pair them with outputs."""
+
+    def update_state(self, *arguments: Tensors, **options: Tensors) -> None:
+        pass
+
+    def result(self) -> float:
+        return 0.0
+
+
+def _rebuilt(config: object) -> object:
+    """A new copy of an argument of `compile`, from its config."""
+    if isinstance(config, list | tuple):
+        return [_rebuilt(item) for item in config]
+    if isinstance(config, dict) and "class_name" not in config:  # by the name of the output
+        return {name: _rebuilt(item) for name, item in config.items()}
+    try:
+        return keras.saving.deserialize_keras_object(config)
+    except (TypeError, ValueError):  # the user's own metric, which Keras does not know by name
+        return _LeftOut()
 
 
 def _safe_to_build(layer: keras.Layer) -> keras.Layer:
