@@ -182,3 +182,17 @@ def test_two_sets_that_are_scaled_alike_are_mended_in_one_round(data):
     (finding,) = diagnose_split(data.scaled).mistakes
     assert "Remove the scaling from the pipelines of all the sets" in finding.fix
     diagnose_split(data.digits).assert_clean()
+
+
+def test_the_header_that_fails_is_not_the_one_that_was_skipped(tmp_path):
+    files = [tmp_path / "first.csv", tmp_path / "second.csv"]
+    for file in files:
+        file.write_text("id,size\n1,2\n3,4\n")
+    lines = tf.data.TextLineDataset(files).skip(1)
+    found = kit.diagnose(lines.map(lambda line: tf.io.decode_csv(line, [0, 0])))
+    assert "second.csv is a header" in found.mistakes[0].message
+
+
+def test_repeating_no_times_is_what_leaves_a_dataset_empty():
+    [finding] = kit.diagnose(tf.data.Dataset.range(9).repeat(0).batch(3)).mistakes
+    assert "repeat(0)" in finding.message

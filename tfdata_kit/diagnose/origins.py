@@ -60,17 +60,24 @@ def find_origin(probe: Probe, stage: Stage, position: int) -> Origin:
         return Origin(position, source)
     in_file = None
     if source.uses("TextLineDataset"):
-        in_file = find_line(probe, source, lambda line: line == texts[0])
+        # Every file may begin with the same header, of which a `skip` has dropped the first.
+        skips = [s for s in source.lineage() if s.kind == "skip"]
+        skipped = sum(s.args["count"] for s in skips if s.inputs[0].kind == "TextLineDataset")
+        in_file = find_line(probe, source, lambda line: line == texts[0], skipped)
     return in_file or Origin(position, source, line=texts[0])
 
 
-def find_line(probe: Probe, stage: Stage, matches: Callable[[bytes], bool]) -> Origin | None:
+def find_line(
+    probe: Probe, stage: Stage, matches: Callable[[bytes], bool], skipped: int = 0
+) -> Origin | None:
     """The first line that `matches`, in the plain text files read on the way to `stage`."""
+    lines_read = 0
     for reader in stage.walk():
         for file in filter(os.path.isfile, file_names(probe, reader)):
             with open(file, "rb") as lines:
                 for number, line in enumerate(lines, 1):
-                    if matches(text := line.rstrip(b"\r\n")):
+                    lines_read += 1
+                    if lines_read > skipped and matches(text := line.rstrip(b"\r\n")):
                         return Origin(file=file, line_number=number, line=text)
     return None
 

@@ -17,16 +17,8 @@ from ..shape_errors import explain_shapes
 from ..text_errors import explain_line, line_named_by
 
 # These only hand on the errors of the stages before them.
-_NEVER_RAISE = {
-    "shuffle",
-    "repeat",
-    "prefetch",
-    "take",
-    "skip",
-    "cache",
-    "with_options",
-    "enumerate",
-}
+_KEEP_EVERY_ELEMENT = {"shuffle", "repeat", "prefetch", "cache", "with_options", "enumerate"}
+_NEVER_RAISE = {*_KEEP_EVERY_ELEMENT, "take", "skip"}
 _CHANGE_NAMES = "String", "Add", "Regex", "StaticRegex", "Substr", "Matching"
 MANY = 10_000  # elements, of which a filter that works lets one through
 # The cause that each kind of error in course/error_index.toml points to, unless more is found out.
@@ -199,9 +191,12 @@ def _blocking_stage(probe: Probe, last: Stage) -> Evidence | None:
     has_ended = probe.contents(last).is_whole
     for stage in last.walk():
         drops_elements = stage.kind in ("filter", "ignore_errors")
-        if not (has_ended or drops_elements) or stage.kind in _NEVER_RAISE - {"take", "skip"}:
+        is_repeated_no_times = stage.kind == "repeat" and stage.args["count"] == 0
+        keeps_all = stage.kind in _KEEP_EVERY_ELEMENT and not is_repeated_no_times
+        if keeps_all or not (has_ended or drops_elements):
             continue
         output = probe.scan(stage, probe.quick_pass(stage), records=1, allowance=NO_WAITING)
+        # An infinite input fills any batch in the end, even if its single pass is too short.
         if output.records or (stage.is_infinite and stage.kind == "batch"):
             continue
         if drops_elements and stage.is_infinite:

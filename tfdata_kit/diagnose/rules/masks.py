@@ -146,12 +146,13 @@ def _harm_of_blending(
 
 def _moved_apart(probe: Probe, last: Stage, names: _PartNames) -> Iterator[Evidence]:
     """Send one record through the random maps many times, and see whether its mask keeps up."""
+    # `walk` starts at the sources, so these are in the order that a record meets them.
     random_maps = [s for s in last.walk() if s.kind == "map" and (s.code.random or s.code.python)]
     if not random_maps:
         return
     # The trials run from before the first random maps, to where both parts have passed them all.
-    befores = [stage.inputs[0] for stage in random_maps]
-    starts = [s.without_seeds for s in befores if set(s.walk()).isdisjoint(random_maps)]
+    map_inputs = [stage.inputs[0] for stage in random_maps]
+    starts = [s.without_seeds for s in map_inputs if set(s.walk()).isdisjoint(random_maps)]
     end = next(
         s for s in last.walk() if set(random_maps) <= set(s.walk()) and len(named(s.spec)) > 1
     )

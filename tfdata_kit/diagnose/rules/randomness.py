@@ -105,12 +105,12 @@ def _would_change(first: Epoch, second: Epoch) -> str:
 
 def _repeating_map(probe: Probe, stage: Stage) -> Iterator[Evidence]:
     """Run two miniature epochs, over the first records of each source, and compare them."""
-    before, is_seeded = stage.inputs[0], stage.code.random == "seeded"
+    before, restarts_each_pass = stage.inputs[0], stage.code.random == "seeded"
     is_repeated_later = first_of(probe.later(stage), "repeat") is not None
     is_repeated_earlier = stage.is_infinite or any(
         s.kind == "repeat" and s.args["count"] > 1 for s in stage.walk()
     )
-    if is_seeded and (is_repeated_later or is_repeated_earlier):
+    if restarts_each_pass and (is_repeated_later or is_repeated_earlier):
         return  # one iterator serves every epoch, and its random ops carry on
     if is_repeated_earlier and first_of(_not_repeated(stage), "counter", "random", "enumerate"):
         return  # the seeds run on while the data repeats
@@ -121,8 +121,14 @@ def _repeating_map(probe: Probe, stage: Stage) -> Iterator[Evidence]:
         if earlier.kind in ("skip", "assert_cardinality"):
             return inputs[0]
         is_source = not earlier.inputs or earlier.expands
-        is_seeds = earlier.kind in ("counter", "random", "range") and earlier not in before.trunk()
-        return probe.unedited(earlier, inputs).take(SAMPLE) if is_source and not is_seeds else None
+        supplies_seeds = (
+            earlier.kind in ("counter", "random", "range") and earlier not in before.trunk()
+        )
+        return (
+            probe.unedited(earlier, inputs).take(SAMPLE)
+            if is_source and not supplies_seeds
+            else None
+        )
 
     def repeated_records(end: Stage) -> int:
         """How many records two epochs of a stage have, if they are alike, or else 0."""
@@ -130,12 +136,13 @@ def _repeating_map(probe: Probe, stage: Stage) -> Iterator[Evidence]:
         if epochs is None:
             return 0
         first, second = (list(chain(*epoch)) for epoch in epochs)
-        only_order_differs = not is_seeded and Counter(first) == Counter(second)
+        only_order_differs = not restarts_each_pass and Counter(first) == Counter(second)
         return len(first) if first == second or only_order_differs else 0
 
+    # Only if its input repeats can a repeated output be blamed on this map.
     if repeated_records(before) and (count := repeated_records(stage)):
         seen = f"repeats itself: two trial epochs of {counted(count, 'record')} came out the same."
-        yield Evidence(stage, seen, "seeded" if is_seeded else "same-seeds")
+        yield Evidence(stage, seen, "seeded" if restarts_each_pass else "same-seeds")
 
 
 def _not_repeated(stage: Stage) -> Iterator[Stage]:
