@@ -165,9 +165,10 @@ def test_the_fix_for_a_window_that_holds_its_target_predicts_the_next_step():
     series, sequence_length = np.random.default_rng(0).normal(size=200).cumsum(), 5
     windows = keras.utils.timeseries_dataset_from_array
     (finding,) = kit.diagnose(windows(series[:, None], series, 5, shuffle=True, seed=0)).mistakes
-    targets = eval(re.search("`targets=(.*?)`", finding.fix)[1])
-    inputs, labels = next(iter(windows(series, targets, sequence_length)))
-    assert list(inputs[0]) == list(series[:5]) and labels[0] == series[5]
+    for part in series[:150], series[150:]:  # each set's own
+        targets = eval(re.search("`part` becomes `(.*?)`", finding.fix)[1])
+        inputs, labels = next(iter(windows(part, targets, sequence_length)))
+        assert list(inputs[0]) == list(part[:5]) and labels[0] == part[5]
 
 
 def test_two_sets_that_are_scaled_alike_are_mended_in_one_round(data):

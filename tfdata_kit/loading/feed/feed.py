@@ -42,7 +42,7 @@ def from_table(
     table: Table, count: int, batch_size: int | None, shuffle: bool, seed: int | None
 ) -> tf.data.Dataset:
     """TensorFlow's operations alone, so that it can be checkpointed or sent to a service."""
-    if _is_small_and_plain(table, count, shuffle):
+    if _is_small_and_plain(table, count):
         dataset = tf.data.Dataset.from_tensor_slices(table)
         dataset = dataset.shuffle(count, seed) if shuffle else dataset
         return dataset.batch(batch_size).prefetch(PREFETCH) if batch_size else dataset
@@ -59,26 +59,20 @@ def _order_of_rows(count: int, shuffle: bool, seed: int | None) -> tf.data.Datas
     """One element: every row's number. That is several times as quick as `Dataset.shuffle`."""
 
     @no_autograph
-    def epoch(epoch_seed: tf.Tensor | None = None) -> tf.data.Dataset:
+    def epoch(epoch_seed: tf.Tensor) -> tf.data.Dataset:
         numbers = tf.range(count, dtype=tf.int64)
-        if epoch_seed is not None:
+        if shuffle:
             numbers = tf.random.experimental.stateless_shuffle(numbers, tf.stack([epoch_seed, 0]))
+        # With its length hidden, a batch has the same spec whether or not the last one is short.
+        numbers = tf.raw_ops.PlaceholderWithDefault(input=numbers, shape=[None])
         return tf.data.Dataset.from_tensors(numbers)
 
-    order = _epoch_seed(seed).flat_map(epoch) if shuffle else epoch()
-    # With its length hidden, a batch has the same spec whether or not the last one is short.
-    return order.map(
-        no_autograph(lambda rows: tf.raw_ops.PlaceholderWithDefault(input=rows, shape=[None]))
-    )
+    return (_epoch_seed(seed) if shuffle else tf.data.Dataset.range(1)).flat_map(epoch)
 
 
-def _is_small_and_plain(table: Table, count: int, shuffle: bool) -> bool:
-    """Whether slicing row by row costs less than tracing a gather would."""
-    if any(isinstance(values, tf.RaggedTensor) for values in table.values()):
-        return False
-    if shuffle and any(values.shape.rank > 1 for values in table.values()):
-        return False  # or the buffer, and each checkpoint, would hold every image again
-    return count <= _FEW_ROWS
+def _is_small_and_plain(table: Table, count: int) -> bool:
+    """Whether slicing row by row costs less than tracing a gather for each column would."""
+    return count <= _FEW_ROWS and all(values.shape.rank == 1 for values in table.values())
 
 
 def _rows_per_gather(table: Table, batch_size: int | None) -> int:
@@ -168,13 +162,7 @@ def _tensor(cells: pl.Series, column: Column) -> tf.Tensor:
         pieces = [piece.to_numpy().reshape(-1, *column.shape) for piece in cells.get_chunks()]
         array = _aligned((sum(map(len, pieces)), *pieces[0].shape[1:]), pieces[0].dtype)
         return _without_copying(np.concatenate(pieces, out=array))
-    if cells.estimated_size() > 100 * len(cells):
-        return tf.constant(cells.cast(pl.Binary).to_list())
-    # TensorFlow takes one long string far faster than a Python object for each short one.
-    texts = cells.cast(pl.Binary).rechunk().to_arrow()
-    _, offsets, data = texts.buffers()
-    ends = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
-    return tf.strings.substr(data.to_pybytes(), ends[:-1], np.diff(ends))
+    return tf.constant(cells.cast(pl.Binary).to_list(), tf.string)
 
 
 def batched(

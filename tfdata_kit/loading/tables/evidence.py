@@ -170,6 +170,9 @@ def observe_label(chunk: Chunk, name: str, options: Options) -> Seen:
     kind, labels = replace(chunk.kinds[name], role="label"), chunk.cells(name)
     if kind.classes:
         return Seen(kind, len(labels))
+    if labels.dtype.is_integer() and name not in (options.types or {}):  # so nothing is to judge
+        spellings = frozenset(map(str, set(labels.to_list()) - {None}))
+        return Seen(kind, len(labels), numbers=labels.count(), classes=spellings)
     labels = (flattened(labels)[0] if kind.shape else labels).unique()
     if labels.dtype == pl.Binary or (options.types or {}).get(name) == "string":
         kind, labels = replace(kind, is_typed=True), as_text(labels)
@@ -212,7 +215,8 @@ def _of_cells(chunk: Chunk, names: list[str], options: Options) -> Iterator[tupl
         seen = Seen(
             kind, rows, bits, item_bits, numbers, words, examples=examples, item_counts=item_counts
         )
-        if bits & WORD or cells.dtype == pl.Boolean:
+        _, first_word = examples.get(WORD, ("", ""))
+        if first_word.strip().lower() in ("true", "false") or cells.dtype == pl.Boolean:
             seen = _with_booleans(seen, cells)
         could_be_lists = bits & (WORD | DOUBTFUL) and options.lists is None and not decimal
         yield name, _with_commas(seen, cells) if could_be_lists else seen
