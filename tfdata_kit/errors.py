@@ -52,10 +52,10 @@ def suggest(name: str, known: Iterable[str]) -> str:
     Letter case does not count, and "label" is near "image/label".
     """
     names = sorted(known)
-    lowered = {one.lower(): one for one in names}
+    lowered = {choice.lower(): choice for choice in names}
     near = get_close_matches(name.lower(), lowered, n=1)
     if name and not near:
-        near = sorted((one for one in lowered if name.lower() in one), key=len)
+        near = sorted((choice for choice in lowered if name.lower() in choice), key=len)
     if near:
         return f"Did you mean {lowered[near[0]]!r}?"
     listed = ", ".join(map(repr, names[:30])) + (", ..." if len(names) > 30 else "")

@@ -41,7 +41,7 @@ _TYPES = [
 ]
 # One pattern for all, since every record's bytes may be asked about. Group "t3" is `_TYPES[3]`.
 _SIGNATURES = re.compile(
-    b"|".join(b"(?P<t%d>%b)" % (number, one.signature) for number, one in enumerate(_TYPES)),
+    b"|".join(b"(?P<t%d>%b)" % (number, kind.signature) for number, kind in enumerate(_TYPES)),
     re.DOTALL,
 )
 
@@ -52,7 +52,7 @@ def file_type(head: bytes) -> FileType | None:
     >>> file_type(b"RIFF\\x24\\0\\0\\0WAVEfmt ").name, file_type(b"label,pixel0")
     ('WAV', None)
     """
-    found = _SIGNATURES.match(head[:HEAD_BYTES])
-    if not (found and found.lastgroup):
+    match = _SIGNATURES.match(head[:HEAD_BYTES])
+    if not (match and match.lastgroup):
         return None
-    return _TYPES[int(found.lastgroup.removeprefix("t"))]
+    return _TYPES[int(match.lastgroup.removeprefix("t"))]

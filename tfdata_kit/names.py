@@ -46,8 +46,8 @@ def label_names(names: Iterable[str]) -> list[str]:
     ['image/class/label', 'target']
     """
     names = list(names)
-    found = (name for form in _LABELS for name in names if form.fullmatch(name))
-    return list(dict.fromkeys(found))
+    matching = (name for form in _LABELS for name in names if form.fullmatch(name))
+    return list(dict.fromkeys(matching))
 
 
 def words(name: str) -> list[str]:

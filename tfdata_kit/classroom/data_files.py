@@ -36,14 +36,14 @@ def files_at(path: Path, apart: Collection[Path] = ()) -> Iterator[Path]:
 def _matches(name: str, start: Path) -> list[Path]:
     is_literal = (start / name).exists()
     names = [name] if is_literal else glob.glob(name, root_dir=start, recursive=True)
-    return [Path(os.path.abspath(start / one)) for one in names]
+    return [Path(os.path.abspath(start / name)) for name in names]
 
 
 def listed(names: Sequence[str], homes: Collection[Path], apart: Collection[Path]) -> set[Path]:
     """The files that `--data` means. `homes` are the notebooks' folders, as absolute paths."""
     files: set[Path] = set()
     for name in names:
-        found = {
+        matched = {
             file
             for home in homes
             # A path is meant as the notebook would write it, or else from where it was typed.
@@ -52,12 +52,12 @@ def listed(names: Sequence[str], homes: Collection[Path], apart: Collection[Path
             and not any(map(_NEVER_DATA.fullmatch, match.relative_to(home).parts))
             for file in files_at(match, apart)
         }
-        if not found:
+        if not matched:
             raise KitError(
                 f"--data {name} means no data file in a notebook's own folder. Name a file, a "
                 "folder or a pattern there; notebooks and hidden files are never copied."
             )
-        files |= found
+        files |= matched
     return files
 
 

@@ -55,10 +55,10 @@ def _marker(text: str, place: str) -> tuple[bool, str] | None:
     """Whether this line opens a region, and of what; or None if it is no marker."""
     if max(len(_NBGRADER.findall(text)), len(_RELAXED.findall(text))) > 1:
         raise KitError(f"{place} has two markers: {text.strip()!r}. Give each a line of its own.")
-    found = _RELAXED.match(text) or _NBGRADER.search(text)
-    if not found:
+    match = _RELAXED.match(text) or _NBGRADER.search(text)
+    if not match:
         return None
-    edge, subject = map(str.upper, found.groups())
+    edge, subject = map(str.upper, match.groups())
     return edge == "BEGIN", _SUBJECT_BY_INITIAL[subject[0]]
 
 
@@ -129,7 +129,7 @@ def _words(text: str) -> list[str]:
 
 def _resembles(word: str, known: list[str]) -> bool:
     word = word.lower()
-    same_initial = [one for one in known if one[0] == word[0]]
+    same_initial = [candidate for candidate in known if candidate[0] == word[0]]
     return bool(get_close_matches(word, same_initial, cutoff=0.8))
 
 

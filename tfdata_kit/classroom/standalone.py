@@ -73,17 +73,17 @@ def _with_pictures(cell: NotebookNode, pictures: dict[str, Path]) -> Iterator[No
     """
     diagrams: list[NotebookNode] = []
 
-    def embed(found: re.Match[str]) -> str:
-        target = target_of(found)
+    def embed(match: re.Match[str]) -> str:
+        target = target_of(match)
         address = _attachment_address(target, cell)
         if target in pictures:
             address = picture_address(pictures[target])
         if address and address.startswith("data:image/svg"):
-            diagrams.append(_diagram_cell(address, description_of(found)))
+            diagrams.append(_diagram_cell(address, description_of(match)))
             return ""
-        if address and found["target"]:
-            return f"![{found['alt']}]({address})"
-        return found[0].replace(target, address) if address else found[0]
+        if address and match["target"]:
+            return f"![{match['alt']}]({address})"
+        return match[0].replace(target, address) if address else match[0]
 
     text = ""
     for paragraph in cell.source.split("\n\n"):

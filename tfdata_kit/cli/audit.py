@@ -13,15 +13,15 @@ def _audit(arguments: Arguments) -> bool:
     options = given(arguments)
     out = options.pop("out")
     with plain_warnings():
-        found = audit(**options)
-    print(*map(printable, repr(found).splitlines()), sep="\n")
+        result = audit(**options)
+    print(*map(printable, repr(result).splitlines()), sep="\n")
     listed = set(records_named(str(out)))
     if listed and listed <= set(options.get("exclude", [])):
         print(f"Kept {out}, which is the list of what to exclude. -o names another file.")
     else:
-        found.to_csv(out)
+        result.to_csv(out)
         print(f"Wrote {out}.")
-    return bool(found.counts["damaged"] or found.counts["leak"])
+    return bool(result.counts["damaged"] or result.counts["leak"])
 
 
 def add_commands(commands: Commands) -> None:

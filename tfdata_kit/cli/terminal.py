@@ -25,4 +25,6 @@ def printable(line: str) -> str:
     """JSON in which no character can command a terminal."""
     if line.isprintable():
         return line
-    return "".join(one if one.isprintable() else json.dumps(one)[1:-1] for one in line)
+    return "".join(
+        character if character.isprintable() else json.dumps(character)[1:-1] for character in line
+    )

@@ -42,13 +42,13 @@ class Outcome:
 
 def shown_outcomes(cell: Mapping[str, Any]) -> list[Outcome]:
     """The outcomes that a cell of a saved notebook shows."""
-    found = []
+    collected = []
     for output in cell.get("outputs", []):
         heading, _, message = output.get("data", {}).get("text/plain", "").partition("\n")
         for status, sign in SIGNS.items():
             if name := re.fullmatch(f"{sign} (.*): {status}", heading):
-                found.append(Outcome(name[1], status, message))
-    return found
+                collected.append(Outcome(name[1], status, message))
+    return collected
 
 
 def full_name(task: str, part: str | None) -> str:
@@ -89,9 +89,9 @@ def _lines_at_fault(error: BaseException, check: CodeType, cells: Mapping[str, s
 
 def _belongs_to_check(frame: FrameType, function: Callable[[Expect], object]) -> bool:
     """Whether a frame is the check's own, or that of a function defined inside it."""
-    own = function.__code__
-    is_inside = frame.f_code.co_qualname.startswith(f"{own.co_qualname}.<locals>.")
-    return frame.f_code is own or is_inside
+    check_code = function.__code__
+    is_inside = frame.f_code.co_qualname.startswith(f"{check_code.co_qualname}.<locals>.")
+    return frame.f_code is check_code or is_inside
 
 
 def abridged(message: str) -> str:

@@ -59,7 +59,7 @@ def _item(key: object, what: str) -> str:
 
 def _is_one_array(values: Sequence[Any]) -> bool:
     """Whether NumPy can hold these as they are. It would make ("cat", 3) all text."""
-    kinds = {(isinstance(one, str), isinstance(one, bytes)) for one in values}
+    kinds = {(isinstance(value, str), isinstance(value, bytes)) for value in values}
     return len(kinds) <= 1 and all(map(np.isscalar, values))
 
 
@@ -74,9 +74,9 @@ def _side_by_side(got: np.ndarray, want: np.ndarray) -> Picture | None:
     """The two arrays drawn, if what is wanted is pictures and no small table of numbers."""
     rows = {}
     for title, array in ("expected", want), ("yours", got):
-        found = [item.pixels for item in items_of(array)[:8] if item.pixels is not None]
-        if found and min(found[0].shape[:2]) >= 12:
-            rows[title] = found
+        images = [item.pixels for item in items_of(array)[:8] if item.pixels is not None]
+        if images and min(images[0].shape[:2]) >= 12:
+            rows[title] = images
     return show(rows) if "expected" in rows else None
 
 

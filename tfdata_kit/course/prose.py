@@ -37,8 +37,8 @@ def relink(notebook: NotebookNode, beside: set[str]) -> None:
 
 
 def _attribute(tag: str, name: str) -> str:
-    found = re.search(rf"""\s{name}\s*=\s*(["'])(.*?)\1""", tag, re.DOTALL)
-    return html.unescape(found[2]) if found else ""
+    match = re.search(rf"""\s{name}\s*=\s*(["'])(.*?)\1""", tag, re.DOTALL)
+    return html.unescape(match[2]) if match else ""
 
 
 def target_of(picture: re.Match[str]) -> str:

@@ -206,7 +206,8 @@ def _find_frames(
         hints = replace(hints, shape=shape)
     # Those named like an image come first, and those named like a mask last.
     in_turn = sorted(free, key=lambda name: (_is_named_as_mask(name), not is_image_name(name)))
-    for name in [hints.image] if hints.image else in_turn:
+    candidates = [hints.image] if hints.image else in_turn
+    for name in candidates:
         if frames := evident_frames(name, features[name], hints):
             return name, frames
     return None, []

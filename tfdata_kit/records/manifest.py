@@ -189,8 +189,8 @@ def _parse(folder: Path, data: dict[str, Any]) -> Manifest:
     try:
         splits = {
             name: [
-                ShardEntry(one["file"], one["records"], one["bytes"], one["record_bytes"])
-                for one in split["shards"]
+                ShardEntry(shard["file"], shard["records"], shard["bytes"], shard["record_bytes"])
+                for shard in split["shards"]
             ]
             for name, split in data["splits"].items()
         }
@@ -199,9 +199,9 @@ def _parse(folder: Path, data: dict[str, Any]) -> Manifest:
                 raise ValueError(f"{shard.file!r} is not a shard's name")
         schema = Schema.from_json(data["schema"])
         for group in "features", "feature_lists", "decodings":
-            for one in (data["schema"][group] or {}).values():
-                if not re.fullmatch(r"[a-z]+\d*", one["dtype"]):  # it goes into generated code
-                    raise ValueError(f"{one['dtype']!r} is not a type")
+            for feature in (data["schema"][group] or {}).values():
+                if not re.fullmatch(r"[a-z]+\d*", feature["dtype"]):  # it goes into generated code
+                    raise ValueError(f"{feature['dtype']!r} is not a type")
         return Manifest(
             folder,
             splits,

@@ -53,24 +53,26 @@ def declared(path: Path) -> dict[str, Parameter]:
     except SyntaxError as error:
         raise KitError(f"{path.name}: the parameters cell is not valid Python: {error}") from None
     lines = cell.source.split("\n")
-    found: dict[str, Parameter] = {}
+    parameters: dict[str, Parameter] = {}
     for node in nodes:
         if not isinstance(node, ast.Assign | ast.AnnAssign) or not node.value:
             continue
-        parameter = _worked_out(ast.unparse(node.value), found)
+        parameter = _worked_out(ast.unparse(node.value), parameters)
         # papermill passes over an annotation with a `|`, but takes one in a type comment.
         comment = re.search(r"#\s*type:\s*(?!ignore)([\w|,\[\]]+)", lines[node.lineno - 1])
         if isinstance(node, ast.AnnAssign):
             name, kind = ast.unparse(node.target), ast.unparse(node.annotation)
         else:
             name, kind = ast.unparse(node.targets[0]), comment[1] if comment else parameter.type
-        found[name] = Parameter(parameter.default, kind)
-    return found
+        parameters[name] = Parameter(parameter.default, kind)
+    return parameters
 
 
 def _worked_out(expression: str, earlier: dict[str, Parameter]) -> Parameter:
     """A default such as `2**10` or `4 * batch_size`. One that calls a function stays as text."""
-    known = {name: one.default for name, one in earlier.items() if one.type != _UNKNOWN}
+    known = {
+        name: parameter.default for name, parameter in earlier.items() if parameter.type != _UNKNOWN
+    }
     try:
         default = eval(expression, {"__builtins__": {}}, known)
     except Exception:
@@ -97,12 +99,12 @@ def _convert(text: str, kind: str) -> Any:
     kinds = _alternatives(kind)
     if "str" in kinds:
         # Any text is a str, so str has the last turn, and a list must be written as JSON.
-        kinds.sort(key=lambda one: one == "str")
+        kinds.sort(key=lambda alternative: alternative == "str")
         if not text.startswith("["):
-            kinds = [one for one in kinds if not one.startswith("list")]
-    for one in kinds:
+            kinds = [alternative for alternative in kinds if not alternative.startswith("list")]
+    for alternative in kinds:
         with suppress(ValueError):
-            return _convert_to_one_type(text, one)
+            return _convert_to_one_type(text, alternative)
     raise ValueError(text)
 
 

@@ -37,11 +37,11 @@ def splits_of(files: Sequence[str]) -> dict[str, str]:
     paths = {file: PurePath(file) for file in files}
     named = splits.of_files({path.name for path in paths.values()})
     folders = splits.of_folders({path.parent.name for path in paths.values()})
-    found = {}
+    by_file = {}
     for file, path in paths.items():
         word = named.get(path.name) or folders.get(path.parent.name) or splits.OTHER
-        found[file] = splits.usual_names([word])[word]
-    return found
+        by_file[file] = splits.usual_names([word])[word]
+    return by_file
 
 
 def describe_file(path: str | os.PathLike[str], name: str = "", **options: Any) -> Description:
@@ -61,7 +61,7 @@ def describe_file(path: str | os.PathLike[str], name: str = "", **options: Any) 
         raise KitError(str(error).replace(str(path), name)) from None
     [rows], log = reading.splits.values(), reading.log
     said = [*log.warnings, *(damage.message for damage in log.damaged[:3])]
-    said = [one.replace(str(path), name) for one in said]
+    said = [message.replace(str(path), name) for message in said]
     return Description(name, rows.records, log.skipped, said, rows.plan, reading.evidence)
 
 
@@ -81,12 +81,12 @@ def settle_types(files: Sequence[Description], like: Any = None) -> Plan:
     spelt = {name.casefold(): name for name in first.evidence}
     evidence: Evidence = {}
     for file in files:
-        ours, theirs = ({*map(str.casefold, one.plan.by_name)} for one in (first, file))
+        ours, theirs = ({*map(str.casefold, described.plan.by_name)} for described in (first, file))
         if odd := ours ^ theirs:
             raise KitError(
                 f"{first.name} and {file.name} differ in their columns: only one has {min(odd)!r}."
             )
-        own = {spelt.get(name.casefold(), name): seen for name, seen in file.evidence.items()}
-        evidence = joined(evidence, own, file.name)
+        respelt = {spelt.get(name.casefold(), name): seen for name, seen in file.evidence.items()}
+        evidence = joined(evidence, respelt, file.name)
     plan = settle(evidence, Options(**first.plan.options), plan_of(like), Log())
     return replace(plan, columns=[plan.by_name[name] for name in first.plan.by_name])

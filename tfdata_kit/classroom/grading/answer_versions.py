@@ -47,11 +47,11 @@ class BindingHistory:
         statements = self.work.statements
         end = len(statements)
         if moment is Moment.CHECKED and (checked := self.work.checked_at.get(check.task)):
-            end = sum((one.cell, one.index) < checked for one in statements)
+            end = sum((statement.cell, statement.index) < checked for statement in statements)
         elif moment is Moment.DEFINED:
             end = 1 + max(map(self._defined_at, check.uses), default=end)
-        found = {}
+        versions = {}
         for name in with_dependencies(check.uses, statements) & self._places.keys():
             places = self.attempts[name] or self._places[name]
-            found[name] = max((place for place in places if place < end), default=max(places))
-        return found
+            versions[name] = max((place for place in places if place < end), default=max(places))
+        return versions

@@ -66,20 +66,20 @@ def _handed_in(source: Path, students: list[Student], home: Path) -> list[Path]:
     """What is the students' own, and so no data of the lab's."""
     if source.resolve() != home.resolve():
         return [source]
-    files = (f for one in students for sent in one.attempts.values() for f in sent)
+    files = (f for student in students for sent in student.attempts.values() for f in sent)
     # In the lab's own folder, a file or folder with no notebook or zip in it is the lab's.
     return [source / file.parts[0] for file in files if file.may_hold_work]
 
 
 def require_full_marks(path: Path, lab: Rubric, data: Files, kernels: Kernels) -> None:
     """Stop unless the instructor's own solution passes every check."""
-    own = mark(read_work(on_disk(path, (path.name,))), lab, data, kernels)
-    causes = "\n".join(own.remarks)
-    for one in own.marks:
-        if one.status != "right":
+    worked = mark(read_work(on_disk(path, (path.name,))), lab, data, kernels)
+    causes = "\n".join(worked.remarks)
+    for verdict in worked.marks:
+        if verdict.status != "right":
             raise KitError(
                 f"Nothing was graded: the solution in {path.name} does not pass its own "
-                f"{one.check.name!r} ({one.status}).\n{one.message}\n{causes}"
+                f"{verdict.check.name!r} ({verdict.status}).\n{verdict.message}\n{causes}"
             )
 
 
@@ -145,22 +145,22 @@ def grade(
     if assignment and not gradebook:
         raise KitError("--assignment names a column of the export that --gradebook gives.")
     outputs = Outputs(out)
-    written, own, book = list(outputs.paths), [path], None
+    written, instructors_files, book = list(outputs.paths), [path], None
     if gradebook:
         written.append(import_path(out, gradebook))
         if gradebook.resolve() in map(Path.resolve, written):
             raise KitError(f"-o {out} would replace the export. Choose another name.")
-        own.append(gradebook)
+        instructors_files.append(gradebook)
         book = Gradebook(gradebook, assignment)
     _require_room(outputs, written, overwrite)
-    own += written
+    instructors_files += written
 
-    students, notes = find_download(submissions, platform, skip=own)
+    students, notes = find_download(submissions, platform, skip=instructors_files)
     if book:
         book.places([(student.name, student.id) for student in students])
 
     home = data_files.home_of(path)
-    apart = {one.resolve() for one in own + _handed_in(submissions, students, home)}
+    apart = {file.resolve() for file in instructors_files + _handed_in(submissions, students, home)}
     if data or no_other_data or path in bundled():  # the bundled labs have kit.sample
         files = data_files.by_name(data_files.listed(data, [home], apart), home)
     else:

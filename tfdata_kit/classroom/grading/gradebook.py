@@ -66,16 +66,22 @@ def _canvas(rows: Rows) -> tuple[list[_Assignment], Rows]:
     for place, points in enumerate(rows[:4]):
         if points[0].strip() == "Points Possible":
             titles = map(_CANVAS_COLUMN.fullmatch, rows[0])
-            found = [
-                _Assignment(one[0], one[1], n, points[n]) for n, one in enumerate(titles) if one
+            assignments = [
+                _Assignment(title[0], title[1], n, points[n])
+                for n, title in enumerate(titles)
+                if title
             ]
-            return [one for one in found if _NUMBER.fullmatch(one.points)], rows[place + 1 :]
+            return [
+                assignment for assignment in assignments if _NUMBER.fullmatch(assignment.points)
+            ], rows[place + 1 :]
     return [], []
 
 
 def _blackboard(rows: Rows) -> tuple[list[_Assignment], Rows]:
     titles = map(_BLACKBOARD_COLUMN.fullmatch, rows[0])
-    return [_Assignment(one[0], one[1], n, one[2]) for n, one in enumerate(titles) if one], rows[1:]
+    return [
+        _Assignment(title[0], title[1], n, title[2]) for n, title in enumerate(titles) if title
+    ], rows[1:]
 
 
 def _moodle(rows: Rows) -> tuple[list[_Assignment], Rows]:
@@ -115,8 +121,8 @@ class Gradebook:
         except (ValueError, csv.Error):
             raise KitError(f"{path} is not a table of text. Export it as CSV.") from None
         for platform in _canvas, _blackboard, _moodle:
-            found, self._people = platform(self._rows)
-            if found:
+            assignments, self._people = platform(self._rows)
+            if assignments:
                 break
         else:
             raise KitError(
@@ -124,19 +130,23 @@ class Gradebook:
                 "Moodle's grading worksheet for the assignment, or Blackboard's gradebook download "
                 "with the column shown as Score."
             )
-        self._assignment = self._choose(found, assignment)
+        self._assignment = self._choose(assignments, assignment)
         # What comes before the grades says who a row is: names, numbers, logins and addresses.
-        self._identities = [[_key(row[n]) for row in self._people] for n in range(found[0].column)]
+        self._identities = [
+            [_key(row[n]) for row in self._people] for n in range(assignments[0].column)
+        ]
         self._is_moodle = platform is _moodle
         if self._is_moodle:
             self._identities[0] = [_MOODLE_ID.sub(r"\1", row[0]) for row in self._people]
 
-    def _choose(self, found: list[_Assignment], asked: str | None) -> _Assignment:
+    def _choose(self, assignments: list[_Assignment], asked: str | None) -> _Assignment:
         fitting = [
-            one for one in found if not asked or _key(asked) in (_key(one.title), _key(one.heading))
+            assignment
+            for assignment in assignments
+            if not asked or _key(asked) in (_key(assignment.title), _key(assignment.heading))
         ]
         if len(fitting) != 1:
-            advice = suggest("", [one.heading for one in found])
+            advice = suggest("", [assignment.heading for assignment in assignments])
             raise KitError(f"Say which column of {self.path} to fill with --assignment. {advice}")
         if not _number(fitting[0].points):
             raise KitError(f"{fitting[0].title} is worth 0 points in {self.path}. Give it some.")
@@ -221,7 +231,9 @@ def _read_sheet(path: Path) -> tuple[Students, list[float], list[str]]:
     try:
         headings, *cells = _read_table(path)[0]
         rows = [dict(zip(headings, row, strict=False)) for row in cells]
-        written = {one[0]: float(one[1]) for one in map(_WRITTEN.fullmatch, headings) if one}
+        written = {
+            match[0]: float(match[1]) for match in map(_WRITTEN.fullmatch, headings) if match
+        }
         notes = []
         if written and not any(row[heading] for row in rows for heading in written):
             written = {}

@@ -41,7 +41,9 @@ def write_autograder(target: Path, lab: Path, data: Files) -> None:
     files = data_files.by_name(data_files.files_at(_PACKAGE), _PACKAGE.parent)
     files |= {Path("tfdata_kit/data", file.name): file for file in data_files.files_at(DATA)}
     files |= {"lab" / name: file for name, file in data.items()}
-    needed = [one for one in requires("tfdata-kit") or [] if "extra ==" not in one]
+    needed = [
+        requirement for requirement in requires("tfdata-kit") or [] if "extra ==" not in requirement
+    ]
     texts = {"setup.sh": _SETUP, "run_autograder": _RUN, "requirements.txt": "\n".join(needed)}
     with zipfile.ZipFile(target, "x", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         for name, text in texts.items():

@@ -64,13 +64,15 @@ class Grade:
 
 def _mended(work: Work, lab: Rubric) -> Work:
     """A student's work without leftover stubs, and after the given code if they deleted some."""
-    given = [one for one in lab.handed_out if not one.binds & lab.answers]
-    own = {one.source for one in work.statements}
+    given = [statement for statement in lab.handed_out if not statement.binds & lab.answers]
+    submitted = {statement.source for statement in work.statements}
     wanted = with_dependencies(lab.answers, work.statements)
-    deleted = {name for one in given if one.source not in own for name in one.binds} & wanted
-    lacking = sorted(deleted.difference(*(one.binds for one in work.statements)))
+    deleted = {
+        name for statement in given if statement.source not in submitted for name in statement.binds
+    } & wanted
+    lacking = sorted(deleted.difference(*(statement.binds for statement in work.statements)))
     # Cell 0 marks code that is not the student's.
-    statements = [replace(one, cell=0) for one in given] if deleted else []
+    statements = [replace(statement, cell=0) for statement in given] if deleted else []
 
     defined: set[str] = set()
     for statement in work.statements:
@@ -134,10 +136,15 @@ class _Marking:
             raise
 
     def _run_statement(self, kernel: Kernel, place: int, history: BindingHistory) -> str:
-        one = self.work.statements[place]
+        statement = self.work.statements[place]
         with self._running(place):
             error, bound = kernel.call(
-                "run_student_statement", one.code, one.index, one.cell, place, self.watched
+                "run_student_statement",
+                statement.code,
+                statement.index,
+                statement.cell,
+                place,
+                self.watched,
             )
         for name, is_callable in bound.items():
             history.note(name, place, is_callable)
@@ -147,7 +154,9 @@ class _Marking:
 
     def _run_student(self, kernel: Kernel) -> BindingHistory:
         history = BindingHistory(self.lab, self.work)
-        waiting = [n for n, one in enumerate(self.work.statements) if self._should_run(n, one)]
+        waiting = [
+            n for n, statement in enumerate(self.work.statements) if self._should_run(n, statement)
+        ]
         while waiting:  # a cell that was moved above one it needs gets another turn
             errors = {place: self._run_statement(kernel, place, history) for place in waiting}
             failed = [place for place, error in errors.items() if error.startswith("NameError")]

@@ -67,19 +67,19 @@ def _matches(pattern: re.Pattern[str], names: Iterable[str]) -> list[re.Match[st
 
 def _blackboard_owners(tops: Tops) -> list[Owner]:
     """Only a receipt has the student's name, and the names of files that Blackboard renamed."""
-    found = {match[0]: match for match in _matches(_BLACKBOARD, tops)}
+    by_name = {match[0]: match for match in _matches(_BLACKBOARD, tops)}
     # Both the title and a user name may hold "_". The title is what all of them begin with.
-    title = os.path.commonprefix([match["owner"] for match in found.values()]).rpartition("_")[0]
+    title = os.path.commonprefix([match["owner"] for match in by_name.values()]).rpartition("_")[0]
     people: dict[str, tuple[str, ...]] = {}  # the name and the id in each owner's receipt
-    for name, match in list(found.items()):
+    for name, match in list(by_name.items()):
         receipt = tops[name][0].text(2**20) if match["receipt"] else ""
         if person := _RECEIPT_NAME.match(receipt):
             people[match["owner"]] = person.groups()
         # Students write the comments above the list of files, so a name must be nobody else's.
         for listed in _RECEIPT_FILE.findall(receipt.rpartition("\nFiles:")[2]):
-            found.setdefault(listed, match)
+            by_name.setdefault(listed, match)
     named = []
-    for top, match in found.items():
+    for top, match in by_name.items():
         user = match["owner"].removeprefix(f"{title}_")
         name, id = people.get(match["owner"], (user, user))
         named.append(Owner(top, name, id, match["time"]))

@@ -64,7 +64,9 @@ class Rubric:
         (new,) = statements(ast.unparse(node), self.student.cell)
         old = self.student.source
         steps = [GivenCode(new.source) if step == GivenCode(old) else step for step in self.steps]
-        handed_out = [new if one.source == old else one for one in self.handed_out]
+        handed_out = [
+            new if statement.source == old else statement for statement in self.handed_out
+        ]
         return replace(self, steps=steps, handed_out=handed_out)
 
     @property
@@ -84,7 +86,7 @@ class Rubric:
                 return True
             case ast.Assign(value=value) if ast.unparse(value) == "...":
                 return True
-        is_untouched = any(statement.source == one.source for one in self.handed_out)
+        is_untouched = any(statement.source == stub.source for stub in self.handed_out)
         return is_untouched and not statement.is_import
 
 
@@ -136,7 +138,9 @@ def read_rubric(path: Path) -> Rubric:
             raise KitError(f"{where} is not valid Python: {error.msg}.") from None
         with suppress(SyntaxError):  # a solution may be a part of a statement
             handed_out = statements(blanked(lines, is_code=True), number)
-            lab.handed_out.extend(one for one in handed_out if not check_call(one.node))
+            lab.handed_out.extend(
+                statement for statement in handed_out if not check_call(statement.node)
+            )
 
         for statement in written:
             node = statement.node

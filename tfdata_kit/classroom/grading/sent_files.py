@@ -126,4 +126,4 @@ def in_zip(file: SentFile) -> list[SentFile]:
         if parts and not name.endswith("/"):
             opener = partial(_open_entry, archive, entry)
             files.append(SentFile(file.parts + parts, entry.file_size, opener))
-    return sorted(files, key=lambda one: one.parts)
+    return sorted(files, key=lambda file: file.parts)

@@ -43,7 +43,7 @@ class Outputs:
 
     def __init__(self, sheet: Path) -> None:
         endings = "feedback", "tasks.png", "written.html"
-        self.paths = [sheet, *(sheet.with_name(f"{sheet.stem}_{one}") for one in endings)]
+        self.paths = [sheet, *(sheet.with_name(f"{sheet.stem}_{ending}") for ending in endings)]
         self.sheet, self.feedback, self.chart, self.written = self.paths
 
     def write(

@@ -64,17 +64,22 @@ class _Search:
 
 def _answered(work: Work, lab: Rubric) -> tuple[int, int]:
     """How many of the answers a notebook attempts, and how many it names at all."""
-    own = {name for one in work.statements if not lab.is_stub(one) for name in one.binds}
+    bound = {
+        name
+        for statement in work.statements
+        if not lab.is_stub(statement)
+        for name in statement.binds
+    }
     # An answer in a cell that is not valid Python is an attempt too.
-    own.update(name for name in lab.answers for problem in work.problems if problem.defines(name))
-    named = own.union(*(one.binds for one in work.statements))
-    return len(own & lab.answers), len(named & lab.answers)
+    bound.update(name for name in lab.answers for problem in work.problems if problem.defines(name))
+    named = bound.union(*(statement.binds for statement in work.statements))
+    return len(bound & lab.answers), len(named & lab.answers)
 
 
 def _is_another_lab(work: Work, lab: Rubric) -> bool:
     """Whether it lacks most of the lab's answers, and half of the names in its handout."""
     own, given = (
-        {name for one in some if not one.is_import for name in one.binds}
+        {name for statement in some if not statement.is_import for name in statement.binds}
         for some in (work.statements, lab.handed_out)
     )
     has_answers = 2 * max(_answered(work, lab)) >= len(lab.answers)
@@ -88,7 +93,7 @@ def _best(works: list[Work], lab: Rubric) -> list[Work]:
     different: dict[tuple[str, ...], Work] = {}
     for work in works:
         if _answered(work, lab) == most:
-            different.setdefault(tuple(one.source for one in work.statements), work)
+            different.setdefault(tuple(statement.source for statement in work.statements), work)
     return list(different.values())
 
 

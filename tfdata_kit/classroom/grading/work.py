@@ -57,24 +57,28 @@ def _global_reads(scope: symtable.SymbolTable) -> set[str]:
 
 def statements(code: str, cell: int) -> list[Statement]:
     """The statements of a cell of plain Python, or `SyntaxError`."""
-    found = []
+    in_order = []
     for index, node in enumerate(ast.parse(code).body):
         source = ast.unparse(node)
         scope = symtable.symtable(source, "<unknown>", "exec")
         binds = {s.get_name() for s in scope.get_symbols() if s.is_assigned() or s.is_imported()}
         reads = _global_reads(scope)
-        found.append(Statement(cell, code, index, node, source, frozenset(binds), frozenset(reads)))
-    return found
+        in_order.append(
+            Statement(cell, code, index, node, source, frozenset(binds), frozenset(reads))
+        )
+    return in_order
 
 
 def with_dependencies(names: Iterable[str], among: list[Statement]) -> set[str]:
     """These names, the names that the statements which bind them read, and so on."""
-    found: set[str] = set()
+    reached: set[str] = set()
     new = set(names)
     while new:
-        found |= new
-        new = {name for one in among if one.binds & new for name in one.reads} - found
-    return found
+        reached |= new
+        new = {
+            name for statement in among if statement.binds & new for name in statement.reads
+        } - reached
+    return reached
 
 
 @dataclass(frozen=True)
@@ -122,19 +126,23 @@ def read_work(file: SentFile) -> Work:
     for number, cell in enumerate(cells, 1):
         work.cells.append(cell.source)
         try:
-            found = statements(as_python(cell.source), number) if cell.cell_type == "code" else []
+            in_cell = statements(as_python(cell.source), number) if cell.cell_type == "code" else []
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             message = f"Cell {number} is not valid Python: {error}".replace("<unknown>, ", "")
             line = (getattr(error, "text", None) or "").strip()[:200]
             work.problems.append(Problem("syntax error", f"{message}\n    {line}", cell.source))
             continue
-        for statement in found:
+        for statement in in_cell:
             if call := check_call(statement.node):
                 work.checked_at.setdefault(task_name(call) or "", (number, statement.index))
             else:
                 work.statements.append(statement)
     # The last value in the parameters cell, or in the one that papermill adds. Some editors drop
     # tags, and some students use a cell of their own.
-    values = [(cells[one.cell - 1], one.student) for one in work.statements if one.student]
+    values = [
+        (cells[statement.cell - 1], statement.student)
+        for statement in work.statements
+        if statement.student
+    ]
     tagged = [value for cell, value in values if "parameters" in str(tags_of(cell))]
     return replace(work, student=["", *(value for _, value in values), *tagged][-1])
