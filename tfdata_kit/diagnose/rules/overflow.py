@@ -40,7 +40,7 @@ def integer_overflow(probe: Probe) -> Iterator[Evidence]:
         if wrapped:
             name = next(iter(inputs or wrapped))
             what = part_title(stage, name)
-            seen = f"{_HOW} In a trial on the first records, {what} was wrong in {wrapped[name]}."
+            seen = f"{_HOW} In a trial, {what} was wrong in {wrapped[name]} of the first records."
             yield Evidence(stage, seen, maybe_meant=not inputs)
     for trial in probe.model_trials():
         if trial.last is probe.last and _wraps_in_model(probe, trial):
