@@ -325,7 +325,7 @@ def test_a_learner_goes_from_the_start_page_to_a_lesson_and_runs_it(page, server
     tab.wait_for_function(f"{JupyterLab.panel}?.title.label == '{lesson}' && {JupyterLab.is_idle}")
     tab.evaluate(JupyterLab.run_all)
     expect(tab.get_by_text("Exercise 3: not attempted").first).to_be_attached()
-    expect(tab.locator(".jp-CodeCell", has_text="kit.browse(pipeline)")).to_contain_text("Page 1")
+    expect(tab.locator(".jp-CodeCell", has_text="kit.browse(train_ds)")).to_contain_text("Page 1")
     tab.close()
 
 

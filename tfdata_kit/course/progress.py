@@ -141,7 +141,7 @@ def progress(folder: str | os.PathLike[str] = ".") -> Progress:
 
     >>> from tfdata_kit.cli import main
     >>> _ = main(["handout", "week1", "lab3"])
-    Wrote 1 file to week1.
+    Wrote 1 file to week1, and replaced none.
       lab3_pipeline_clinic.ipynb
     >>> kit.progress("week1")
     0 of 6 exercises are right, as the notebooks were last saved.
