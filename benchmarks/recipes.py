@@ -194,7 +194,10 @@ def hugging_face(path: Path) -> tf.data.Dataset:
     table = pd.read_parquet(path)
     rows = ([image["bytes"] for image in table["image"]], table["label"])
     dataset = tf.data.Dataset.from_tensor_slices(rows)
-    dataset = dataset.map(lambda data, label: (tf.io.decode_jpeg(data, 3), label), AUTOTUNE)
+    dataset = dataset.map(
+        lambda data, label: (tf.io.decode_jpeg(data, 3, dct_method="INTEGER_ACCURATE"), label),
+        AUTOTUNE,
+    )
     return dataset.batch(32).prefetch(AUTOTUNE)
 
 

@@ -93,6 +93,7 @@ def test_a_short_table_behaves_as_any_other(tmp_path, monkeypatch, rows):
 @pytest.mark.parametrize("shuffle", [False, True])
 def test_a_long_table_gives_whole_batches_of_every_row(batch_size, shuffle, monkeypatch):
     monkeypatch.setattr(feed, "_VALUES_PER_GATHER", 100)
+    monkeypatch.setattr(feed, "_FEW_CELLS", 0)
     dataset = kit.load({"id": np.arange(4100)}, batch_size=batch_size, shuffle=shuffle, seed=0)
     first, second = ([row["id"].tolist() for row in dataset.as_numpy_iterator()] for _ in "12")
     assert len(first) == len(dataset) and (first != second) == shuffle

@@ -18,6 +18,7 @@ Table = dict[str, Any]  # by column, a tensor with a row for each record
 
 PREFETCH = 8  # batches
 _FEW_ROWS = 4000  # tracing a gather costs a millisecond a column, which so few never earn back
+_FEW_CELLS = 128  # in a batch
 _VALUES_PER_GATHER = 250_000
 _UNBATCHED_ROWS = 256  # are gathered at a time
 
@@ -42,7 +43,7 @@ def from_table(
     table: Table, count: int, batch_size: int | None, shuffle: bool, seed: int | None
 ) -> tf.data.Dataset:
     """TensorFlow's operations alone, so that it can be checkpointed or sent to a service."""
-    if _is_small_and_plain(table, count):
+    if _is_quicker_in_slices(table, count, batch_size or 1, shuffle):
         dataset = tf.data.Dataset.from_tensor_slices(table)
         dataset = dataset.shuffle(count, seed) if shuffle else dataset
         return dataset.batch(batch_size).prefetch(PREFETCH) if batch_size else dataset
@@ -70,9 +71,13 @@ def _order_of_rows(count: int, shuffle: bool, seed: int | None) -> tf.data.Datas
     return (_epoch_seed(seed) if shuffle else tf.data.Dataset.range(1)).flat_map(epoch)
 
 
-def _is_small_and_plain(table: Table, count: int) -> bool:
-    """Whether slicing row by row costs less than tracing a gather for each column would."""
-    return count <= _FEW_ROWS and all(values.shape.rank == 1 for values in table.values())
+def _is_quicker_in_slices(table: Table, count: int, batch_size: int, shuffle: bool) -> bool:
+    """Slices cost time for each cell. A gather costs time to trace, and copies each value again."""
+    if any(isinstance(values, tf.RaggedTensor) for values in table.values()):
+        return False
+    if shuffle:  # whose buffer, and each checkpoint, would hold every image again
+        return count <= _FEW_ROWS and all(values.shape.rank == 1 for values in table.values())
+    return count <= _FEW_ROWS or batch_size * len(table) <= _FEW_CELLS
 
 
 def _rows_per_gather(table: Table, batch_size: int | None) -> int:
