@@ -24,7 +24,7 @@ MAX_RECORD_BYTES = 256 << 20
 _BLOCK_BYTES = 4 << 20
 _STEP = 1 << 16  # bytes inflated, or searched for a header, at a time
 _HEADER, _FOOTER = struct.Struct("<QI"), struct.Struct("<I")
-_FRAME_BYTES = _HEADER.size + _FOOTER.size  # what a record takes beyond its data
+FRAME_BYTES = _HEADER.size + _FOOTER.size  # what a record takes beyond its data
 _WINDOW_BITS = {"GZIP": 31, "ZLIB": 15}
 _EMPTY_THEN_GZIP = bytes(8) + b"\x1f\x8b\x08"  # no checksum and no size, and then the next file
 
@@ -48,7 +48,7 @@ class Block:
 
     def place(self, row: int) -> tuple[int, int]:
         """The number and the offset of one of them."""
-        bytes_before = _FRAME_BYTES * row + sum(map(len, self.records[:row]))
+        bytes_before = FRAME_BYTES * row + sum(map(len, self.records[:row]))
         return self.record + row, self.offset + bytes_before
 
 
@@ -94,7 +94,7 @@ def _has_damaged_start(head: bytes) -> bool:
     # The file ends inside its header, or goes on with the first byte of every Example.
     if has_small_length and head[12:13] in (b"", b"\n"):
         return True
-    if len(head) > _FRAME_BYTES:  # it may be a single record, whose data is sound
+    if len(head) > FRAME_BYTES:  # it may be a single record, whose data is sound
         data, footer = head[_HEADER.size : -_FOOTER.size], head[-_FOOTER.size :]
         if _masked(crc32c(data)) == _FOOTER.unpack(footer)[0]:
             return True
@@ -158,7 +158,7 @@ def read(
             if window.fill(_HEADER.size) and _is_header(window.data, window.at):
                 length = _HEADER.unpack_from(window.data, window.at)[0]
                 if length <= MAX_RECORD_BYTES:  # a record may be larger than a block
-                    window.fill(length + _FRAME_BYTES)
+                    window.fill(length + FRAME_BYTES)
             if records := window.take_records():
                 yield Block(records, number, offset)
                 number, good = number + len(records), good + len(records)
@@ -248,7 +248,7 @@ class _Window:
             self._seek_header()
             detail = f"{length:,} bytes; the limit is {MAX_RECORD_BYTES >> 20} MiB"
             return _Fault("too large", detail)
-        size = length + _FRAME_BYTES
+        size = length + FRAME_BYTES
         available = self.fill(size + _HEADER.size)
         # The length is believed only if the file ends, or a record begins, where it says.
         if available == size or _is_header(self.data, self.at + size):

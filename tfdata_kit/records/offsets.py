@@ -5,8 +5,9 @@ import struct
 from collections.abc import Iterable
 from pathlib import Path
 
+from .framing import FRAME_BYTES
+
 _LENGTH = struct.Struct("<Q")
-_FRAME_BYTES = 16  # the length, and two checksums
 
 
 def record_offsets(path: Path, numbers: Iterable[int]) -> list[int]:
@@ -16,7 +17,7 @@ def record_offsets(path: Path, numbers: Iterable[int]) -> list[int]:
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         for number in numbers:
             for _ in range(number - reached):
-                offset += _LENGTH.unpack_from(data, offset)[0] + _FRAME_BYTES
+                offset += _LENGTH.unpack_from(data, offset)[0] + FRAME_BYTES
             offsets.append(offset)
             reached = number
     return offsets
