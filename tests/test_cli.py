@@ -7,15 +7,19 @@ import pytest
 import tfdata_kit as kit
 from tfdata_kit.cli import main
 
-QUICK = {"help": ["--help"], "inspect": ["inspect", str(kit.sample("val.tfrecords"))]}
+QUICK = {
+    "help": ["--help"],
+    "inspect": ["inspect", str(kit.sample("val.tfrecords"))],
+    "convert digits": ["convert", str(kit.sample("val.csv")), "out", "--splits", "a=0.5", "b=0.5"],
+    "convert a table": ["convert", str(kit.sample("clicks.txt")), "out", "--compression", "gzip"],
+}
 
 
 @pytest.mark.parametrize("words", QUICK.values(), ids=QUICK)
-def test_quick_commands_load_no_tensorflow(words):
+def test_quick_commands_load_no_tensorflow(words, tmp_path):
     script = "import sys; sys.modules['tensorflow'] = None; from tfdata_kit.cli import main; "
-    run = subprocess.run(
-        [sys.executable, "-c", script + "sys.exit(main())", *words], capture_output=True
-    )
+    command = [sys.executable, "-c", script + "sys.exit(main())", *words]
+    run = subprocess.run(command, capture_output=True, cwd=tmp_path)
     assert run.returncode == 0, run.stderr
     assert run.stdout
 

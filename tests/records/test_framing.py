@@ -6,6 +6,7 @@ import zlib
 import google_crc32c
 import numpy as np
 import pytest
+import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -34,6 +35,15 @@ def test_reads_what_tensorflow_writes(write, records, compression):
     path = write(records, compression)
     assert sniff(path) == compression
     assert contents(path) == (records, [])
+
+
+@given(st.lists(st.binary(max_size=300), min_size=1), st.sampled_from(["", "GZIP", "ZLIB"]))
+def test_tensorflow_reads_what_is_written(write, records, compression):
+    path = write(records, compression)
+    by_tensorflow = path.read_bytes()
+    framing.write(path, records, compression)
+    assert list(tf.data.TFRecordDataset(path, compression).as_numpy_iterator()) == records
+    assert compression or path.read_bytes() == by_tensorflow
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ _THREADS = ThreadPoolExecutor(CORES)  # kept, because each new thread compiles e
 NAME = "\x1fname"  # of the record: its file and row, as in "train.csv:7", or the file that it is
 ROW = "\x1frow"  # its number in its file
 
+RowNumbers = int | list[int] | np.ndarray  # of each row, or of the first if they follow one another
 Faults = dict[int, str]  # by row: what is wrong with it
 Cast = tuple[pl.Series, Faults]
 
@@ -86,9 +87,8 @@ class Chunk:
 
     @classmethod
     def of(
-        cls, frame: pl.DataFrame, kinds: dict[str, Kind], part: Part, unit: str, rows: Any
+        cls, frame: pl.DataFrame, kinds: dict[str, Kind], part: Part, unit: str, rows: RowNumbers
     ) -> "Chunk":
-        """`rows` has the number of each row, or of the first."""
         rows = rows + np.arange(len(frame)) if isinstance(rows, int) else rows
         numbers = pl.Series(ROW, rows, pl.Int64)
         names = f"{part.name}:" + numbers.cast(pl.String) if unit else part.name + frame["path"]
@@ -100,6 +100,10 @@ class Chunk:
             return str(self.part.path)
         where = self.kinds[column].where or f"column {column!r}"
         return f"{self.part.path}, {self.unit} {self.frame[ROW][row]}, {where}"
+
+    def placed(self, faults: Faults, column: str) -> Faults:
+        """The faults of a column's values, each with its place before it."""
+        return {row: f"{self.place(row, column)}: {fault}" for row, fault in faults.items()}
 
     def cells(self, column: str) -> pl.Series:
         return cells_of(self.frame, column)
@@ -150,18 +154,23 @@ def cells_of(frame: pl.DataFrame, name: str) -> pl.Series:
     return frame.get_column(name).alias("")
 
 
+def item_type(lists: pl.Series) -> pl.DataType:
+    """The type of the items in a column of lists or of arrays."""
+    return lists.dtype.inner  # type: ignore[attr-defined]
+
+
 def flattened(lists: pl.Series) -> tuple[pl.Series, np.ndarray]:
     """All the items of a column of lists, and how many each row has."""
     lengths = lists.list.len().fill_null(0).to_numpy().astype(np.int64)
     if not lengths.any():
-        return pl.Series(dtype=lists.dtype.inner), lengths  # type: ignore[attr-defined]
-    if lists.dtype.inner.is_float():  # type: ignore[attr-defined]
+        return pl.Series(dtype=item_type(lists)), lengths
+    if item_type(lists).is_float():
         return pl.Series(lists.name, lists.to_arrow().flatten()), lengths  # a sound is not copied
     filled = lists if lengths.all() else lists.filter(lengths > 0)
     return filled.explode(), lengths
 
 
-def as_lists(items: pl.Series, lengths: Any) -> pl.Series:
+def as_lists(items: pl.Series, lengths: list[int] | np.ndarray) -> pl.Series:
     """The reverse of `flattened`."""
     offsets = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
     flat = items.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())  # or Polars 1.35 panics
@@ -174,7 +183,7 @@ def faults_by_row(faults: Faults, lengths: np.ndarray) -> Faults:
     return {int(ends.searchsorted(item, "right")): fault for item, fault in faults.items()}
 
 
-def quoted(cell: Any) -> str:
+def quoted(cell: object) -> str:
     """A cell as a message quotes it."""
     if cell is None or cell == "":
         return "an empty cell"

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal
 
 from ..errors import KitError, is_count, require, suggest
 from ..records.manifest import SPLIT_NAME
@@ -26,8 +26,8 @@ class Options:
     group: str | None = None
     stratify: bool = False
     like: Any = None
-    on_damage: str = "error"
-    exclude: Any = None
+    on_damage: Literal["error", "skip"] = "error"
+    exclude: object = None
     keep: Sequence[str | int] | None = None
     as_supervised: bool = False
     label: str | int | None = None  # False says that there is none
@@ -38,7 +38,7 @@ class Options:
     columns: Sequence[str | None] | None = None
     types: Mapping[Any, str] | None = None
     lists: Mapping[Any, str] | None = None
-    defaults: Mapping[Any, Any] | None = None
+    defaults: Mapping[Any, object] | None = None
     decimal: str | None = None
     images: str | None = None
     fetch_seconds: float | None = None
@@ -124,15 +124,16 @@ def has_channels_first(shape: Sequence[int]) -> bool:
     return len(shape) == 3 and shape[0] in CHANNELS and shape[2] > max(CHANNELS)
 
 
-def find_column(key: Any, names: Sequence[str]) -> int | None:
+def find_column(key: str | int | None, names: Sequence[str]) -> int | None:
     """The column that an option means, by name in any letter case or by position from 0."""
-    if key in names:
+    if isinstance(key, str) and key in names:
         return names.index(key)
+    text = str(key)
     folded = [name.casefold() for name in names]
-    if str(key).casefold() in folded:
-        return folded.index(str(key).casefold())
-    if str(key).removeprefix("-").isdecimal() and -len(names) <= int(key) < len(names):
-        return int(key) % len(names)
+    if text.casefold() in folded:
+        return folded.index(text.casefold())
+    if text.removeprefix("-").isdecimal() and -len(names) <= int(text) < len(names):
+        return int(text) % len(names)
     return None
 
 
@@ -153,7 +154,7 @@ def require_split_names(names: list[str]) -> None:
     require(distinct, "the splits' names", names, "different in more than letter case")
 
 
-def _is_encoding(name: Any) -> bool:
+def _is_encoding(name: str) -> bool:
     try:
         "".encode(codecs.lookup(name).name)  # which refuses codecs that are not for text
     except (LookupError, TypeError):

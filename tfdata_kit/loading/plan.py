@@ -31,6 +31,11 @@ class Plan:
         return {column.name: column for column in self.columns}
 
     @property
+    def encoded_images(self) -> list[Column]:
+        """The columns that hold image files or their bytes, and so must be decoded."""
+        return [column for column in self.columns if column.media]
+
+    @property
     def label(self) -> str | None:
         """The label's column: the one that the user or the format named, or one called so."""
         given = self.options.get("label")
@@ -39,9 +44,8 @@ class Plan:
 
     @property
     def has_text_label(self) -> bool:
-        return bool(self.label) and self.by_name[str(self.label)] == Column(
-            str(self.label), "string"
-        )
+        label = self.label
+        return label is not None and self.by_name[label] == Column(label, "string")
 
     def only(self, names: list[str]) -> "Plan":
         file_column = self.file_column if self.file_column in names else None
@@ -82,9 +86,8 @@ class Plan:
         # A folder that was converted before records had a path lacks only that.
         left_out = [repr(name) for name in extra if name != "path" and name not in kept]
         log.left_out(left_out, "column", "that like= does not have")
-        return [name for name in wanted if name in present] + [
-            name for name in extra if name in kept
-        ]
+        added = [name for name in extra if name in kept]
+        return [name for name in wanted if name in present] + added
 
     def with_kept(self, kept: list[str]) -> list[str]:
         """What `keep=` means under `like=` this plan. If it names only new columns, it adds."""

@@ -15,6 +15,8 @@ from .store import Piece, Store, regrouped
 
 MEDIA_ROWS = 64  # are opened at a time
 
+Values = dict[str, Any]  # of one record, by column: bytes, NumPy numbers or arrays
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -32,9 +34,8 @@ class Rows:
     @classmethod
     def of(cls, plan: Plan, frames: Iterable[pl.DataFrame], store: Store | None = None) -> "Rows":
         store = store or Store()
-        return cls(
-            plan, store, [piece for frame in frames for piece in store.put_to_shuffle(frame)]
-        )
+        pieces = [piece for frame in frames for piece in store.put_to_shuffle(frame)]
+        return cls(plan, store, pieces)
 
     @property
     def records(self) -> int:
@@ -68,7 +69,7 @@ class Rows:
             yield self.store.get(piece).filter(is_picked[start : start + piece.rows])
 
 
-def each_value(cells: pl.Series, column: Column) -> list[Any]:
+def each_value(cells: pl.Series, column: Column) -> list[object]:
     """A column's value in each row: bytes, a NumPy number or an array of the column's shape."""
     if cells.dtype in (pl.String, pl.Binary):
         return cells.cast(pl.Binary).to_list()
@@ -82,7 +83,7 @@ def each_value(cells: pl.Series, column: Column) -> list[Any]:
     return [items.reshape(-1, *inner) for items in np.split(flat, np.cumsum(lengths)[:-1])]
 
 
-def each_record(frame: pl.DataFrame, plan: Plan) -> Iterator[tuple[str, dict[str, Any]]]:
+def each_record(frame: pl.DataFrame, plan: Plan) -> Iterator[tuple[str, Values]]:
     """The name and the values of each row."""
     columns = [each_value(cells_of(frame, column.name), column) for column in plan.columns]
     for name, *values in zip(frame[NAME], *columns, strict=True):

@@ -1,4 +1,4 @@
-"""The TFRecord container, read without TensorFlow.
+"""The TFRecord container, read and written without TensorFlow.
 
 A record is an 8-byte length, its 4-byte checksum, the data, and the data's 4-byte checksum.
 Compression wraps the whole file, so offsets count the bytes after decompression.
@@ -7,9 +7,10 @@ Compression wraps the whole file, so offsets count the bytes after decompression
 import mmap
 import struct
 import zlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -167,6 +168,26 @@ def read(
                 number += 1
         if window.failure:
             yield Damage(path, number, window.offset, *window.failure, good)
+
+
+def write(path: Path, records: Iterable[bytes], compression: str) -> None:
+    """As `tf.io.TFRecordWriter` does."""
+    with open(path, "wb", buffering=_STEP) as file:
+        if not compression:
+            file.writelines(map(_framed, records))
+            return
+        deflater = zlib.compressobj(wbits=_WINDOW_BITS[compression])
+        file.writelines(deflater.compress(_framed(record)) for record in records)
+        file.write(deflater.flush())
+
+
+def _framed(record: bytes) -> bytes:
+    return b"".join([_header(len(record)), record, _FOOTER.pack(_masked(crc32c(record)))])
+
+
+@lru_cache(1024)
+def _header(length: int) -> bytes:
+    return _HEADER.pack(length, _masked(crc32c(length.to_bytes(8, "little"))))
 
 
 class _Fault(NamedTuple):

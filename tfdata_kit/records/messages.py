@@ -1,8 +1,8 @@
-"""Protobuf classes that read the bytes of Examples and serialized tensors, without TensorFlow.
+"""Protobuf classes for the bytes of Examples and serialized tensors, without TensorFlow.
 
-They differ from TensorFlow's own on purpose. Protobuf merges messages that are joined end to end,
-and here a feature map is one entry with repeated keys and values. So a whole block of records
-parses in one call, into two flat lists.
+`Record`, for reading, differs from TensorFlow's own class on purpose. Protobuf merges messages that
+are joined end to end, and here a feature map is one entry with repeated keys and values. So a whole
+block of records parses in one call, into two flat lists. `Example` is for writing.
 """
 
 from typing import Any
@@ -13,6 +13,9 @@ _SCHEMA = {  # each field as its number, name and type; "*" marks a repeated fie
     "Record": ["1 features Map", "2 feature_lists Map"],
     "Map": ["1 entry Entry"],
     "Entry": ["1 key *bytes", "2 value *bytes"],
+    "Example": ["1 features Features"],
+    "Features": ["1 feature *NamedFeature"],  # which is how protobuf stores a map
+    "NamedFeature": ["1 key string", "2 value Feature"],
     "FeatureList": ["1 feature *bytes"],
     "Feature": ["1 bytes_list Bytes", "2 float_list Floats", "3 int64_list Ints"],
     "Bytes": ["1 value *bytes"],

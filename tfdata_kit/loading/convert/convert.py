@@ -1,30 +1,32 @@
-"""`convert`: any source as sharded TFRecords with a manifest."""
+"""`convert`: any source as sharded TFRecords with a manifest.
+
+TensorFlow takes longer to import than most tables take to convert, so `load` is imported only where
+something has to be decoded.
+"""
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-from google_crc32c import extend as crc32c
 
 from ...errors import KitError, counted, is_count, require
 from ...progress_bars import progress_bar
 from ...records import manifest as manifests
-from ...records.manifest import Manifest, ShardEntry
+from ...records.manifest import Manifest
 from ...records.schema import Schema
 from ..find.find import Source, find, is_by_split
-from ..load import as_dataset, decodable, load
 from ..log import Log
 from ..options import Options, require_split_names
 from ..read import read
 from ..rows import Rows
 from ..shards.shards import Shards
 from . import encode, output_folder
-from .output_folder import SplitWriter
+from .shard_writer import ShardWriter
 
 
 def convert(
@@ -86,10 +88,7 @@ def convert(
     deal_from, given = (given.split, replace(given, split=None)) if splits else (None, given)
     reading = read(source, given, every_split=True, deal_seed=int(seed), deal_from=deal_from)
     log = reading.log
-    by_split = {
-        name or "train": decodable(rows, log, may_hold=False)[0]
-        for name, rows in reading.splits.items()
-    }
+    by_split = {name or "train": _decodable(rows, log) for name, rows in reading.splits.items()}
     require_split_names(list(by_split))
     counts = {name: rows.records for name, rows in by_split.items()}
     _require_enough_records(counts, shards)
@@ -108,7 +107,9 @@ def convert(
     with output_folder.staging_in(folder) as staging:
         # Asked again, since another conversion may have finished meanwhile.
         old_files = output_folder.replaceable_shards(folder, set(chain(*files.values())), overwrite)
-        entries, digest = _write(records, counts, staging, files, compression)
+        with progress_bar("Writing records", sum(counts.values()), "", records) as bar:
+            writer = ShardWriter(iter(bar), counts, staging, compression)
+            entries = writer.write(files)
         manifest = Manifest(
             folder.absolute(),
             entries,
@@ -120,7 +121,7 @@ def convert(
             plan.options,
             lacks={name: lacking for name, lacking in lacks.items() if lacking},
             dealt_by="content" if splits else "source",
-            digest=digest,
+            digest=writer.digest,
             text_classes=plan.text_classes,
             file_column=plan.file_column,
             named_by_path=_can_be_named_by_path(reading.source, list(by_split.values())),
@@ -129,12 +130,12 @@ def convert(
     return manifest
 
 
-def _require_safe_target(source: Any, folder: Path, splits: Mapping[str, float] | None) -> None:
+def _require_safe_target(source: object, folder: Path, splits: Mapping[str, float] | None) -> None:
     earlier = None
     with suppress(KitError):  # one that did not finish has no records to move
         earlier = manifests.read(folder)
-    is_path = isinstance(source, str | os.PathLike)
-    if is_path and not earlier and Path(source).expanduser().resolve() == folder.resolve():
+    source_path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    if source_path and not earlier and source_path.resolve() == folder.resolve():
         raise KitError(f"{folder} is the source itself. Convert into another folder.")
     was_dealt_otherwise = earlier and earlier.dealt_by in (None, "hash") and len(earlier.splits) > 1
     if was_dealt_otherwise and len(splits or ()) > 1:
@@ -145,17 +146,27 @@ def _require_safe_target(source: Any, folder: Path, splits: Mapping[str, float] 
         )
 
 
-def _typed_together(sources: Mapping[str, Any], options: Options) -> Mapping[str, Any]:
+def _typed_together(sources: Mapping[str, object], options: Options) -> Mapping[str, object]:
     """A source for each split. TFRecords beside anything else are loaded, and so become tables."""
     by_split = {name: find(source, options, Log()) for name, source in sources.items()}
     are_records = {name: source.parts[0].format == "TFRecord" for name, source in by_split.items()}
     if all(are_records.values()) and not any(source.manifest for source in by_split.values()):
         return sources
-    on_damage: Any = options.on_damage
+    from ..load import load
+
     return {
-        name: load(source, on_damage=on_damage) if are_records[name] else source
+        name: load(source, on_damage=options.on_damage) if are_records[name] else source
         for name, source in sources.items()
     }
+
+
+def _decodable(rows: Rows | Shards, log: Log) -> Rows | Shards:
+    """Less the records whose images do not decode."""
+    if not rows.plan.encoded_images and isinstance(rows, Rows):
+        return rows
+    from ..load import decodable
+
+    return decodable(rows, log, may_hold=False)[0]
 
 
 def _can_be_named_by_path(source: Source, splits: list[Rows | Shards]) -> bool:
@@ -173,11 +184,13 @@ def _serialized(
     """TFRecords are copied byte for byte, unless what `load` gives of them is something else."""
     all_shards = [shards for shards in by_split.values() if isinstance(shards, Shards)]
     if all_shards and not form and all(shards.is_as_stored for shards in all_shards):
-        schema = max((shards.schema for shards in all_shards), key=lambda it: len(it.columns))
+        schema = max((shards.schema for shards in all_shards), key=lambda each: len(each.columns))
         _require_covered(schema.columns, by_split)
         blocks = (records for shards in all_shards for _, records in shards.serialized())
         return schema, (record for records in blocks for record in records.values())
     if all_shards:
+        from ..load import as_dataset
+
         decoded = {name: as_dataset(shards) for name, shards in by_split.items()}
         typed = read(decoded, Options(), every_split=True).splits
         by_split = {name: typed[name] for name in by_split}
@@ -203,27 +216,3 @@ def _require_enough_records(counts: dict[str, int], shards: int) -> None:
                 f"The split {name!r} would have {count:,} of the {sum(counts.values()):,} records, "
                 f"too few for {counted(shards, 'shard')}. Lower shards= or raise its share."
             )
-
-
-def _write(
-    records: Iterator[bytes],
-    counts: dict[str, int],
-    staging: Path,
-    files: dict[str, list[str]],
-    compression: str,
-) -> tuple[dict[str, list[ShardEntry]], str]:
-    """The records come split by split. Gives each split's shards, and a digest of them all."""
-    entries = {}
-    digest = crc32c(0, repr(counts).encode())
-    with progress_bar("Writing records", sum(counts.values()), "", records) as bar:
-        remaining = iter(bar)
-        for name, count in counts.items():
-            with closing(SplitWriter(staging, files[name], count, compression)) as writer:
-                for record in islice(remaining, count):
-                    writer.write(record)
-                    digest = crc32c(digest, record)
-            entries[name] = writer.entries
-        written = sum(entry.records for shards in entries.values() for entry in shards)
-        if written < sum(counts.values()) or next(remaining, None) is not None:
-            raise KitError("The source changed while it was read. Convert it again.")
-    return entries, f"{digest:08x}"

@@ -1,7 +1,7 @@
 """Rows as serialized Examples, and the schema that reads them back unchanged."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, MutableSequence, Sequence
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import tensorflow as tf
 
 from ...errors import KitError, counted
+from ...records.messages import MESSAGES
 from ...records.schema import Column, Schema
 from ...records.specs import KIND_OF, Decoding, Field, Parser
 from ..chunks import cells_of, flattened, in_threads
-from ..feed.feed_images import decode
 from ..media.images import Decoder, as_pillow
 from ..media.media import ImageDetails, content, details, image_details
 from ..media.metadata import bare_jpeg, bare_png
@@ -86,19 +85,21 @@ def _add_image(parser: Parser, column: Column, form: str, taken: list[str]) -> N
     parser.decodings[name] = Decoding("pixels", column.dtype, column.shape, sizes)
 
 
-def _beside(name: str, shape: Iterable[Any], form: str) -> dict[str, Any]:
+def _beside(name: str, shape: tuple[int | None, ...], form: str) -> dict[str, object]:
     """The features that go beside an image, for readers who have no manifest."""
-    features = dict(zip(("height", "width", "channels"), shape, strict=True))
-    features |= {
+    height, width, channels = shape
+    features = {
+        "height": height,
+        "width": width,
+        "channels": channels,
         "format": form.encode(),
-        "colorspace": _COLOUR_SPACES.get(features["channels"], b"other"),
+        "colorspace": _COLOUR_SPACES.get(channels or 0, b"other"),
     }
     return {f"{name}/{key}": value for key, value in features.items()}
 
 
 def examples(rows: Rows, image_format: str | None) -> Iterator[bytes]:
-    has_files = any(column.media for column in rows.plan.columns)
-    for frame in rows.chunks(MEDIA_ROWS if has_files else None):
+    for frame in rows.chunks(MEDIA_ROWS if rows.plan.encoded_images else None):
         yield from _examples(frame, rows.plan.columns, image_format)
 
 
@@ -107,16 +108,16 @@ def _examples(frame: pl.DataFrame, columns: list[Column], image_format: str | No
 
     It lasts for one chunk only, because a message keeps the memory of all it has ever held.
     """
-    example = tf.train.Example()
+    example = MESSAGES["Example"]()
     slots = []  # the Example's lists of values that differ from row to row
-    cells = []  # for each of them, what each row puts in it
+    cells: list[Sequence[Sequence[object]]] = []  # for each of them, what each row puts in it
 
-    def slot(name: str, kind: str) -> Any:
-        values = getattr(example.features.feature[name], kind)
+    def slot(name: str, kind: str) -> MutableSequence[object]:
+        values = getattr(example.features.feature.add(key=name).value, kind)
         values.SetInParent()  # an empty list keeps its kind
         return values.value
 
-    def kind_of(value: Any) -> str:
+    def kind_of(value: object) -> str:
         return "bytes_list" if isinstance(value, bytes) else "int64_list"
 
     for column in columns:
@@ -144,15 +145,16 @@ def _examples(frame: pl.DataFrame, columns: list[Column], image_format: str | No
             cells.append([[_image_bytes(image, form)] for image in pixels])
         else:
             cells.append(list(_cells(values, column)))
+    example.features.feature.sort(key=lambda feature: feature.key)
     records = []
     for row in zip(*cells, strict=True):
         for position, cell in enumerate(row):
             slots[position][:] = cell
-        records.append(example.SerializeToString(deterministic=True))
+        records.append(example.SerializeToString())
     return records
 
 
-def _cells(values: pl.Series, column: Column) -> Iterable[Any]:
+def _cells(values: pl.Series, column: Column) -> Iterable[Sequence[object]]:
     """Each row's values as the sequence that goes into its feature."""
     if _is_packed(column):
         return ([array.tobytes()] for array in values.to_numpy())
@@ -169,7 +171,9 @@ def _cells(values: pl.Series, column: Column) -> Iterable[Any]:
     return plain if column.shape else zip(plain)
 
 
-def _file(column: Column, asked: str | None, file: Any) -> tuple[bytes, dict[str, Any]]:
+def _file(
+    column: Column, asked: str | None, file: tuple[bytes, list[int]]
+) -> tuple[bytes, dict[str, object]]:
     """An image file's bytes for a record, and the features that go beside them."""
     cell, stated = file[0], ImageDetails(*file[1])
     shape, form = (stated.height, stated.width, column.shape[2]), _form(column, asked)
@@ -180,7 +184,9 @@ def _file(column: Column, asked: str | None, file: Any) -> tuple[bytes, dict[str
         if asked in (None, stored_form):
             bare = bare_png(data) if stored_form == "png" else bare_jpeg(data)
             return bare, _beside(column.name, shape, stored_form)
-    pixels = decode(tf.constant(cell), Decoder(stated.decoder), column).numpy()
+    from ..feed.feed_images import decode  # here, since it imports TensorFlow
+
+    pixels = decode(cell, Decoder(stated.decoder), column).numpy()
     return _image_bytes(pixels, form), _beside(column.name, shape, form)
 
 

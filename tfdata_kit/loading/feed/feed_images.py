@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,23 +13,26 @@ from ...progress_bars import progress_bar
 from ...records.schema import Column
 from ...records.specs import Decoding
 from .. import store
-from ..chunks import NAME, select
+from ..chunks import CORES, NAME, select
 from ..log import Log
 from ..media import images
 from ..media.images import Decoder
 from ..media.media import ImageDetails, content, details, image_details
-from ..rows import Rows
+from ..rows import Rows, Values
 from ..store import joined
 from . import feed
 from .feed import Table, no_autograph
 
 _NUMBER = "\x1fnumber"
+# With only one call for each core, as AUTOTUNE gives, a core waits after each small image.
+_CALLS_AT_ONCE = max(32, 2 * CORES)
 
 
 def decode(
-    cell: tf.Tensor, decoder: Decoder, column: Column, only_to_check: bool = False
+    cell: tf.Tensor | bytes, decoder: Decoder, column: Column, only_to_check: bool = False
 ) -> tf.Tensor:
     """One image, with the type and shape of its column."""
+    cell = tf.convert_to_tensor(cell)
     # TensorFlow adds no alpha to a JPEG, and does not widen a mask's ids to match the others'.
     if decoder == Decoder.PILLOW or column.shape[2] == 4 or column.dtype != "uint8":
         by_pillow = partial(_by_pillow, column=column, is_quiet=only_to_check)
@@ -67,7 +69,7 @@ def from_images(
 
 def decodable(rows: Rows, log: Log, may_hold: bool) -> tuple[Rows, Table | None]:
     """The rows whose images decode, and all their tensors if those fit in memory."""
-    images = [column for column in rows.plan.columns if column.media]
+    images = rows.plan.encoded_images
     row_bytes = sum(column.size * np.dtype(column.dtype).itemsize for column in images)
     row_bytes = max(row_bytes, sum(piece.size for piece in rows.pieces) // rows.records)
     have_one_size = not any(None in column.shape for column in images)
@@ -94,11 +96,11 @@ def decodable(rows: Rows, log: Log, may_hold: bool) -> tuple[Rows, Table | None]
 
 def skipping_undecodable(rows: Rows) -> Rows:
     """For rows whose images are opened as they are reached: each is then tried too."""
-    columns = [column for column in rows.plan.columns if column.media]
+    columns = rows.plan.encoded_images
     open_media = rows.open_media
     assert open_media
 
-    def decodes(row: dict[str, Any]) -> bool:
+    def decodes(row: Values) -> bool:
         try:
             for column in columns:
                 decoder = Decoder(ImageDetails(*row[details(column.name)]).decoder)
@@ -123,7 +125,11 @@ def _log_faults(frame: pl.DataFrame, columns: list[Column], log: Log) -> None:
 
 
 def try_each(
-    elements: tf.data.Dataset, function: Callable[[Any], Table], count: int, size: int, hold: bool
+    elements: tf.data.Dataset,
+    function: Callable[[Table | tf.Tensor], Table],
+    count: int,
+    size: int,
+    hold: bool,
 ) -> tuple[np.ndarray, Table]:
     """For each element whether `function` fails on it, and with `hold` what it made of the rest.
 
@@ -131,11 +137,11 @@ def try_each(
     """
 
     @no_autograph
-    def numbered(number: tf.Tensor, element: Any) -> Table:
+    def numbered(number: tf.Tensor, element: Table | tf.Tensor) -> Table:
         made = function(element)
         return {_NUMBER: number} | (made if hold else tf.nest.map_structure(_token, made))
 
-    made = elements.enumerate().map(numbered, num_parallel_calls=tf.data.AUTOTUNE).ignore_errors()
+    made = elements.enumerate().map(numbered, _CALLS_AT_ONCE).ignore_errors()
     batches = made.ragged_batch(min(256, max(1, (2 << 20) // max(size, 1)))).prefetch(2)
     with progress_bar("Checking images", None, " batches", batches) as bar:
         table = feed.concatenated(bar, batches.element_spec, count)
@@ -149,7 +155,7 @@ def _try(cell: tf.Tensor, decoder: Decoder, column: Column) -> tf.Tensor:
     return _token(tf.io.decode_jpeg(_file_bytes(cell, decoder), ratio=8))
 
 
-def _token(values: Any) -> tf.Tensor:
+def _token(values: tf.Tensor | tf.RaggedTensor) -> tf.Tensor:
     """One number that needs these values, since TensorFlow computes nothing that is not needed."""
     flat = tf.reshape(getattr(values, "flat_values", values), [-1])
     return tf.reduce_sum(tf.cast(flat[:1], tf.float32))
