@@ -101,6 +101,21 @@ def test_a_long_table_gives_whole_batches_of_every_row(batch_size, shuffle, monk
     assert {np.size(batch) for batch in first[:-1]} == {batch_size or 1}
 
 
+def test_a_long_table_can_be_checkpointed_and_sent_to_a_worker(tmp_path, rows):
+    table = {"id": np.arange(4100), "word": ["a", "b"] * 2050, "items": [[1], [2, 3]] * 2050}
+    dataset = kit.load(table, batch_size=1000)
+    graph = tf.raw_ops.DatasetToGraphV2(input_dataset=tf.data.experimental.to_variant(dataset))
+    sent = tf.raw_ops.DatasetFromGraph(graph_def=graph)
+    assert rows(tf.data.experimental.from_variant(sent, dataset.element_spec)) == rows(dataset)
+
+    iterator, later = (iter(kit.load(table, batch_size=1000, shuffle=True, seed=1)) for _ in "12")
+    next(iterator)
+    saved = tf.train.Checkpoint(iterator=iterator).save(tmp_path / "saved")
+    tf.train.Checkpoint(iterator=later).restore(saved)
+    rest = rows(iterator)
+    assert len(rest) == 4 and rows(later) == rest
+
+
 def test_repeats_and_seeds_differ(table):
     twice = ids(kit.load(table, shuffle=True, seed=0).repeat(2))
     assert twice[:40] != twice[40:]

@@ -175,7 +175,7 @@ def test_a_source_that_starts_again_is_read(sources, tmp_path):
 
 def test_what_kit_load_makes_is_one_stage_that_needs_no_advice():
     rows = D.range(60).shuffle(60).batch(8).map(lambda n: tf.gather(tf.range(60.0), n))
-    loaded = rows.with_options(tf.data.Options(), name="kit_load")
+    loaded = rows.with_options(tf.data.Options(), name="kit_load_8")
     traced = kit.trace(loaded.map(tf.abs)).stages
     assert [stage.name for stage in traced] == ["kit.load()", "map(abs)"]
     assert traced[0].elements[0].size == 8

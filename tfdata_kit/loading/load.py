@@ -140,8 +140,9 @@ def load(
     if as_supervised:
         dataset = _in_pairs(dataset, plan, reading.source.name, has_keep=keep is not None)
     reading.log.emit_warnings()
-    # The name tells `diagnose`, `trace` and `profile` where the user's own stages begin.
-    dataset = dataset.with_options(tf.data.Options(), name="kit_load")
+    # The name tells `diagnose`, `trace` and `profile` where the user's own stages begin, and
+    # how large the batches are by then.
+    dataset = dataset.with_options(tf.data.Options(), name=f"kit_load_{size or 0}")
     dataset.records = rows.records
     dataset.skipped = reading.log.skipped
     dataset.class_names = plan.class_names
@@ -167,8 +168,9 @@ def decodable(
     """Less the records whose images do not decode. What was decoded may be held, as tensors."""
     if isinstance(rows, Shards):
         return feed_shards.decodable(rows, log, may_hold)
-    has_images = any(column.media for column in rows.plan.columns)
-    return feed_images.decodable(rows, log, may_hold) if has_images else (rows, None)
+    if rows.plan.encoded_images:
+        return feed_images.decodable(rows, log, may_hold)
+    return rows, None
 
 
 def as_dataset(
@@ -179,10 +181,9 @@ def as_dataset(
 ) -> tf.data.Dataset:
     if isinstance(rows, Shards):
         return feed_shards.from_shards(rows, batch_size, shuffle, seed)
-    has_images = any(column.media for column in rows.plan.columns)
-    return (feed_images.from_images if has_images else feed.from_rows)(
-        rows, batch_size, shuffle, seed
-    )
+    if rows.plan.encoded_images:
+        return feed_images.from_images(rows, batch_size, shuffle, seed)
+    return feed.from_rows(rows, batch_size, shuffle, seed)
 
 
 def _in_pairs(dataset: tf.data.Dataset, plan: Plan, where: str, has_keep: bool) -> tf.data.Dataset:
@@ -202,9 +203,10 @@ def _in_pairs(dataset: tf.data.Dataset, plan: Plan, where: str, has_keep: bool) 
         inputs = [name for name in inputs if not _only_names_a_record(name, plan)] or inputs
 
     @feed.no_autograph
-    def pair(row: feed.Table) -> tuple[Any, Any]:
+    def pair(row: feed.Table) -> tuple[tf.Tensor | feed.Table, tf.Tensor | feed.Table]:
+        features = row[inputs[0]] if len(inputs) == 1 else {name: row[name] for name in inputs}
         target = {"boxes": row["boxes"], "labels": row[label]} if has_boxes else row[label]
-        return row[inputs[0]] if len(inputs) == 1 else {name: row[name] for name in inputs}, target
+        return features, target
 
     return dataset.map(pair)
 

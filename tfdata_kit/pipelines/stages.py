@@ -175,9 +175,8 @@ class Stage:
     @property
     def batch_axes(self) -> int:
         """How many times the elements have been batched, and not unbatched."""
-        if self.inner:  # which cuts a large source into batches inside a flat_map
-            cutter = first_of(self.inner.lineage(), "unbatch", "flat_map")
-            return int(self.inner.batched or bool(cutter and cutter.code.has("Batch")))
+        if self.inner:
+            return 1 if self.batch_size else 0
         if self.kind in EXPANDS:  # batches of a window are examples; those of a file are not
             return int(self.code.has("Batch") and self.code.reads_files)
         axes = min((stage.batch_axes for stage in self.data_inputs), default=0)
@@ -192,7 +191,7 @@ class Stage:
         """The most records in one of this stage's batches, if that is a constant."""
         for stage in self.lineage():
             if stage.inner:
-                return stage.inner.batch_size
+                return stage.args["loaded_batch_size"]
             groups = stage.makes_batches or stage.kind == "rebatch"
             if groups and stage.batch_axes == self.batch_axes:
                 return stage.args.get("batch_size", stage.args.get("batch_sizes"))

@@ -3,21 +3,23 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 import polars as pl
 import tensorflow as tf
+from numpy.typing import DTypeLike
 
 from ...records.schema import Column
-from ..chunks import cells_of, flattened
+from ..chunks import CHUNK_BYTES, CORES, NAME, cells_of, flattened, in_threads
 from ..rows import Rows
 from ..store import joined
 
-Table = dict[str, Any]  # by column, a tensor with a row for each record
+Table = dict[str, tf.Tensor | tf.RaggedTensor]  # by column, a tensor with a row for each record
 
 PREFETCH = 8  # batches
 _FEW_ROWS = 4000  # tracing a gather costs a millisecond a column, which so few never earn back
+_FEW_VALUES = 4_000_000  # in all. A shuffle's buffer, and so each checkpoint, holds them again
 _FEW_CELLS = 128  # in a batch
 _VALUES_PER_GATHER = 250_000
 _UNBATCHED_ROWS = 256  # are gathered at a time
@@ -47,8 +49,9 @@ def from_table(
         dataset = tf.data.Dataset.from_tensor_slices(table)
         dataset = dataset.shuffle(count, seed) if shuffle else dataset
         return dataset.batch(batch_size).prefetch(PREFETCH) if batch_size else dataset
+
     step = _rows_per_gather(table, batch_size)
-    dataset = _gathered(table, _order_of_rows(count, shuffle, seed).rebatch(step))
+    dataset = _gathered(table, count, step, shuffle, seed)
     if not batch_size:
         return with_length(dataset.unbatch(), count)
     if step > batch_size:
@@ -56,8 +59,37 @@ def from_table(
     return with_length(dataset, math.ceil(count / batch_size)).prefetch(PREFETCH)
 
 
-def _order_of_rows(count: int, shuffle: bool, seed: int | None) -> tf.data.Dataset:
-    """One element: every row's number. That is several times as quick as `Dataset.shuffle`."""
+def _is_quicker_in_slices(table: Table, count: int, batch_size: int, shuffle: bool) -> bool:
+    """Slices cost time for each cell. A gather costs time to trace, and copies each value again."""
+    if _has_lists(table) or count * _values_in_a_row(table) > _FEW_VALUES:
+        return False
+    return count <= _FEW_ROWS or (not shuffle and batch_size * len(table) <= _FEW_CELLS)
+
+
+def _rows_per_gather(table: Table, batch_size: int | None) -> int:
+    """Each gather has a cost of its own, so many small batches are gathered at once."""
+    if _has_lists(table):  # which `rebatch` cannot cut
+        return batch_size or _UNBATCHED_ROWS
+    return whole_batches(_VALUES_PER_GATHER // _values_in_a_row(table), batch_size)
+
+
+def _has_lists(table: Table) -> bool:
+    return any(isinstance(values, tf.RaggedTensor) for values in table.values())
+
+
+def _values_in_a_row(table: Table) -> int:
+    return sum(math.prod(values.shape[1:]) for values in table.values())
+
+
+def _gathered(
+    table: Table, count: int, step: int, shuffle: bool, seed: int | None
+) -> tf.data.Dataset:
+    """The rows, `step` at a time. Shuffling their numbers at once beats `Dataset.shuffle`."""
+    # A first iterator hashes every tensor of a pipeline, at a second for each gigabyte, but not
+    # those in a dataset that only a function reads. So the numbers come through such a dataset.
+    # Text does not, since each stage would count the bytes of every string at every step.
+    numeric = {name: values for name, values in table.items() if values.dtype != tf.string}
+    tables = tf.data.Dataset.from_tensors(numeric or {NAME: 0}).repeat()  # it cannot be empty
 
     @no_autograph
     def epoch(epoch_seed: tf.Tensor) -> tf.data.Dataset:
@@ -66,34 +98,19 @@ def _order_of_rows(count: int, shuffle: bool, seed: int | None) -> tf.data.Datas
             numbers = tf.random.experimental.stateless_shuffle(numbers, tf.stack([epoch_seed, 0]))
         # With its length hidden, a batch has the same spec whether or not the last one is short.
         numbers = tf.raw_ops.PlaceholderWithDefault(input=numbers, shape=[None])
-        return tf.data.Dataset.from_tensors(numbers)
+        return tf.data.Dataset.zip(tables, tf.data.Dataset.from_tensors(numbers).rebatch(step))
 
-    return (_epoch_seed(seed) if shuffle else tf.data.Dataset.range(1)).flat_map(epoch)
-
-
-def _is_quicker_in_slices(table: Table, count: int, batch_size: int, shuffle: bool) -> bool:
-    """Slices cost time for each cell. A gather costs time to trace, and copies each value again."""
-    if any(isinstance(values, tf.RaggedTensor) for values in table.values()):
-        return False
-    if shuffle:  # whose buffer, and each checkpoint, would hold every image again
-        return count <= _FEW_ROWS and all(values.shape.rank == 1 for values in table.values())
-    return count <= _FEW_ROWS or batch_size * len(table) <= _FEW_CELLS
-
-
-def _rows_per_gather(table: Table, batch_size: int | None) -> int:
-    """Each gather has a cost of its own, so many small batches are gathered at once."""
-    if any(isinstance(values, tf.RaggedTensor) for values in table.values()):
-        return batch_size or _UNBATCHED_ROWS  # since `rebatch` cannot cut lists
-    values_in_a_row = sum(math.prod(values.shape[1:]) for values in table.values())
-    return whole_batches(_VALUES_PER_GATHER // values_in_a_row, batch_size)
-
-
-def _gathered(table: Table, numbers: tf.data.Dataset) -> tf.data.Dataset:
     @no_autograph
-    def gather(rows: tf.Tensor) -> Table:
-        return {name: tf.gather(values, rows) for name, values in table.items()}
+    def gather(numeric: Table, rows: tf.Tensor) -> Table:
+        return _gather({name: numeric.get(name, values) for name, values in table.items()}, rows)
 
-    return numbers.map(gather)
+    start = _epoch_seed(seed) if shuffle else tf.data.Dataset.range(1)
+    return start.flat_map(epoch).map(gather)
+
+
+@no_autograph
+def _gather(table: Table, rows: tf.Tensor) -> Table:
+    return {name: tf.gather(values, rows) for name, values in table.items()}
 
 
 def _epoch_seed(seed: int | None) -> tf.data.Dataset:
@@ -128,7 +145,7 @@ def _from_generator(
 
     @no_autograph
     def cut(count: tf.Tensor, table: Table) -> tf.data.Dataset:
-        return _gathered(table, tf.data.Dataset.range(count).batch(size))
+        return tf.data.Dataset.range(count).batch(size).map(partial(_gather, table))
 
     if not shuffle:
         return epoch().prefetch(1).flat_map(cut)
@@ -165,9 +182,24 @@ def tensors(frame: pl.DataFrame, columns: list[Column]) -> Table:
 def _tensor(cells: pl.Series, column: Column) -> tf.Tensor:
     if column.dtype != "string":
         pieces = [piece.to_numpy().reshape(-1, *column.shape) for piece in cells.get_chunks()]
-        array = _aligned((sum(map(len, pieces)), *pieces[0].shape[1:]), pieces[0].dtype)
-        return _without_copying(np.concatenate(pieces, out=array))
+        return _without_copying(_end_to_end(pieces))
     return tf.constant(cells.cast(pl.Binary).to_list(), tf.string)
+
+
+def _end_to_end(pieces: list[np.ndarray]) -> np.ndarray:
+    """As `np.concatenate`. Filling new memory is slow, so for a large array every core helps."""
+    ends = np.cumsum(list(map(len, pieces)))
+    array = _aligned((ends[-1], *pieces[0].shape[1:]), pieces[0].dtype)
+    if array.nbytes < CHUNK_BYTES:
+        return np.concatenate(pieces, out=array)
+    places = np.split(array, ends[:-1])
+
+    def copy(numbers: np.ndarray) -> None:
+        for number in numbers:
+            places[number][:] = pieces[number]
+
+    list(in_threads(copy, np.array_split(np.arange(len(pieces)), CORES)))
+    return array
 
 
 def batched(
@@ -189,7 +221,7 @@ def concatenated(batches: Iterable[Table], spec: Table, count: int) -> Table:
         for name, column_spec in spec.items()
         if isinstance(column_spec, tf.TensorSpec) and column_spec.dtype != tf.string
     }
-    others: dict[str, list[Any]] = {name: [] for name in spec if name not in arrays}
+    others: dict[str, list[tf.Tensor]] = {name: [] for name in spec if name not in arrays}
     done = 0
     for batch in batches:
         rows = next(iter(batch.values())).shape[0]
@@ -209,7 +241,7 @@ def _without_copying(array: np.ndarray) -> tf.Tensor:
     return tf.raw_ops.Identity(input=array)
 
 
-def _aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+def _aligned(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     """An empty array at an address that TensorFlow can use as it is, with no second copy."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     room = np.empty(size + 64, np.uint8)

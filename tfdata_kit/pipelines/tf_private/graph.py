@@ -25,6 +25,7 @@ from .saturation import register_variant
 
 MOST_STAGES = 200
 MOST_BYTES = 1_500_000_000  # the graph holds a copy of in-memory data, and cannot pass 2 GB
+_LOADED = re.compile(rb"kit_load_(?P<batch_size>\d+)$")  # the name of `kit.load`'s last stage
 _KINDS = {
     "tensor_slice": "from_tensor_slices",
     "tensor": "from_tensors",
@@ -64,6 +65,8 @@ def read_stages(dataset: object) -> Stage:
     except tf.errors.OpError as error:
         raise KitError(f"TensorFlow cannot describe this dataset: {error.message}") from None
     graph = _Graph(tf.compat.v1.GraphDef.FromString(serialized.numpy()))
+    if not graph.nodes:  # as when its functions read datasets whose arrays pass 2 GB in all
+        raise KitError("This dataset holds too many arrays to be copied. Pass one branch of it.")
     last = graph.stage(graph.nodes[graph.nodes["dataset"].input[0]], dataset)
     for number, stage in enumerate(last.walk(), 1):
         stage.number = number
@@ -273,11 +276,11 @@ def _as_written(stage: Stage) -> Stage:
     kind, code = stage.kind, stage.code
     first = stage.inputs[0] if stage.inputs else stage
     reader = next((name for op, name in _READERS.items() if code.has(op)), "")
-    if stage.args.get("metadata", b"").endswith(b"kit_load"):  # the name of the last of its stages
+    if loaded := _LOADED.search(stage.args.get("metadata", b"")):
         source = next((s.seed_source for s in stage.walk() if s.seed_source), "")
-        return Stage(
-            "kit.load", stage.node, (), stage.spec, stage.make, seed_source=source, inner=stage
-        )
+        whole = Stage("kit.load", stage.node, (), stage.spec, stage.make, seed_source=source)
+        whole.inner, whole.args = stage, {"loaded_batch_size": int(loaded["batch_size"]) or None}
+        return whole
     if kind in _READERS.values():
         stage.args.pop("buffer_size", None)
         stage.code = FunctionSummary(
