@@ -5,7 +5,6 @@ rules out Polars' own hash, and the output of any lossy decoder.
 """
 
 import hashlib
-import io
 import os
 import struct
 import zlib
@@ -18,6 +17,7 @@ from ..elements.image_files import BadImage, opened, orientation, pixels_of, upr
 from ..names import is_image_name, is_unnamed_index
 from .cells import as_text, gaps, items, numerals, to_numbers
 from .chunks import Chunk, Kind, in_threads
+from .media import sounds
 from .media.media import content
 from .media.metadata import bare_jpeg
 from .media.urls import Downloads, is_url
@@ -39,7 +39,8 @@ def record_keys(
         return _file_keys(named, named.file_column, downloads)
     for name, kind in named.kinds.items():
         if _is_picture(name, kind):
-            return np.array(list(map(_values_key, named.cells(name).to_numpy())), np.uint64)
+            pictures = np.ascontiguousarray(named.cells(name).to_numpy(), "<f4")
+            return np.array([_bytes_key(picture.data) for picture in pictures], np.uint64)
     return _row_keys(stored, decimal)
 
 
@@ -122,23 +123,17 @@ def pixels_key(pixels: np.ndarray) -> int:
 
 
 def _sound_key(data: bytes) -> int:
-    import soundfile  # here, because few sources need it
-
     if not data.startswith((b"RIFF", b"fLaC")):  # and so is lossy
         return _bytes_key(data)
-    return _samples_key(soundfile.read(io.BytesIO(data), dtype="float32", always_2d=True)[0])
+    return _samples_key(sounds.read(data).samples)
 
 
 def _samples_key(samples: np.ndarray) -> int:
     """Of the channels' mean, since a mono sound is repeated where others are stereo."""
-    return _values_key(samples.mean(axis=1))
+    return _bytes_key(samples.mean(axis=1).astype("<f4").tobytes())
 
 
-def _values_key(values: np.ndarray) -> int:
-    return _bytes_key(values.astype("<f4").tobytes())
-
-
-def _bytes_key(data: bytes) -> int:
+def _bytes_key(data: bytes | memoryview) -> int:
     return int.from_bytes(hashlib.sha1(data, usedforsecurity=False).digest()[:8])
 
 

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ _MODES = {1: "L", 3: "RGB", 4: "RGBA"}  # Pillow's, by channels
 _JPEG_FORMATS = ("JPEG", "MPO")  # a phone's MPO adds a preview or a depth map, which is no page
 _BITS_PER_SAMPLE = 258  # TIFF's tag
 _HEAD_BYTES = 2048
+_PNG_EXTRAS = re.compile(rb"Exif|eXIf|tRNS|acTL")
 _PNG_TYPE, _GREY_8_BIT = slice(24, 26), b"\x08\x00"  # the bit depth, and the colour type
 
 
@@ -68,11 +70,10 @@ def header(image: str | bytes) -> Header:
     stated = from_header(head)
     if stated and stated.dtype == "uint8" and stated.shape and stated.format in ("JPEG", "PNG"):
         height, width, channels = stated.shape
-        # These mark a turn, transparency or an animation. In a PNG they come before the data.
-        is_marked = b"Exif" in head or b"eXIf" in head or b"tRNS" in head or b"acTL" in head
-        is_whole = stated.format == "JPEG" or b"IDAT" in head
-        if is_whole and not is_marked and channels in (1, 3) and 0 < height * width <= MAX_PIXELS:
-            is_grey_png = stated.format == "PNG" and head[_PNG_TYPE] == _GREY_8_BIT
+        is_png = stated.format == "PNG"
+        is_plain = _is_plain_png(head) if is_png else b"Exif" not in head
+        if is_plain and channels in (1, 3) and 0 < height * width <= MAX_PIXELS:
+            is_grey_png = is_png and head[_PNG_TYPE] == _GREY_8_BIT
             return Header(height, width, channels, True, is_plain_grey_png=is_grey_png)
     with opened(image) as picture:
         tag = orientation(picture)
@@ -89,6 +90,12 @@ def header(image: str | bytes) -> Header:
             is_translucent=_is_translucent(picture),
             orientation=tag,
         )
+
+
+def _is_plain_png(head: bytes) -> bool:
+    """Whether its pixels begin with no chunk before them for a turn, transparency or animation."""
+    before, pixels_mark, _ = head.partition(b"IDAT")
+    return bool(pixels_mark) and not _PNG_EXTRAS.search(before)
 
 
 def _is_translucent(picture: Image.Image) -> bool:

@@ -1,6 +1,5 @@
 """Columns of images, sounds and texts. A cell holds a file's bytes, or says where the file is."""
 
-import io
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,12 +14,11 @@ from ...elements.image_files import BadImage
 from ..chunks import IMAGES, MEDIA, NAME, Chunk, as_lists
 from ..log import Log
 from ..options import Options
-from . import images
+from . import images, sounds
 from .images import Decoder
 from .urls import Downloads, is_url
 
 _ELSEWHERE = b"@"  # begins a cell that is a path or a URL. No format that is read begins so.
-
 
 Value = TypeVar("Value")
 Number = TypeVar("Number", int, np.ndarray)
@@ -95,8 +93,8 @@ def opened(chunk: Chunk, names: list[str], options: Options, log: Log) -> Chunk:
             chunk, texts = _read_each(chunk, name, partial(_text, options.encoding), log)
             chunk = chunk.having([pl.Series(name, texts, pl.String)])
         elif role == "sound":
-            chunk, sounds = _read_each(chunk, name, _sound, log)
-            chunk = _with_sounds(chunk, name, sounds) if sounds else chunk
+            chunk, clips = _read_each(chunk, name, sounds.read, log)
+            chunk = _with_sounds(chunk, name, clips) if clips else chunk
         else:
             chunk, rows = _read_each(chunk, name, partial(_image, role, options, log), log)
             chunk = chunk.having([pl.Series(details(name), np.array(rows, np.int32))])
@@ -155,23 +153,13 @@ def _text(encoding: str | None, file: str | bytes) -> str:
         return text.read().decode(encoding or "utf-8").removeprefix("\ufeff")
 
 
-def _sound(file: str | bytes) -> tuple[np.ndarray, int]:
-    """The samples, and how many make a second."""
-    import soundfile  # here, because few sources need it
-
-    if isinstance(file, bytes):
-        return soundfile.read(io.BytesIO(file), dtype="float32", always_2d=True)
-    with open(file, "rb", buffering=0) as sound:  # by its descriptor, no read goes through Python
-        return soundfile.read(os.dup(sound.fileno()), dtype="float32", always_2d=True)
-
-
-def _with_sounds(chunk: Chunk, name: str, sounds_and_rates: list[tuple[np.ndarray, int]]) -> Chunk:
-    sounds, rates = zip(*sounds_and_rates, strict=True)
-    samples = pl.Series(name, np.concatenate(sounds, axis=None))
+def _with_sounds(chunk: Chunk, name: str, clips: list[sounds.Sound]) -> Chunk:
+    arrays = [clip.samples for clip in clips]
+    samples = pl.Series(name, np.concatenate(arrays, axis=None))
     columns = [
-        as_lists(samples, [sound.size for sound in sounds]),
-        pl.Series(details(name), np.array([sound.shape for sound in sounds])),
-        pl.Series("sample_rate", rates, pl.Int64),
+        as_lists(samples, [array.size for array in arrays]),
+        pl.Series(details(name), np.array([array.shape for array in arrays])),
+        pl.Series("sample_rate", [clip.rate for clip in clips], pl.Int64),
     ]
     return chunk.having(columns)
 

@@ -8,11 +8,14 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import TYPE_CHECKING
 from urllib.parse import quote, urljoin, urlsplit
 
 from ..options import Options
 from ..store import Piece, Store
+
+if TYPE_CHECKING:
+    from aiohttp import ClientResponse, ClientSession
 
 FETCH_SECONDS = 20
 FETCH_BYTES = 32 << 20
@@ -33,17 +36,17 @@ class Downloads:
         self._seconds = options.fetch_seconds or FETCH_SECONDS
         self._limit = options.fetch_bytes or FETCH_BYTES
         self._store = Store()
-        self._found: dict[str, Piece | str] = {}
+        self._replies: dict[str, Piece | str] = {}
 
     def get(self, urls: Iterable[str]) -> dict[str, bytes | str]:
         """By URL: its bytes, or why there are none."""
         urls = list(dict.fromkeys(urls))
-        if new := [url for url in urls if url not in self._found]:
+        if new := [url for url in urls if url not in self._replies]:
             with ThreadPoolExecutor(1) as thread:  # a notebook's own thread already runs a loop
                 fetched = thread.submit(asyncio.run, self._fetch_all(new)).result()
             for url, data in zip(new, fetched, strict=True):
-                self._found[url] = data if isinstance(data, str) else self._store.put_bytes(data)
-        replies = {url: self._found[url] for url in urls}
+                self._replies[url] = data if isinstance(data, str) else self._store.put_bytes(data)
+        replies = {url: self._replies[url] for url in urls}
         return {
             url: reply if isinstance(reply, str) else self._store.get(reply).item()
             for url, reply in replies.items()
@@ -71,7 +74,7 @@ class Downloads:
         ) as session:
             return await asyncio.gather(*map(fetch_one, urls))
 
-    async def _fetch(self, session: Any, url: str) -> bytes | str:
+    async def _fetch(self, session: "ClientSession", url: str) -> bytes | str:
         """Redirects are followed here, since each host may have its own proxy or none."""
         from yarl import URL
 
@@ -92,7 +95,7 @@ class Downloads:
                 return f"HTTP {status} {response.reason}"
         return "it redirects more than ten times" if is_url(url) else f"it redirects to {url!r}"
 
-    async def _body(self, response: Any) -> bytes | str:
+    async def _body(self, response: "ClientResponse") -> bytes | str:
         data = bytearray()
         async for part in response.content.iter_chunked(1 << 16):
             data += part

@@ -1,9 +1,12 @@
 """When a table's images, sounds and texts are opened: all at once, or as they are reached."""
 
 import math
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
+import numpy as np
 import polars as pl
 
 from ..chunks import IMAGES, Chunk
@@ -17,6 +20,7 @@ from ..rows import MEDIA_ROWS
 from .cast import cast
 
 _FILES_AT_ONCE = 1024  # images or texts on this machine, of which little is held
+_SOUND_BYTES_AT_ONCE = 8 << 20  # of files, which may decode to twenty times as much
 _URLS_IN_A_SAMPLE = 8
 
 
@@ -27,12 +31,13 @@ class MediaOpener:
 
     def opened_now(self, chunk: Chunk, options: Options, log: Log) -> Iterator[Chunk]:
         """The chunk in steps that fit in memory, with its files opened unless that is for later."""
-        names = media.media_in(chunk)
-        steps: Iterator[Chunk] = iter([chunk])
-        if names and self.extent.media == "all":
-            rows = MEDIA_ROWS if chunk.has_sounds or _has_urls(chunk) else _FILES_AT_ONCE
-            steps = (self._opened(step, options, log) for step in media.in_steps(chunk, rows))
-        return (step for step in steps if len(step.frame))
+        if not media.media_in(chunk) or self.extent.media != "all":
+            return filter(_has_rows, [chunk])
+        if _has_urls(chunk):
+            steps = media.in_steps(chunk, MEDIA_ROWS)
+        else:
+            steps = _by_size(chunk) if chunk.has_sounds else media.in_steps(chunk, _FILES_AT_ONCE)
+        return filter(_has_rows, (self._opened(step, options, log) for step in steps))
 
     def sample(self, chunk: Chunk, options: Options) -> Chunk:
         """A few rows from all through the chunk, opened, to stand for all."""
@@ -72,3 +77,23 @@ class MediaOpener:
 
 def _has_urls(chunk: Chunk) -> bool:
     return any(media.has_urls(chunk.cells(name)) for name in media.media_in(chunk))
+
+
+def _has_rows(chunk: Chunk) -> bool:
+    return len(chunk.frame) > 0
+
+
+def _by_size(chunk: Chunk) -> list[Chunk]:
+    """In steps of many short sounds, or of a few long ones."""
+    name = next(name for name, kind in chunk.kinds.items() if kind.role == "sound")
+    sizes = [_size(media.content(cell)) for cell in chunk.cells(name).fill_null(b"")]
+    _, starts = np.unique(np.cumsum(sizes) // _SOUND_BYTES_AT_ONCE, return_index=True)
+    bounds = pairwise([*starts.tolist(), len(sizes)])
+    return [replace(chunk, frame=chunk.frame[start:stop]) for start, stop in bounds]
+
+
+def _size(file: str | bytes) -> int:
+    try:
+        return os.path.getsize(file) if isinstance(file, str) else len(file)
+    except OSError:
+        return 0  # opening it names the damage
