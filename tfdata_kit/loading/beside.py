@@ -131,9 +131,7 @@ def _census_of(source: Source, parts: list[Part], options: Options, exclusion: E
         files = [part for part in parts if (part.split, part.format) == (split, "TFRecord")]
         if files:
             with suppress(KitError):
-                shards = ShardOpener(source, files, options, Extent(checksums=False), log).open(
-                    files, log
-                )
-                shards = selection.with_label(shards, options, files[0].path)
+                opener = ShardOpener(source, files, options, Extent(checksums=False), log)
+                shards = selection.with_label(opener.open(files, log), options, files[0].path)
                 selection.take_census(shards, options, census)
     return census

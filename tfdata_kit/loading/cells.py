@@ -2,7 +2,6 @@
 
 import json
 import re
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -236,7 +235,7 @@ def items(cells: pl.Series, separator: str, of_numbers: bool) -> tuple[pl.Series
     return values, lengths
 
 
-def as_json(value: Any) -> str:
+def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 

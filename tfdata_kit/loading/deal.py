@@ -28,10 +28,10 @@ class Dealer:
 
     def __init__(self, parts: list[Part], options: Options, seed: int, log: Log) -> None:
         self.parts, self.shares = parts, dict(options.splits or {})
+        self._names = sorted(self.shares)  # so that it does not matter how they are written
         self._options, self._seed, self._log = options, seed, log
-        self.downloads = Downloads(
-            options
-        )  # which the reader shares, so that none is fetched twice
+        # The reader shares these, so that no URL is fetched twice.
+        self.downloads = Downloads(options)
         self._noted: dict[Part, list[pl.DataFrame]] = defaultdict(list)  # row, key and class
         self._label: str | None = None
         self._has_class_names = False  # which a format declared
@@ -62,11 +62,12 @@ class Dealer:
             raise KitError(f"There is no column {self._options.group!r} for group=. {advice}")
         return names[at]
 
-    def picks(self, part: Part, rows: pl.Series, splits: Collection[str]) -> pl.Series:
+    def picks(self, part: Part, rows: pl.Series, splits: Collection[str]) -> np.ndarray:
         """For rows of a part, given by their numbers, whether each goes to one of these splits."""
         dealt = self._dealt[part]
-        places = dealt["row"].search_sorted(rows)
-        return dealt["split"].gather(places).is_in(list(splits))
+        places = dealt["row"].to_numpy().searchsorted(rows.to_numpy())
+        wanted = [self._names.index(split) for split in splits if split in self.shares]
+        return np.isin(dealt["split"].to_numpy()[places], wanted)
 
     def rows_outside(self, part: Part, splits: Collection[str]) -> np.ndarray:
         """The numbers of the part's rows that go to none of these splits."""
@@ -78,7 +79,7 @@ class Dealer:
     @cached_property
     def _dealt(self) -> dict[Part, pl.DataFrame]:
         by_part = {part: pl.concat(frames) for part, frames in self._noted.items()}
-        records = pl.concat(by_part.values())
+        records = pl.concat(by_part.values(), rechunk=True)
         salt = mixed(np.array([self._seed], np.uint64))
         records = records.with_columns(key=mixed(records["key"].to_numpy() + salt))
         classes = self._classes(records["class"])
@@ -86,9 +87,8 @@ class Dealer:
             draws = self._ranks_in_class(records, classes)
         else:
             draws = records["key"].to_numpy() / 2**64
-        names = sorted(self.shares)  # so that the order in which they are written does not matter
-        ends = np.cumsum([self.shares[name] for name in names])[:-1]
-        records = records.with_columns(split=pl.Series(names).gather(ends.searchsorted(draws)))
+        ends = np.cumsum([self.shares[name] for name in self._names])[:-1]
+        records = records.with_columns(split=ends.searchsorted(draws))  # its position in `_names`
         self._require_shares_met(records)
         if classes is not None:
             self._warn_of_missing_classes(classes, records["split"])
@@ -135,7 +135,7 @@ class Dealer:
         as_if_different = total**2 / (sizes**2).sum()
         are_lumpy = as_if_different < total / 2
         for name, share in self.shares.items():
-            count = int((records["split"] == name).sum())
+            count = int((records["split"] == self._names.index(name)).sum())
             is_far_off = abs(count / total - share) > share / 4 and as_if_different * share < 5
             if count and not (is_far_off and are_lumpy and self._options.group is None):
                 continue
@@ -164,7 +164,8 @@ class Dealer:
         if self._options.stratify:
             advice = "It has too few records."
         for name in self.shares:
-            if missing := sorted(everywhere - set(classes.filter(splits == name).unique())):
+            present = classes.filter(splits == self._names.index(name)).unique()
+            if missing := sorted(everywhere - set(present)):
                 self._log.warn(
                     f"The split {name!r} has no record of {counted(len(missing), 'class')}, such "
                     f"as {missing[0]!r}. {advice}"

@@ -40,7 +40,7 @@ def names_in(exclude: Any) -> list[str]:
     return list(dict.fromkeys(filter(None, _each_name(exclude))))  # `other` has empty cells
 
 
-def _each_name(given: Any) -> Iterator[str]:
+def _each_name(given: object) -> Iterator[str]:
     if hasattr(given, "numpy"):  # a tensor
         given = given.numpy()
     if isinstance(given, bytes):
@@ -70,7 +70,7 @@ def checksum(path: str | Path) -> int:
     return crc
 
 
-def require_as_audited(exclude: Any, files: list[Path]) -> None:
+def require_as_audited(exclude: object, files: list[Path]) -> None:
     """Refuse an audit's names for a file that was edited since, as its rows may have moved."""
     audited = getattr(exclude, "attrs", {}).get(AUDITED_FILES, {})
     for path in set(map(os.path.abspath, files)) & audited.keys():

@@ -26,17 +26,15 @@ from .media.media import content
 from .options import Options
 from .preview import named_records
 from .read import read
-from .rows import Rows
+from .rows import Rows, Values
 from .shards.shards import Shards, intact_records
 from .shards.tfrecords import NoSpec
 
 _LOOKED_AT = 2000  # of a split's files, to settle their channels
 MAX_PIXELS = 10_000  # a larger image is described, not spelt out
 
-Record = dict[str, Any]
 
-
-def head(source: Any, n: int = 5, *, skip: int = 0, **given: Any) -> Iterator[Record]:
+def head(source: Any, n: int = 5, *, skip: int = 0, **given: Any) -> Iterator[Values]:
     """The `n` records that `load` gives after the first `skip`. Damage far below does not stop it.
 
     Bytes that are not text become `{"base64": ...}`, and a payload that is no Example is under
@@ -48,7 +46,7 @@ def head(source: Any, n: int = 5, *, skip: int = 0, **given: Any) -> Iterator[Re
     require(is_count(n), "n", n, "1 or more")
     require(skip == 0 or is_count(skip), "skip", skip, "0 or more")
     options = Options.of(given)
-    records: Iterator[Record | None]
+    records: Iterator[Values | None]
     extent = Extent(rows=skip + n, media="sample", sample_size=_LOOKED_AT, checksums=False)
     try:
         reading = read(source, options, extent)
@@ -69,10 +67,10 @@ def head(source: Any, n: int = 5, *, skip: int = 0, **given: Any) -> Iterator[Re
     log.emit_warnings()
 
 
-def _decoded(rows: Rows | Shards, name: str, record: Record, log: Log) -> Record | None:
+def _decoded(rows: Rows | Shards, name: str, record: Values, log: Log) -> Values | None:
     """The record with its images as `load` gives them, or None if one is damaged."""
     try:
-        for column in (column for column in rows.plan.columns if column.media):
+        for column in rows.plan.encoded_images:
             record[column.name] = _image(rows, content(record[column.name]), column)
     except BadImage as error:
         log.damage(name, f"{name!r} {error}.")
@@ -102,7 +100,7 @@ def _image(rows: Rows | Shards, image: str | bytes, column: Column) -> np.ndarra
     return decoding.apply(tf.constant(data), {}).numpy()
 
 
-def _serialized(source: Any, options: Options, log: Log) -> Iterator[bytes]:
+def _serialized(source: object, options: Options, log: Log) -> Iterator[bytes]:
     located = find(source, options, Log())
     chosen = splits.choose(located.splits, options.split, located.name)
     for part in located.parts:
@@ -112,18 +110,18 @@ def _serialized(source: Any, options: Options, log: Log) -> Iterator[bytes]:
                 yield from records.values()
 
 
-def _as_stored(record: bytes) -> Record:
+def _as_stored(record: bytes) -> Values:
     """A record that no spec fits, with a list of values for each feature."""
     columns = split_by_feature([record])
     if columns.strays:
         return {"record": record}
-    row: Record = {name: _values(feature)[0] for name, feature in columns.features.items()}
+    row: Values = {name: _values(feature)[0] for name, feature in columns.features.items()}
     for name, steps in columns.feature_lists.items():
         row[f"feature_lists/{name}" if name in row else name] = _values(steps)
     return row
 
 
-def _values(column: StoredFeature) -> list[Any]:
+def _values(column: StoredFeature) -> list[list[object]]:
     """The values of a feature, or of each step of a feature list."""
     flat = {kind: iter(values) for kind, values in column.values.items()}
     return [
@@ -132,7 +130,7 @@ def _values(column: StoredFeature) -> list[Any]:
     ]
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     """The value in the types that JSON has."""
     if isinstance(value, np.ndarray):
         if value.ndim == 3 and value.size > MAX_PIXELS:

@@ -16,19 +16,19 @@ from .media import images
 from .media.media import content, details
 from .options import Options
 from .read import read
-from .rows import Rows, each_record
+from .rows import Rows, Values, each_record
 from .shards.shards import Shards
 
 _AT_ONCE = 48  # URLs are fetched, and sounds read, as their records are reached
 
-Named = tuple[str, dict[str, Any]]
+Named = tuple[str, Values]
 
 
 class Shown(NamedTuple):
     """A record for the browser. One that is damaged has what could be read of it."""
 
     name: str
-    values: dict[str, Any]
+    values: Values
     fault: str = ""
 
 
@@ -61,19 +61,18 @@ class Preview:
         for record in records:
             yield record if record.fault else self._decoded(record)
 
-    def _with_files(self, record: dict[str, Any]) -> dict[str, Any]:
-        for column in self.rows.plan.columns:
-            if column.media:
-                image = content(record[column.name])
-                record[column.name] = Path(image) if isinstance(image, str) else image
+    def _with_files(self, record: Values) -> Values:
+        for column in self.rows.plan.encoded_images:
+            image = content(record[column.name])
+            record[column.name] = Path(image) if isinstance(image, str) else image
         return record
 
     def _decoded(self, record: Shown) -> Shown:
         """An image at its own size is left for whoever draws it, who may need only a thumbnail."""
         values, fault = self._with_files(dict(record.values)), ""
-        for column in self.rows.plan.columns:
+        for column in self.rows.plan.encoded_images:
             is_a_mask_file = column.media == "mask" and isinstance(self.rows, Rows)
-            if is_a_mask_file or (column.media and self.shape):
+            if is_a_mask_file or self.shape:
                 try:
                     values[column.name] = self._pixels(content(record.values[column.name]), column)
                 except (BadImage, OSError) as error:
@@ -145,11 +144,11 @@ def named_records(
 def _parsed(shards: Shards, seed: int | None, log: Log | None) -> Iterator[Named]:
     import tensorflow as tf  # here, so that a look at any other record need not wait for it
 
-    def as_numpy(tensor: tf.Tensor | tf.RaggedTensor) -> Any:
+    def as_numpy(tensor: tf.Tensor | tf.RaggedTensor) -> object:
         return list(tensor.numpy()) if isinstance(tensor, tf.RaggedTensor) else tensor.numpy()
 
     parser = shards.schema.parser
-    encoded = [column.name for column in shards.plan.columns if column.media]
+    encoded = [column.name for column in shards.plan.encoded_images]
     decodings = {name: parser.decodings[name] for name in parser.decodings if name not in encoded}
     schema = replace(shards.schema, parser=replace(parser, decodings=decodings))
     for part, records in shards.serialized(log):

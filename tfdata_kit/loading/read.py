@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
 
 from .. import paths, splits
 from ..errors import KitError, require
@@ -38,7 +37,7 @@ class Reading:
 
 
 def read(
-    given: Any,
+    given: object,
     options: Options,
     extent: Extent = WHOLE,
     *,
@@ -96,7 +95,7 @@ def _read_tables(
     return reader.typed(choice.groups, plan), evidence
 
 
-def plan_of(like: Any, is_supervised: bool = False) -> Plan | None:
+def plan_of(like: object, is_supervised: bool = False) -> Plan | None:
     """The plan that `like=` stands for. For `as_supervised`, a label of text is numbered."""
     if like is None:
         return None

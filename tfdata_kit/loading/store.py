@@ -34,15 +34,15 @@ class Store:
 
     def __init__(self, has_sounds: bool = False) -> None:
         self.has_sounds = has_sounds
-        self._held = 0
+        self._bytes_in_memory = 0
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()  # several iterators may read at once
 
     def put(self, frame: pl.DataFrame, size: int | None = None) -> Piece:
         size = size or size_of(frame)
-        if self._held + size > (DECODED_BYTES if self.has_sounds else MEMORY_BYTES):
+        if self._bytes_in_memory + size > (DECODED_BYTES if self.has_sounds else MEMORY_BYTES):
             return Piece(len(frame), size, span=self._write(frame))
-        self._held += size
+        self._bytes_in_memory += size
         return Piece(len(frame), size, frame)
 
     def put_bytes(self, data: bytes) -> Piece:
@@ -112,21 +112,20 @@ def _close(file: IO[bytes]) -> None:
 
 def regrouped(frames: Iterable[pl.DataFrame], rows: int) -> Iterator[pl.DataFrame]:
     """The same rows, in frames of `rows` each but for the last."""
-    held: list[pl.DataFrame] = []
+    waiting: list[pl.DataFrame] = []
     count = 0
     for frame in frames:
-        held.append(frame)
+        waiting.append(frame)
         count += len(frame)
         if count >= rows:
-            whole = joined(held)
+            whole = joined(waiting)
             count %= rows  # those that are left over
             yield from whole.head(len(whole) - count).iter_slices(rows)
-            held = [whole.tail(count)]
+            waiting = [whole.tail(count)]
     if count:
-        yield joined(held)
+        yield joined(waiting)
 
 
 def joined(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat(
-        frames, how="vertical_relaxed"
-    )  # one may hold as text what another has as bytes
+    """End to end, though one may hold as text what another has as bytes."""
+    return pl.concat(frames, how="vertical_relaxed")

@@ -93,10 +93,10 @@ def _in_files(entries: list[Path], options: Options, log: Log) -> Source:
     return replace(source, path=entries[0] if entries[0].is_file() else listing.root)
 
 
-def is_by_split(source: Any) -> bool:
+def is_by_split(source: object) -> bool:
     """Whether it is like {"train": a, "val": b}, and not a mapping of columns."""
 
-    def is_source(name: Any, value: Any) -> bool:
+    def is_source(name: object, value: object) -> bool:
         if isinstance(value, list):  # which may as well be a column
             is_files_or_records = value and isinstance(value[0], str | os.PathLike | Mapping)
             return bool(is_files_or_records) and splits.split_words(str(name)) == [name]
@@ -110,7 +110,7 @@ def is_by_split(source: Any) -> bool:
     )
 
 
-def _by_split(sources: Mapping[str, Any], options: Options, log: Log) -> Source:
+def _by_split(sources: Mapping[str, object], options: Options, log: Log) -> Source:
     parts = []
     for split, source in sources.items():
         inner = find(source, options, log)

@@ -17,7 +17,7 @@ from ..tables.census import Census
 from .shards import Shards
 
 
-def feature_named(key: object, option: str, shards: Shards, where: Path) -> str:
+def feature_named(key: str | int, option: str, shards: Shards, where: Path) -> str:
     columns = shards.schema.columns
     at = find_column(key, columns)
     if at is None:
@@ -97,5 +97,5 @@ def _label_chunks(shards: Shards, label: str) -> Iterator[Chunk]:
 
 def _logged(chunk: Chunk, label: str, faults: Faults, log: Log) -> np.ndarray:
     """The numbers of the records that have these faults."""
-    chunk.without({row: f"{chunk.place(row, label)}: {faults[row]}" for row in faults}, log)
+    chunk.without(chunk.placed(faults, label), log)
     return chunk.frame[ROW].to_numpy()[list(faults)]

@@ -15,6 +15,7 @@ from ...progress_bars import progress_bar
 from ...records import framing
 from ...records.framing import Shard
 from ...records.manifest import Manifest, ShardEntry
+from ...records.messages import MESSAGES
 from ...records.report import Survey
 from ...records.schema import Schema
 from ...records.specs import decoding_for
@@ -163,15 +164,21 @@ def _quick_survey(paths: list[Path]) -> Survey | None:
     is_plain = all(summary.content in (None, "text") for summary in first.features.values())
     if not (is_plain and first.payload == "Example" and first.parser) or first.parser.decodings:
         return None
+    known = {name.encode() for name in first.features}
+    needed = [name for name, field in first.parser.features.items() if field.shape is not None]
+    are_all_needed = len(needed) == len(known)
 
     def count(block: framing.Block | framing.Damage) -> int:
         if isinstance(block, framing.Damage):
             raise ValueError
         tf.io.parse_example(block.records, first.spec)
         # Messages that are joined end to end merge, so this one has every name in the block.
-        merged = tf.train.SequenceExample.FromString(b"".join(block.records))
-        is_more = merged.feature_lists.feature_list or len(UnknownFieldSet(merged))
-        if is_more or merged.context.feature.keys() != first.features.keys():
+        merged = MESSAGES["Record"].FromString(b"".join(block.records))
+        names = merged.features.entry.key
+        # If the parser needs every feature, then counting the names shows that there is no other.
+        is_counted = are_all_needed and len(names) == len(block.records) * len(known)
+        is_more = merged.feature_lists.entry.key or len(UnknownFieldSet(merged))
+        if is_more or not (is_counted or set(names) == known):
             raise ValueError
         return len(block.records)
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -65,9 +64,7 @@ def cast(
     for column, (values, bad_cells) in zip(columns, results, strict=True):
         name = column.name
         typed.append(values.alias(name))
-        faults = {
-            row: f"{chunk.place(row, name)}: {fault}" for row, fault in bad_cells.items()
-        } | faults
+        faults = chunk.placed(bad_cells, name) | faults  # a row's first bad cell is the one named
     return chunk.having(typed).without(faults, log)
 
 
@@ -119,7 +116,7 @@ def _shaped(values: pl.Series, lengths: np.ndarray, column: Column) -> Cast:
 
 
 def _values(
-    cells: pl.Series, column: Column, options: Options, default: Any, may_be_nan: bool
+    cells: pl.Series, column: Column, options: Options, default: object, may_be_nan: bool
 ) -> Cast:
     """Single values, or the items of lists."""
     name, dtype = column.name, column.dtype
@@ -141,9 +138,10 @@ def _values(
         bad = bad & ~is_gap
     if not may_round:
         bad = bad | (traits(cells, decimal) & _LOST_IN[dtype] > 0)
-    expected = f"{dtype} as in like=" if is_as_like else dtype
-    if not may_be_nan:
-        expected = f"a number as the label{' of like=' * bool(options.like)}"
+    if may_be_nan:
+        expected = f"{dtype} as in like=" if is_as_like else dtype
+    else:
+        expected = "a number as the label of like=" if options.like else "a number as the label"
     faults = {
         at: f"expected {expected}, found {quoted(cells[at])}.{_advice(cells[at : at + 1], column)}"
         for at in np.flatnonzero(bad).tolist()
@@ -163,7 +161,7 @@ def _require_spelling(cells: pl.Series, name: str, options: Options) -> None:
         )
 
 
-def _texts(cells: pl.Series, default: Any) -> pl.Series:
+def _texts(cells: pl.Series, default: object) -> pl.Series:
     filling = "" if default is None else str(default)
     if cells.dtype == pl.Binary:
         return cells.fill_null(filling.encode())
@@ -171,7 +169,7 @@ def _texts(cells: pl.Series, default: Any) -> pl.Series:
     return cells.fill_null("").replace("", filling) if filling or cells.has_nulls() else cells
 
 
-def _filling(default: Any, column: Column) -> float:
+def _filling(default: object, column: Column) -> float:
     """The number that stands for a missing value."""
     cell = pl.Series([str(0 if default is None else default)])
     if column.dtype != "int64" and (default is None or gaps(cell)[0]):
@@ -188,11 +186,9 @@ def _filling(default: Any, column: Column) -> float:
 
 def _advice(cell: pl.Series, column: Column) -> str:
     if gaps(cell)[0]:
-        return (
-            ""
-            if column.shape or column.name == "label"
-            else f" defaults={{{column.name!r}: ...}} fills in missing values."
-        )
+        if column.shape or column.name == "label":
+            return ""
+        return f" defaults={{{column.name!r}: ...}} fills in missing values."
     bits = traits(cell, None)[0]
     if bits & DOUBTFUL:
         return " If that is one number, pass decimal=',' or decimal='.'."
@@ -221,12 +217,11 @@ def pixels_in_cells(chunk: Chunk, name: str, options: Options) -> Cast:
     values, lengths = items(chunk.cells(name), separator, of_numbers=True)
     numbers, misfits = _shaped(to_numbers(values, "float64", options.decimal), lengths, column)
     pixels, faults = as_pixels(numbers.to_numpy(), options.image_shape, options.planes)
-    faults |= misfits
-    return pixels, {row: f"{chunk.place(row, name)}: {fault}" for row, fault in faults.items()}
+    return pixels, chunk.placed(faults | misfits, name)
 
 
 def _misfits(chunk: Chunk, column: Column, options: Options) -> Faults:
-    """The images that a column from `like=`, or from a look at only a few, cannot hold."""
+    """The images that do not fit a column that came from `like=`, or from a sample."""
     if details(column.name) not in chunk.frame.columns:
         return {}
     images = image_details(chunk.frame, column.name)

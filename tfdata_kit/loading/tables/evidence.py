@@ -16,11 +16,12 @@ from ..cells import (
     as_text,
     could_be_thousands,
     gaps,
+    is_number,
     items,
     to_numbers,
     traits,
 )
-from ..chunks import IMAGES, NAME, Chunk, Kind, flattened, in_threads
+from ..chunks import IMAGES, NAME, Chunk, Kind, flattened, in_threads, item_type
 from ..media.media import details, image_details
 from ..options import Options
 
@@ -191,10 +192,10 @@ def _of_cells(chunk: Chunk, names: list[str], options: Options) -> Iterator[tupl
     columns = list(map(chunk.cells, names))
     decimal = options.decimal
     # A long column that begins with words is text, whatever follows. At most it holds lists.
-    is_text = rows > _LONG and (traits(columns[0][:_FIRST], decimal) == WORD).all()
-    judged = _FIRST if is_text else rows
-    stacked = pl.concat([cells[:judged] for cells in columns], rechunk=True)
-    by_column = traits(stacked, decimal).reshape(len(names), judged)
+    if rows > _LONG and _begins_with_words(columns[0], decimal):
+        by_column = np.full((1, rows), WORD, np.uint8)
+    else:
+        by_column = traits(pl.concat(columns, rechunk=True), decimal).reshape(len(names), rows)
     for name, cells, each in zip(names, columns, by_column, strict=True):
         kind = chunk.kinds[name]
         bits = _all(each)
@@ -203,7 +204,7 @@ def _of_cells(chunk: Chunk, names: list[str], options: Options) -> Iterator[tupl
         numbers, words = rows, 0
         examples = {}
         if bits & (MISSING | WORD | DOUBTFUL | THOUSANDS):
-            words = int((each == WORD).sum()) + rows - judged
+            words = int((each == WORD).sum())
             numbers -= words + int((each == MISSING).sum())
             for trait, mark in (WORD, WORD), (DOUBTFUL, DOUBTFUL), (THOUSANDS, FRACTION):
                 if bits & trait:
@@ -220,6 +221,12 @@ def _of_cells(chunk: Chunk, names: list[str], options: Options) -> Iterator[tupl
             seen = _with_booleans(seen, cells)
         could_be_lists = bits & (WORD | DOUBTFUL) and options.lists is None and not decimal
         yield name, _with_commas(seen, cells) if could_be_lists else seen
+
+
+def _begins_with_words(cells: pl.Series, decimal: str | None) -> bool:
+    if is_number(str(cells[0])):  # which spares most columns the slower look
+        return False
+    return bool((traits(cells[:_FIRST], decimal) == WORD).all())
 
 
 def _with_booleans(seen: Seen, cells: pl.Series) -> Seen:
@@ -274,7 +281,7 @@ def _of_arrays(chunk: Chunk, name: str) -> Seen:
     kind, cells = chunk.kinds[name], chunk.cells(name)
     seen = Seen(kind, len(cells))
     if kind.role in ("pixels", "array"):
-        seen = replace(seen, dtypes=frozenset([str(cells.dtype.inner).lower()]))  # type: ignore[attr-defined]
+        seen = replace(seen, dtypes=frozenset([str(item_type(cells)).lower()]))
     if kind.role == "array" and cells.dtype == pl.List:
         return replace(seen, lengths=Span.of(cells.list.len().fill_null(0).to_numpy()))
     if details(name) not in chunk.frame.columns:

@@ -34,23 +34,23 @@ class Naming:
                 self.expected[column.name] = Kind("pixels" if column.is_image else "cells")
         self._spellings = {name.casefold(): name for name in self.expected}
         self._new_names: dict[str, dict[str, str]] = {}  # by part, those of `columns=`
-        self._met: dict[str, None] = {}  # every name, in order
+        self._names_seen: dict[str, None] = {}  # every name, in order
         self._has_images = False
 
     def named(self, chunk: Chunk) -> Chunk:
         """The same rows, with every column that `columns=` does not leave out."""
-        is_first = not self._met
+        is_first = not self._names_seen
         chunk, positions = self._renamed(chunk)
         self.expected = self.expected or chunk.kinds
         chunk = with_partitions(chunk)
-        self._met.update(dict.fromkeys(chunk.kinds))
+        self._names_seen.update(dict.fromkeys(chunk.kinds))
         if is_first or chunk.unit != "line" or chunk.part.format == "JSON lines":
             added = [name for name in chunk.kinds if name not in positions]
             self._resolve(positions + added, chunk)
         if self.options.images and chunk.part.format != "folder":
             chunk = self._with_images(chunk, is_first)
         chunk = self._with_pixels(self._with_label(chunk))
-        self._met.update(dict.fromkeys(chunk.kinds))
+        self._names_seen.update(dict.fromkeys(chunk.kinds))
         self._has_images |= any(kind.role in ("pixels", *IMAGES) for kind in chunk.kinds.values())
         return chunk
 
@@ -87,7 +87,7 @@ class Naming:
     def _resolve(self, positions: list[str], chunk: Chunk) -> None:
         """Put a column's own name wherever an option has its position, or another letter case."""
 
-        def name_of(key: Any) -> Any:
+        def name_of(key: str | int) -> str | int:
             at = find_column(key, positions)
             return key if at is None else positions[at]
 
@@ -104,7 +104,7 @@ class Naming:
         if declared and declared[0] not in ("label", "box_labels"):
             resolved["label"] = declared[0]
         elif not declared and options.label_column is not None and chunk.part.format != "folder":
-            resolved["label"] = name_of(options.label)
+            resolved["label"] = name_of(options.label_column)
         self.options = replace(options, **resolved)
 
     def _with_images(self, chunk: Chunk, is_first: bool) -> Chunk:
@@ -125,12 +125,14 @@ class Naming:
             name, files = "image", [_filled_in(images, row) for row in zip(*cells, strict=True)]
             if is_first and self.options.label is None and not self.like:
                 self.options = replace(self.options, label=_label_beside(used, chunk))
-            chunk = _under(chunk, self.options.label, "label")
-            chunk = _under(_under(chunk, "image", "image_column"), "path", "path_column")
+            chunk = _with_renamed(chunk, self.options.label, "label")
+            chunk = _with_renamed(chunk, "image", "image_column")
+            chunk = _with_renamed(chunk, "path", "path_column")
         columns = [file_cells(chunk.part.path.parent, files).alias(name)]
         kinds = {name: Kind("image", where=where)}
         if "path" not in chunk.kinds:
-            columns, kinds["path"] = [*columns, _paths(chunk.part, files)], TYPED
+            columns.append(_paths(chunk.part, files))
+            kinds["path"] = TYPED
         return chunk.having(columns, **kinds).with_faults(faults)
 
     def _column(self, chunk: Chunk, key: str) -> str:
@@ -186,7 +188,7 @@ class Naming:
 
     def require_known(self, part: Part) -> None:
         """Refuse an option that names no column. One that `like=` passed on need not."""
-        known = list(self._met)
+        known = list(self._names_seen)
         for option in (*PER_COLUMN, "keep", "label"):
             given = getattr(self.given, option)
             if option == "label":
@@ -203,7 +205,7 @@ class Naming:
             )
 
 
-def _no_such_column(where: object, key: Any, option: str, known: list[str]) -> KitError:
+def _no_such_column(where: object, key: object, option: str, known: list[str]) -> KitError:
     advice = suggest(str(key), known)
     if str(key).removeprefix("-").isdecimal():
         advice = f"They run from 0 to {len(known) - 1}."
@@ -255,11 +257,11 @@ def with_partitions(chunk: Chunk) -> Chunk:
     return chunk
 
 
-def _under(chunk: Chunk, name: Any, new: str) -> Chunk:
+def _with_renamed(chunk: Chunk, name: object, new: str) -> Chunk:
     """With a column renamed, if the chunk has it. One that had the new name makes way."""
     if name not in chunk.kinds or name == new:
         return chunk
-    return _under(chunk, new, f"{new}_column").renamed({name: new})
+    return _with_renamed(chunk, new, f"{new}_column").renamed({str(name): new})
 
 
 def _filled_in(pattern: str, cells: Sequence[str]) -> str:

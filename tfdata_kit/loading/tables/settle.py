@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -207,7 +206,7 @@ def _image(name: str, seen: Seen, options: Options) -> Column:
         return Column(name, "uint8", (None, None, None), seen.kind.role)
     least, most = ImageDetails(*seen.details.least), ImageDetails(*seen.details.most)
     channels, bits = 4 if least.is_translucent else most.channels, most.bits
-    shape: list[Any] = [*seen.details.common[:2], channels]
+    shape = [*seen.details.common[:2], channels]
     asked = options.image_shape[: len(options.shape or ())]
     shape[: len(asked)] = asked
     if seen.kind.role == "mask":

@@ -216,7 +216,7 @@ class TableReader:
         chunk = chunk.having(missing, **dict.fromkeys(lacking, Kind()))
         columns = [column for column in plan.columns if column.name not in done]
         chunk = cast(chunk, columns, self.options, plan.class_names, self._log)
-        images = [column.name for column in plan.columns if column.media]
+        images = [column.name for column in plan.encoded_images]
         details = map(media.details, images) if self._extent.media == "all" else ()
         return select(chunk.frame, [*plan.by_name, *details, NAME])
 

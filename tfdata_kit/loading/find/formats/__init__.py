@@ -19,13 +19,8 @@ from ..layouts import class_folders, coco, masks, reader, voc, yolo
 from . import csv, idx, json_lines, memory, npz, parquet
 from .streams import GZIP_ERRORS, open_bytes
 
-LAYOUTS = [
-    coco.find,
-    voc.find,
-    yolo.find,
-    masks.find,
-    class_folders.find,
-]  # the most exacting first
+# The most exacting comes first, since any folder of images would pass for the last.
+LAYOUTS = [coco.find, voc.find, yolo.find, masks.find, class_folders.find]
 
 
 class Format(NamedTuple):
@@ -38,8 +33,8 @@ def _refuse(part: Part, context: Context) -> Iterable[Chunk]:
     raise part.content
 
 
-_FOR_TABLES = ("types", "lists", "defaults", "decimal", "columns", "images")
-_FOR_TABLES += ("fetch_seconds", "fetch_bytes")  # type: ignore[assignment]
+_FOR_IMAGES = ("images", "fetch_seconds", "fetch_bytes")  # that a table names
+_FOR_TABLES = ("types", "lists", "defaults", "decimal", "columns", *_FOR_IMAGES)
 OWN_OPTIONS = (*_FOR_TABLES, "encoding", "delimiter", "header")
 FORMATS = {
     "text": Format("delimited text", csv.read, OWN_OPTIONS),

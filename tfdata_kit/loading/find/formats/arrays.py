@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import IO
+from io import BufferedIOBase
 
 import numpy as np
 import polars as pl
 
 from ....errors import KitError
 from ...cells import as_pixels
-from ...chunks import CHUNK_BYTES, Chunk, Context, Faults, Kind, Part
+from ...chunks import CHUNK_BYTES, Chunk, Context, Faults, Kind, Part, RowNumbers
 from ...options import CHANNELS, Options, has_channels_first
 from .streams import read_up_to
 
@@ -91,7 +91,7 @@ class StoredArray:
 
     dims: tuple[int, ...]
     dtype: np.dtype
-    open: Callable[[], AbstractContextManager[IO[bytes]]]
+    open: Callable[[], AbstractContextManager[BufferedIOBase]]
 
 
 def read_array(
@@ -132,11 +132,10 @@ def _chunk(
     else:
         main = array_column(part.path, array)
     chunk = typed_chunk({name: main, **beside}, part, "image", start)
-    placed = {row: f"{chunk.place(row, name)}: {fault}" for row, fault in faults.items()}
-    return chunk.with_faults(placed)
+    return chunk.with_faults(chunk.placed(faults, name))
 
 
-def typed_chunk(columns: dict[str, Typed], part: Part, unit: str, rows: object) -> Chunk:
+def typed_chunk(columns: dict[str, Typed], part: Part, unit: str, rows: RowNumbers) -> Chunk:
     if not columns:
         raise KitError(f"{part.path} has no columns.")
     lengths = {len(values): name for name, (values, _) in columns.items()}

@@ -6,8 +6,8 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from io import BufferedIOBase
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 
@@ -49,7 +49,7 @@ def _labels_beside(path: Path) -> Path | None:
 
 def _stored_array(path: Path) -> StoredArray:
     @contextmanager
-    def opened(skip: int) -> Iterator[IO[bytes]]:
+    def opened(skip: int) -> Iterator[BufferedIOBase]:
         try:
             with open_bytes(path) as file:
                 file.read(skip)

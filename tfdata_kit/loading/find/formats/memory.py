@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import count, islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 import pyarrow as pa
@@ -17,15 +17,19 @@ from .arrays import typed_chunk
 from .parquet import arrow_columns
 from .typed import from_records, typed_columns
 
+if TYPE_CHECKING:
+    import pandas as pd
+    import tensorflow as tf
+
 _RECORDS_AT_ONCE = 256
 
 
-def is_in_memory(source: Any) -> bool:
+def is_in_memory(source: object) -> bool:
     """Whether it is a table: a mapping, or a DataFrame or LazyFrame of any library."""
     return isinstance(source, Mapping) or hasattr(type(source), "columns")
 
 
-def is_records(source: Any) -> bool:
+def is_records(source: object) -> bool:
     """Whether it gives one record after another."""
     if isinstance(source, list | tuple):
         return bool(source) and isinstance(source[0], Mapping)
@@ -38,7 +42,7 @@ def read(part: Part, context: Context) -> Iterable[Chunk]:
     if not is_in_memory(data):
         return _records(part, context)
     if isinstance(data, pa.Table):
-        pairs: Any = arrow_columns(data, 0, len(data))
+        pairs: Iterable[tuple[object, object]] = arrow_columns(data, 0, len(data))
     elif hasattr(data, "lazy"):
         pairs = ((column.name, column) for column in data.lazy().collect())
     else:
@@ -50,7 +54,7 @@ def read(part: Part, context: Context) -> Iterable[Chunk]:
     return in_steps(chunk, rows or 1)
 
 
-def pandas_columns(frame: Any) -> Iterator[tuple[str, Any]]:
+def pandas_columns(frame: "pd.DataFrame") -> Iterator[tuple[object, object]]:
     """Each column, after the index unless that merely numbers the rows."""
     index = frame.index
     if any(name is not None for name in index.names) or index.dtype.kind not in "iu":
@@ -62,7 +66,7 @@ def pandas_columns(frame: Any) -> Iterator[tuple[str, Any]]:
 def _records(part: Part, context: Context) -> Iterator[Chunk]:
     data = part.content
     classes = tuple(getattr(data, "class_names", None) or ())
-    spec: Mapping[str, Any] = {}
+    spec: Mapping[str, tf.TypeSpec] = {}
     if hasattr(data, "element_spec"):
         dataset = _unbatched(data)
         spec, data = _as_dict(dataset.element_spec), dataset.as_numpy_iterator()
@@ -83,7 +87,7 @@ def _records(part: Part, context: Context) -> Iterator[Chunk]:
         yield typed_chunk(columns, part, "row", start)
 
 
-def _unbatched(dataset: Any) -> Any:
+def _unbatched(dataset: "tf.data.Dataset") -> "tf.data.Dataset":
     import tensorflow as tf
 
     from ....pipelines.tf_private.graph import read_stages
@@ -93,7 +97,7 @@ def _unbatched(dataset: Any) -> Any:
     return dataset.unbatch() if read_stages(dataset).batched else dataset
 
 
-def _as_dict(record: Any) -> Mapping[str, Any]:
+def _as_dict(record: object) -> Mapping[str, Any]:
     """A record that may be a pair of inputs and a label, as Keras takes."""
     if isinstance(record, Mapping):
         return dict(record)

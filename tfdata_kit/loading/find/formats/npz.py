@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import cast
 
 import numpy as np
 
@@ -145,18 +145,18 @@ def _arrays_in(path: Path) -> dict[str, StoredArray]:
 
 def _stored_array(path: Path, key: str) -> StoredArray:
     @contextmanager
-    def after_header() -> Iterator[tuple[IO[bytes], tuple]]:
+    def after_header() -> Iterator[tuple[io.BufferedIOBase, tuple]]:
         formats = np.lib.format
         try:
             with zipfile.ZipFile(path) as archive, archive.open(f"{key}.npy") as file:
                 old = formats.read_magic(file) == (1, 0)
                 read = formats.read_array_header_1_0 if old else formats.read_array_header_2_0
-                yield file, read(file)
+                yield cast(io.BufferedIOBase, file), read(file)
         except (ValueError, zipfile.BadZipFile, *GZIP_ERRORS) as error:
             raise _unreadable(path, error) from None
 
     @contextmanager
-    def row_by_row() -> Iterator[IO[bytes]]:
+    def row_by_row() -> Iterator[io.BufferedIOBase]:
         with after_header() as (file, (dims, by_column, dtype)):
             if by_column:
                 file = io.BytesIO(np.ndarray(dims, dtype, file.read(), order="F").tobytes())

@@ -42,7 +42,9 @@ def read(part: Part, context: Context) -> Iterator[Chunk]:
         raise KitError(f"{part.path} is damaged Parquet ({reason}). Fetch it again.") from None
 
 
-def arrow_columns(batch: Any, start: int, total: int) -> Iterator[tuple[str, Any]]:
+def arrow_columns(
+    batch: pa.Table | pa.RecordBatch, start: int, total: int
+) -> Iterator[tuple[str, object]]:
     """The columns that a DataFrame would give: its index first, unless it only numbers rows.
 
     The batch begins at row `start` of a table of `total` rows.
@@ -74,12 +76,12 @@ def arrow_columns(batch: Any, start: int, total: int) -> Iterator[tuple[str, Any
             yield "index", pl.Series(name, values)
 
 
-def _series(values: Any) -> pl.Series:
+def _series(values: pa.Array | pa.ChunkedArray) -> pl.Series:
     """By way of a table, since Polars 1.35 crashes on a Series made from a list of texts."""
     return pl.DataFrame(pa.table({"values": values})).to_series()
 
 
-def _times_as_text(value: Any) -> Any:
+def _times_as_text(value: object) -> object:
     if isinstance(value, dict):
         return {key: _times_as_text(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
@@ -103,17 +105,20 @@ def _apply_features(
         del columns[f"{name}/bytes"]
         if data.has_nulls():  # the file lies elsewhere
             data = data.cast(pl.Binary).fill_null(file_cells(part.path.parent, paths.to_list()))
-        is_mask = is_mask_name(name) or (has_media and name in ("annotation", "label"))
-        role: Any = "sound" if kind == "Audio" else "mask" if is_mask else "image"
-        columns[name] = data, Kind(role)
+        if kind == "Audio":
+            columns[name] = data, Kind("sound")
+        else:
+            is_mask = is_mask_name(name) or (has_media and name in ("annotation", "label"))
+            columns[name] = data, Kind("mask" if is_mask else "image")
         columns.setdefault("path", (paths, TYPED))
-        if role == "sound":
+        if kind == "Audio":
             columns.setdefault("sample_rate", (pl.zeros(len(data), pl.Int64, eager=True), TYPED))
-    likeliest = [context.options.label, *label_names(classes), *classes]
-    for name in [name for name in likeliest if name in classes][:1]:
-        values, _ = columns[name]
+    if classes:
+        likeliest = [str(context.options.label), *label_names(classes), *classes]
+        label = next(name for name in likeliest if name in classes)
+        values, _ = columns[label]
         shape = (None,) if values.dtype == pl.List else ()
-        columns[name] = values, Kind("label", shape, classes=classes[name])
+        columns[label] = values, Kind("label", shape, classes=classes[label])
 
 
 def _features(feature: Any, name: str) -> Iterator[tuple[str, dict[str, Any]]]:

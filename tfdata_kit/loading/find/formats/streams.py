@@ -5,8 +5,8 @@ import gzip
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from io import BufferedIOBase
 from pathlib import Path
-from typing import Any
 
 from ....errors import KitError
 
@@ -15,13 +15,13 @@ MAX_ROW_BYTES = 32 << 20
 _FIRST_BYTES = 1 << 20  # for those who want only the first rows, and not the damage far below
 
 
-def open_bytes(path: Path) -> Any:
+def open_bytes(path: Path) -> BufferedIOBase:
     with open(path, "rb") as file:
         zipped = file.read(2) == b"\x1f\x8b"
     return gzip.open(path) if zipped else open(path, "rb")
 
 
-def read_up_to(file: Any, size: int) -> bytes:
+def read_up_to(file: BufferedIOBase, size: int) -> bytes:
     """Up to `size` bytes, including all that precede a break in compressed data."""
     parts = []
     with suppress(EOFError):

@@ -5,20 +5,23 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, time, timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from ....errors import KitError
 from ...cells import as_json
-from ...chunks import TYPED, Kind, as_lists, flattened
+from ...chunks import TYPED, Kind, as_lists, flattened, item_type
 from ...media.images import as_pillow
 from ...options import Options
 from .arrays import Typed, array_column, pixel_column, require_values, storable
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def typed_columns(pairs: Iterable[tuple[Any, Any]], options: Options) -> dict[str, Typed]:
+
+def typed_columns(pairs: Iterable[tuple[object, object]], options: Options) -> dict[str, Typed]:
     """Columns by name. The fields of a struct, or of a dict, become `name/field`."""
     columns: dict[str, Typed] = {}
     for key, values in pairs:
@@ -29,20 +32,22 @@ def typed_columns(pairs: Iterable[tuple[Any, Any]], options: Options) -> dict[st
     return columns
 
 
-def _leaves(name: str, column: Any) -> Iterator[tuple[str, Any]]:
+def _leaves(name: str, column: object) -> Iterator[tuple[str, object]]:
     """The column itself, or one for each field of its structs, however deep they lie."""
-    dtype: Any = column.dtype if isinstance(column, pl.Series) else None
-    column = column if dtype is None else column.alias("")  # as in `cells_of`
-    if dtype == pl.Struct:
-        parts = {field.name: column.struct.field(field.name) for field in dtype.fields}
-    elif dtype == pl.List and dtype.inner == pl.Struct:
+    if not isinstance(column, pl.Series):
+        yield name, column
+        return
+    column = column.alias("")  # as in `cells_of`
+    if column.dtype == pl.Struct:
+        fields = {field: column.struct.field(field) for field in column.struct.fields}
+    elif column.dtype == pl.List and item_type(column) == pl.Struct:
         structs, lengths = flattened(column)
-        parts = {values.name: as_lists(values, lengths) for values in structs.struct.unnest()}
+        fields = {values.name: as_lists(values, lengths) for values in structs.struct.unnest()}
     else:
         yield name, column
         return
-    for field, part in parts.items():
-        yield from _leaves(f"{name}/{field}", part)
+    for field, values in fields.items():
+        yield from _leaves(f"{name}/{field}", values)
 
 
 def typed_column(name: str, values: Any, options: Options) -> Typed:
@@ -73,13 +78,13 @@ def typed_column(name: str, values: Any, options: Options) -> Typed:
         return _from_polars(name, pl.Series(array), options)
     if options.shape and array[:1].size == math.prod(options.shape):
         pixels, faults = pixel_column(repr(name), array, options)
-        for row, fault in faults.items():
-            raise KitError(f"{name!r}, row {row}: {fault}")
+        if faults:
+            raise KitError(f"{name!r}, row {min(faults)}: {faults[min(faults)]}")
         return pixels
     return array_column(repr(name), array)
 
 
-def _from_pandas(column: Any) -> Any:
+def _from_pandas(column: "pd.Series") -> np.ndarray | pl.Series | list[object]:
     """A pandas Series as an array, a Polars Series or a list."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return column.to_numpy()
@@ -89,39 +94,51 @@ def _from_pandas(column: Any) -> Any:
 
 
 def _from_polars(name: str, column: pl.Series, options: Options) -> Typed:
-    dtype: Any = column.dtype
-    if dtype == pl.Object:
+    if column.dtype == pl.Object:
         raise KitError(f"{name!r} holds Python objects. Make them numbers or text.")
-    if dtype == pl.Array:
-        require_values(repr(name), (len(column), *dtype.shape))
+    if isinstance(column.dtype, pl.Array):
+        require_values(repr(name), (len(column), *column.dtype.shape))
         array = column.to_numpy()
         if array.dtype.kind in "iuf":
             return typed_column(name, array, options)
         column = column.arr.to_list()  # an array of anything but numbers is read as a list
-    depth, inner = 0, column.dtype
-    while isinstance(inner, pl.List | pl.Array):
-        depth, inner = depth + 1, inner.inner  # type: ignore[assignment]
-    deepest = 2 if inner.is_numeric() else 0 if inner == pl.Duration else 1
-    if depth > deepest or inner.is_nested():
-        return _json_column(column.to_list())
-    if dtype == pl.Duration:
-        column = column.dt.to_string("iso")
-    if dtype == pl.Datetime:  # as Python writes it, with no fraction of a second if that is 0
-        column = column.cast(pl.String).str.replace(r"\.0+($|[+-])", "$1")
-    stored: Any = pl.Binary if inner == pl.Binary else pl.String
-    if dtype == pl.Boolean:
+    if column.dtype == pl.Boolean:
         return column, TYPED
-    if inner.is_integer() or inner in (pl.Boolean, pl.Null):
-        stored = pl.Int64
-    elif inner.is_float():
-        stored = pl.Float64 if inner == pl.Float64 else pl.Float32
-    is_long = inner in (pl.UInt64, pl.Int128) and not _fits_int64(column, depth)
-    if (is_long or inner.is_decimal()) and not depth:  # no one type holds them all
+    if column.dtype == pl.Duration:
+        return column.dt.to_string("iso"), TYPED
+    if column.dtype == pl.Datetime:  # as Python writes it, with no fraction of a second if it is 0
+        return column.cast(pl.String).str.replace(r"\.0+($|[+-])", "$1"), TYPED
+
+    depth, inner = _nesting(column.dtype)
+    # A tensor holds lists of lists only if they are of numbers, and no list of durations.
+    if depth > (2 if inner.is_numeric() else 1) or inner.is_nested() or inner == pl.Duration:
+        return _json_column(column.to_list())
+    is_too_long = inner in (pl.UInt64, pl.Int128) and not _fits_int64(column, depth)
+    if (is_too_long or inner.is_decimal()) and not depth:  # no one type holds them all
         return from_python(column.to_list(), options.decimal)
-    stored = pl.String if is_long else pl.Float64 if inner.is_decimal() else stored
+    stored = pl.String() if is_too_long else _stored_type(inner)
     for _ in range(depth):
         stored = pl.List(stored)
     return column.cast(stored), TYPED
+
+
+def _nesting(dtype: Any) -> tuple[int, pl.DataType]:
+    """How many lists lie within one another, and the type of the innermost values."""
+    depth = 0
+    while isinstance(dtype, pl.List | pl.Array):
+        depth, dtype = depth + 1, dtype.inner
+    return depth, dtype
+
+
+def _stored_type(dtype: pl.DataType) -> pl.DataType:
+    """The nearest of the types that a record holds."""
+    if dtype.is_integer() or dtype in (pl.Boolean, pl.Null):
+        return pl.Int64()
+    if dtype == pl.Float64 or dtype.is_decimal():
+        return pl.Float64()
+    if dtype.is_float():
+        return pl.Float32()
+    return pl.Binary() if dtype == pl.Binary else pl.String()
 
 
 def _fits_int64(column: pl.Series, depth: int) -> bool:
@@ -130,7 +147,7 @@ def _fits_int64(column: pl.Series, depth: int) -> bool:
     return column.cast(pl.Int64, strict=False).null_count() == column.null_count()
 
 
-def from_records(records: Sequence[Mapping[str, Any]], options: Options) -> dict[str, Typed]:
+def from_records(records: Sequence[Mapping[str, object]], options: Options) -> dict[str, Typed]:
     """Dicts as columns. A key that a dict lacks is a gap."""
     rows = [_flat(record) for record in records]
     columns = {}
@@ -144,9 +161,9 @@ def from_records(records: Sequence[Mapping[str, Any]], options: Options) -> dict
     return columns
 
 
-def _flat(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def _flat(record: Mapping[str, object], prefix: str = "") -> dict[str, object]:
     """With the fields of an inner dict, or of a list of dicts, under `name/field`."""
-    flat: dict[str, Any] = {}
+    flat: dict[str, object] = {}
     for key, value in record.items():
         if type(value) is list and value and all(type(item) is dict for item in value):
             fields = dict.fromkeys(field for item in value for field in item)
@@ -158,7 +175,7 @@ def _flat(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _from_arrays(name: str, values: list[Any]) -> Typed:
+def _from_arrays(name: str, values: list[object]) -> Typed:
     """An array for each record. They may differ in length, and images in any side."""
     arrays = list(map(np.asarray, values))
     if all(array.dtype == np.uint8 and array.shape[2:] in ((1,), (3,)) for array in arrays):
@@ -200,7 +217,7 @@ def from_python(values: Sequence[Any], decimal: str | None) -> Typed:
     return _json_column(values)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     """The value in Python's own types, with dates and times as text."""
     value = value.numpy() if hasattr(value, "numpy") else value
     if isinstance(value, np.ndarray | np.generic) and value.dtype == np.float32:
@@ -220,9 +237,8 @@ def _scalars(values: Sequence[Any], types: set[type], decimal: str | None) -> Ty
     if types == {bool}:
         return pl.Series(values, dtype=pl.Boolean), TYPED
     if types <= {int, bool} and all(-(2**63) <= (value or 0) < 2**63 for value in values):
-        return pl.Series(
-            [value if value is None else int(value) for value in values], dtype=pl.Int64
-        ), TYPED
+        numbers = [None if value is None else int(value) for value in values]
+        return pl.Series(numbers, dtype=pl.Int64), TYPED
     has_numbers = any(hasattr(kind, "__float__") and kind is not bool for kind in types)
 
     def spelt(value: Any) -> str:
@@ -242,7 +258,6 @@ def _scalars(values: Sequence[Any], types: set[type], decimal: str | None) -> Ty
     return pl.Series(texts, dtype=pl.String), Kind() if has_numbers else TYPED
 
 
-def _json_column(values: Sequence[Any]) -> Typed:
-    return pl.Series(
-        [value if value is None else as_json(value) for value in values], dtype=pl.String
-    ), TYPED
+def _json_column(values: Sequence[object]) -> Typed:
+    texts = [None if value is None else as_json(value) for value in values]
+    return pl.Series(texts, dtype=pl.String), TYPED

@@ -30,16 +30,16 @@ def _table(dialect: Dialect, context: Context) -> Iterator[Chunk]:
         names = [f"column_{position}" for position in range(dialect.width)]  # to be renamed
     elif dialect.header is None and len(context.expected) == dialect.width:
         names = list(context.expected)
-    for name, count in Counter(names).most_common(1):
-        if count > 1:
-            raise KitError(
-                f"{dialect.part.path} has {count} columns named {name!r}. Pass columns= to rename "
-                "them."
-            )
+    [(commonest, count)] = Counter(names).most_common(1)
+    if count > 1:
+        raise KitError(
+            f"{dialect.part.path} has {count} columns named {commonest!r}. Pass columns= to rename "
+            "them."
+        )
     # A spreadsheet writes semicolons, or tabs, where a comma is the decimal mark.
     may_group = dialect.delimiter not in ", "
     # Each chunk costs something for each column, so wide rows come in larger ones.
-    size = CHUNK_BYTES * max(1, min(4, dialect.width // 1000))
+    size = CHUNK_BYTES * max(2, min(4, dialect.width // 1000))
     for cells, lines in read_rows(dialect, context.log, size):
         spare = dialect.blank_columns(cells) if context.options.columns is None else ()
         kinds = {

@@ -24,7 +24,7 @@ def pixel_chunks(dialect: Dialect, layout: PixelLayout, context: Context) -> Ite
     in_order = layout.pixels == list(range(first, last + 1))  # and so quick to take, as a slice
     # The shortcut reads 007 as 7, which is right for pixels and for a label's number alone.
     try_uint8 = set(beside) <= {"label"} and not options.decimal
-    done = 0
+    rows_above = 0
     for cells, lines in read_rows(dialect, context.log, CHUNK_BYTES, try_uint8):
         if not len(lines):
             continue
@@ -36,24 +36,32 @@ def pixel_chunks(dialect: Dialect, layout: PixelLayout, context: Context) -> Ite
         blank = dialect.blank_columns(cells) if is_text else set()
         for name, at in beside.items():
             columns[name] = cells.to_series(at) if is_text else pl.Series(cells[:, at])
-            start = numbers[:, at] - (done + np.arange(len(lines)))  # what it would count from
-            counts = is_identifier_name(header[at]) and set(start.tolist()) in ({0}, {1})
-            is_spare = name != "label" and (counts or at in blank)
-            role = "label" if name == "label" else "cells"
-            kinds[name] = Kind(role, is_spare=is_spare, where=dialect.where(at))  # type: ignore[arg-type]
-        done += len(lines)
+            if name == "label":
+                kinds[name] = Kind("label", where=dialect.where(at))
+                continue
+            is_index = is_identifier_name(header[at]) and _counts_rows(numbers[:, at], rows_above)
+            kinds[name] = Kind(is_spare=is_index or at in blank, where=dialect.where(at))
+        rows_above += len(lines)
 
         faults = {}
         for row in unfit:
-            item = int(np.abs(np.nan_to_num(values[row], nan=np.inf)).argmax())
-            at = layout.pixels[item]
-            advice = " If that is a decimal comma, pass decimal=','." * (
-                "," in (cells[row, at] or "")
-            )
-            place = f"{dialect.part.path}, line {lines[row]}, {dialect.where(at)}"
-            faults[row] = f"{place}: expected a pixel, found {quoted(cells[row, at])}.{advice}"
+            worst = int(np.abs(np.nan_to_num(values[row], nan=np.inf)).argmax())
+            at = layout.pixels[worst]
+            faults[row] = _not_a_pixel(cells[row, at], lines[row], at, dialect)
         chunk = Chunk.of(pl.DataFrame(columns), kinds, dialect.part, "line", lines)
         yield chunk.with_faults(faults)
+
+
+def _counts_rows(numbers: np.ndarray, rows_above: int) -> bool:
+    """Whether these are the rows' own numbers, counted from 0 or from 1."""
+    positions = rows_above + np.arange(len(numbers))
+    return np.array_equal(numbers, positions) or np.array_equal(numbers, positions + 1)
+
+
+def _not_a_pixel(cell: str | None, line: int, position: int, dialect: Dialect) -> str:
+    place = f"{dialect.part.path}, line {line}, {dialect.where(position)}"
+    advice = " If that is a decimal comma, pass decimal=','." if "," in (cell or "") else ""
+    return f"{place}: expected a pixel, found {quoted(cell)}.{advice}"
 
 
 def _numbers(cells: pl.DataFrame, decimal: str | None) -> np.ndarray:

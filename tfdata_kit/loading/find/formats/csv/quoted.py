@@ -3,7 +3,6 @@
 import csv
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from .....gaps import is_gap
 from ....cells import is_number
@@ -29,7 +28,11 @@ def split_rows(lines: list[str], dialect: Dialect, more_follows: bool) -> Iterat
         return
     start = 0
     while start < len(lines):
-        reader = _reader(lines, start, dialect)  # a new one after each broken quote
+        # After each broken quote, a new reader starts below it.
+        rest = (lines[at] for at in range(start, len(lines)))
+        reader = csv.reader(
+            rest, delimiter=dialect.delimiter, skipinitialspace=dialect.spaced, strict=True
+        )
         first = start
         try:
             for cells in reader:
@@ -49,13 +52,6 @@ def split_rows(lines: list[str], dialect: Dialect, more_follows: bool) -> Iterat
                 return
             yield row
             start = row.stop
-
-
-def _reader(lines: list[str], start: int, dialect: Dialect) -> Any:
-    rest = (lines[at] for at in range(start, len(lines)))
-    return csv.reader(
-        rest, delimiter=dialect.delimiter, skipinitialspace=dialect.spaced, strict=True
-    )
 
 
 def _plain(line: str, delimiter: str) -> TextRow:
