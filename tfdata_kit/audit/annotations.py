@@ -10,6 +10,7 @@ import numpy as np
 
 from ..elements.boxes import Boxes
 from ..elements.image_files import Size
+from ..elements.masks import nearest_pixels
 
 _MASK_SIDE = 64
 _BOX_SLACK = 0.02  # of the image's side, which allows for rounding in a copy that was resized
@@ -34,9 +35,8 @@ def packed_boxes(boxes: Boxes, size: Size) -> bytes:
 
 def packed_mask(ids: np.ndarray) -> bytes:
     """The ids at the middles of a small grid."""
-    middles = (np.arange(_MASK_SIDE) + 0.5) / _MASK_SIDE
-    rows, columns = ((middles * side).astype(int) for side in ids.shape[:2])
-    return ids[np.ix_(rows, columns)].reshape(_MASK_SIDE**2, -1).sum(1).astype(np.uint8).tobytes()
+    grid = nearest_pixels(ids, (_MASK_SIDE, _MASK_SIDE))
+    return np.atleast_3d(grid).sum(axis=2).astype(np.uint8).tobytes()
 
 
 def _boxes_agree(first: bytes | None, second: bytes | None) -> bool:

@@ -1,7 +1,7 @@
 """Give each record a number that only its exact copies share, or find it blank or damaged."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -9,7 +9,7 @@ import polars as pl
 from ..elements import Roles, items_of, plain
 from ..elements.image_files import BadImage, Encoded, opened, orientation, pixels_of, upright
 from ..elements.images import encoded_image, image_of
-from ..elements.values import classes_in
+from ..elements.values import Features, classes_in
 from ..loading.cells import as_text
 from ..loading.chunks import NAME, cells_of
 from ..loading.content import image_key, pixels_key
@@ -17,7 +17,7 @@ from ..loading.preview import Named
 from .annotations import packed_boxes, packed_mask
 from .likeness import thumbnail_of
 
-_LEAST_SIDE = 64  # that a JPEG is decoded to, which is far quicker than its full size
+_LEAST_SIDE = 64  # a JPEG is decoded at about this size, which is far quicker than in full
 _FAINTEST = 2  # grey levels, by which saving may vary a plain colour
 
 SCHEMA = {
@@ -33,7 +33,9 @@ SCHEMA = {
 }
 
 
-class _Print(NamedTuple):
+class _ImageFacts(NamedTuple):
+    """The last columns of `SCHEMA`, in its order."""
+
     fingerprint: int = 0
     thumbnail: bytes | None = None
     boxes: bytes | None = None
@@ -52,34 +54,35 @@ def of_images(rest: list[str], roles: Roles, records: list[Named]) -> pl.DataFra
     return pl.DataFrame(rows, SCHEMA, orient="row")
 
 
-def _label_text(label: Any) -> bytes:
+def _label_text(label: object) -> bytes:
     return ", ".join(sorted(map(str, classes_in(plain(label))))).encode()
 
 
-def _of_image(roles: Roles, record: dict[str, Any]) -> _Print:
+def _of_image(roles: Roles, record: Features) -> _ImageFacts:
     # A flat image may need the height and the width that its record gives.
     image = image_of(plain(record[str(roles.image)])) or items_of(record, batched=False)[0].image
     if image is None:
-        return _Print(kind="damaged", detail=f"its {roles.image} is not an image")
+        return _ImageFacts(kind="damaged", detail=f"its {roles.image} is not an image")
     try:
-        pixels, fingerprint, thumbnail = _looked_at(image.content)
+        pixels, fingerprint, thumbnail = _decoded(image.content)
     except BadImage as error:
-        return _Print(kind="damaged", detail=f"the image {error}")
+        return _ImageFacts(kind="damaged", detail=f"the image {error}")
     try:
         mask = _mask_ids(record[roles.mask]) if roles.mask else None
     except BadImage as error:
-        return _Print(kind="damaged", detail=f"the mask {error}")
+        return _ImageFacts(kind="damaged", detail=f"the mask {error}")
 
     tolerance = _FAINTEST if pixels.dtype == np.uint8 else 0
-    if all(_spread(some) <= tolerance for some in (pixels[::8, ::8], pixels)):  # most fail on few
-        return _Print(kind="blank", detail="the image is all one colour")
+    # A few of the pixels are looked at first, which settles it for most images.
+    if _spread(pixels[::8, ::8]) <= tolerance and _spread(pixels) <= tolerance:
+        return _ImageFacts(kind="blank", detail="the image is all one colour")
     boxes = None
     if roles.boxes:
         boxes = packed_boxes(items_of(record, batched=False)[0].boxes, image.size)
-    return _Print(fingerprint, thumbnail, boxes, None if mask is None else packed_mask(mask))
+    return _ImageFacts(fingerprint, thumbnail, boxes, None if mask is None else packed_mask(mask))
 
 
-def _looked_at(image: np.ndarray | Encoded) -> tuple[np.ndarray, int, bytes]:
+def _decoded(image: np.ndarray | Encoded) -> tuple[np.ndarray, int, bytes]:
     """Its pixels, perhaps at a smaller size; the key that dealing goes by; and its thumbnail."""
     if isinstance(image, np.ndarray):
         return image, pixels_key(image), thumbnail_of(image).tobytes()
@@ -95,7 +98,7 @@ def _looked_at(image: np.ndarray | Encoded) -> tuple[np.ndarray, int, bytes]:
     return pixels, key, upright(thumbnail_of(pixels, box), tag).tobytes()
 
 
-def _mask_ids(mask: Any) -> np.ndarray | None:
+def _mask_ids(mask: object) -> np.ndarray | None:
     if encoded := encoded_image(mask):
         return encoded.pixels(keep_ids=True)
     return mask if isinstance(mask, np.ndarray) and mask.ndim in (2, 3) else None

@@ -28,18 +28,18 @@ def identifiers(columns: list[str], splits: list[Rows | Shards], has_images: boo
     if not suspects:
         return []
     for rows in splits:
-        different_rows = _different(columns, rows)
-        suspects = [name for name in suspects if _different([name], rows) == different_rows]
+        different_rows = _distinct_rows(columns, rows)
+        suspects = [name for name in suspects if _distinct_rows([name], rows) == different_rows]
     others = [name for name in columns if name not in suspects]
     if has_images or not suspects:
         return suspects
-    are_enough = others and 2 * _different(others, largest) >= _different(columns, largest)
+    are_enough = others and 2 * _distinct_rows(others, largest) >= _distinct_rows(columns, largest)
     return suspects if are_enough else []
 
 
 def _is_called_so(name: str, columns: list[str]) -> bool:
     has_an_id_word = bool(_ID_WORDS.intersection(words(name)[-1:]))
-    is_an_axis = name.casefold() == "x"  # which is R's name for an index only beside pixels
+    is_an_axis = name.casefold() == "x"  # R calls an index so, but here it may be a coordinate
     is_named = has_an_id_word or (is_identifier_name(name) and not is_an_axis)
     return is_named or is_unnamed_index(name, columns)
 
@@ -49,5 +49,5 @@ def _counts_up(cells: pl.Series) -> bool:
     return is_long and bool((cells.diff().drop_nulls() == 1).all())
 
 
-def _different(columns: list[str], rows: Rows | Shards) -> int:
+def _distinct_rows(columns: list[str], rows: Rows | Shards) -> int:
     return pl.concat(row_hashes(columns, frame) for frame in rows.chunks()).n_unique()

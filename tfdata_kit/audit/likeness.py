@@ -46,15 +46,16 @@ def groups_of_copies(thumbnails: np.ndarray) -> list[int]:
     random = np.random.default_rng(0)
     grey = thumbnails @ np.array([0.299, 0.587, 0.114], np.float32)
     looks = _unit(grey.reshape(-1, SIDE * SIDE))
-    earlier = list(range(len(grey)))  # a forest, in which each tree is a group
+    earlier = list(range(len(grey)))  # an earlier copy of each, or itself if it is the first
 
     def first(place: int) -> int:
         while earlier[place] != place:
-            earlier[place] = earlier[earlier[place]]  # which shortens the way for next time
+            earlier[place] = earlier[earlier[place]]  # this shortens the way for next time
             place = earlier[place]
         return place
 
-    for _ in range(_ROUNDS if len(grey) > _MOST_IN_HEAP else 1):
+    rounds = _ROUNDS if len(grey) > _MOST_IN_HEAP else 1  # in a single heap, every pair meets
+    for _ in range(rounds):
         for heap in _heaps(looks, random):
             for pair in heap[_copies(grey[heap], thumbnails[heap])].tolist():
                 lower, other = sorted(map(first, pair))

@@ -37,7 +37,8 @@ def problems_among_rows(copies: list[Record], ids: list[str]) -> Iterator[Proble
     yield from _conflicts(copies)
     # Rows with different outcomes are different rows.
     are_all_labelled = all(record.label is not None for record in copies)
-    for equal in _grouped(copies, lambda record: record.label if are_all_labelled else None):
+    by_label = _grouped(copies, lambda record: record.label) if are_all_labelled else [copies]
+    for equal in by_label:
         by_part = _grouped(equal, lambda record: record.part)
         for first, *repeats in by_part:
             yield from (_repeat("duplicate", row, first, likeness(row, first)) for row in repeats)

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any
 
 import polars as pl
 
 from ..elements import Hints, Item, Roles, items_of
+from ..elements.values import Features
 from ..gaps import is_missing
 from ..loading.chunks import NAME, in_threads
 from ..loading.preview import Named, Preview
@@ -31,10 +31,11 @@ class Part:
     def _records(self) -> Iterator[Named]:
         return iter(Preview(self.rows, None, ()))
 
-    def _item(self, record: dict[str, Any]) -> Item:
-        """With its label as its caption."""
+    def _item(self, record: Features) -> Item:
+        """A record as an example, with its label as its caption."""
         label = self.rows.plan.label
-        [item] = items_of(record, Hints(label=None if label == "box_labels" else label), False)
+        hints = Hints(label=None if label == "box_labels" else label)
+        [item] = items_of(record, hints, batched=False)
         classes = ClassStyles(self.rows.plan.class_names)
         return replace(item, caption=classes.listed(item.label_classes))
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
@@ -93,9 +94,9 @@ class Audit:
             if kind != "damaged" and has_tiles(shown.values()):
                 parts.append(gallery_html(painter.gallery(shown, tile_side(shown.values()))))
             else:
-                parts.append(
-                    rows_html([row[2:] for row in rows_of(shown, painter.classes)], shown.values())
-                )
+                # The first two columns are the index and the kind, which the heading gives.
+                rows = [row[2:] for row in rows_of(shown, painter.classes)]
+                parts.append(rows_html(rows, shown.values()))
         return output(parts)
 
 
@@ -105,12 +106,15 @@ def _listed(problems: pd.DataFrame) -> list[Problem]:
 
 def _example(problem: Problem, name: str, item: Item) -> Item:
     """The record with its problem as its label, so that the browser's filter picks a kind."""
-    detail = problem.detail if name == problem.record else f"compared with {problem.record}"
+    half: Literal["first", "second"]
+    if name == problem.record:
+        half, title, detail = "first", problem.kind, problem.detail
+    else:
+        half, title, detail = "second", "the other", f"compared with {problem.record}"
     about = {"problem": problem.kind, "record": name, "detail": detail}
     shown = {key: value for key, value in item.features.items() if key not in (*about, "path")}
     if item.roles.label:
         shown[item.roles.label] = item.caption
-    title = problem.kind if name == problem.record else "the other"
     label = [f"labelled {item.caption}"] if item.caption else []
     return replace(
         item,
@@ -120,5 +124,5 @@ def _example(problem: Problem, name: str, item: Item) -> Item:
         mask=None,
         name=name,
         caption="\n".join([title, *label, name]),
-        half=("first" if name == problem.record else "second") if problem.other else None,
+        half=half if problem.other else None,
     )

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,12 +30,12 @@ _MOST_NAMED = 4  # columns, in the headline
 
 
 def audit(
-    source: Any,
-    compare_with: Any = None,
+    source: object,
+    compare_with: object = None,
     *,
     compare_split: str | None = None,
-    exclude: Iterable[Any] | None = None,
-    **options: Any,
+    exclude: Iterable[object] | None = None,
+    **options: object,
 ) -> Audit:
     """Find the damaged, blank, repeated and leaked records of anything that `kit.load` takes.
 
@@ -66,7 +65,7 @@ def audit(
         parts = [replace(part, label=label) for part in parts]
     has_media = any(part.has_media for part in parts)
     columns = _columns_to_compare(parts)
-    ids = [] if has_media else identifiers(columns, [part.rows for part in parts], False)
+    ids = [] if has_media else identifiers(columns, [part.rows for part in parts], has_images=False)
     columns = [name for name in columns if name not in ids]
     prints = _fingerprints(parts, columns, ids)
 
@@ -102,9 +101,8 @@ def _checksums(
     readings: list[Reading], prefixes: list[str], problems: list[Problem]
 ) -> dict[str, int]:
     """Of the files whose rows are named, so that `exclude=` can tell if they were edited since."""
-    files = {
-        name.rpartition(":")[0] for problem in problems for name in problem[1:3] if ":" in name
-    }
+    names = [name for problem in problems for name in (problem.record, problem.other)]
+    files = {name.rpartition(":")[0] for name in names if ":" in name}  # as in "train.csv:7"
     return {
         os.path.abspath(part.path): checksum(part.path)
         for reading, prefix in zip(readings, prefixes, strict=True)
@@ -117,7 +115,7 @@ def _compared(part: Part, columns: list[str], ids: list[str]) -> str:
     if part.has_media:
         return "the images" if part.roles.image else "the sounds"
     listed = ", ".join(map(repr, columns[:_MOST_NAMED]))
-    more = f" and {len(columns) - _MOST_NAMED:,} more" if columns[_MOST_NAMED:] else ""
+    more = f" and {len(columns) - _MOST_NAMED:,} more" if len(columns) > _MOST_NAMED else ""
     passed_over = f", but not {' or '.join(map(repr, ids))}" if ids else ""
     return f"the values in {listed}{more}{passed_over}"
 

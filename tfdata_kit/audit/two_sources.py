@@ -3,7 +3,6 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -17,7 +16,7 @@ _SECOND = "compare_with/"  # begins the names of a second source that no folder 
 
 
 def read_both(
-    source: Any, compare_with: Any, compare_split: str | None, options: Options
+    source: object, compare_with: object, compare_split: str | None, options: Options
 ) -> list[Reading]:
     """The second source is given those names in `exclude=` that mean nothing in the first."""
     first = _read(source, replace(options, exclude=names_in(options.exclude)))
@@ -31,18 +30,17 @@ def read_both(
     parts = [*first.source.parts, *second.source.parts]
     require_as_audited(options.exclude, [part.path for part in parts])
     in_neither = set(second.unknown_names)
-    if unknown := [
-        name for name in first.unknown_names if name.removeprefix(_SECOND) in in_neither
-    ]:
+    unknown = [name for name in first.unknown_names if name.removeprefix(_SECOND) in in_neither]
+    if unknown:
         raise first.exclusion.refusal(unknown, "either source")
     return [first, second]
 
 
-def _read(source: Any, options: Options) -> Reading:
+def _read(source: object, options: Options) -> Reading:
     return read(source, options, every_split=True, keep_apart=True, allow_unknown_names=True)
 
 
-def _read_with_or_without_label(source: Any, options: Options) -> Reading:
+def _read_with_or_without_label(source: object, options: Options) -> Reading:
     try:
         return _read(source, options)
     except KitError:
@@ -72,6 +70,7 @@ def name_prefixes(readings: list[Reading]) -> list[str]:
 
 
 def _named_from(reading: Reading) -> Path | None:
+    """The folder that a source's names start from. None for data in memory."""
     if not reading.source.root:
         return None
     root = Path(os.path.abspath(reading.source.root))

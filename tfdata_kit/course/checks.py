@@ -99,7 +99,7 @@ def abridged(message: str) -> str:
     return message if len(message) <= 1000 else f"{message[:300]} […] {message[-700:]}"
 
 
-def _own_message(error: BaseException) -> str:
+def _bare_message(error: BaseException) -> str:
     """An error's message without its class's name, and without what TensorFlow wraps round it."""
     text = without_noise(str(error))
     # AutoGraph puts a traceback and an empty line above the original message.
@@ -119,7 +119,7 @@ def judge(
     except WrongAnswer as wrong:
         return Outcome(name, "wrong", str(wrong), wrong.picture)
     except (Exception, SystemExit) as error:
-        text = _own_message(error)
+        text = _bare_message(error)
         if type(error).__name__ == "NotImplementedError" and text in ("", "your code here"):
             return Outcome(name, "not attempted")
         innermost, _ = list(traceback.walk_tb(error.__traceback__))[-1]

@@ -2,12 +2,12 @@
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from ..elements import items_of, plain
+from ..elements.values import Tensors
 from ..errors import counted
 from ..pictures import Picture, show
 from ..time_limit import within
@@ -24,7 +24,7 @@ class WrongAnswer(AssertionError):
         self.picture = picture
 
 
-def _brief(value: Any) -> str:
+def _brief(value: object) -> str:
     """A value in a few words, for a message."""
     if value is None:
         return "None (is a `return` missing?)"
@@ -44,7 +44,7 @@ def _brief(value: Any) -> str:
     return text if len(text) <= 200 else text[:200] + "…"
 
 
-def _single(value: Any) -> str:
+def _single(value: object) -> str:
     """As `_brief`, for what stands where several values should."""
     text = _brief(value)
     is_number = text[-1:].isdigit() and " " not in text
@@ -57,13 +57,13 @@ def _item(key: object, what: str) -> str:
     return f"{what}[{key!r}]" if is_name else f"item {key!r} of {what}"
 
 
-def _is_one_array(values: Sequence[Any]) -> bool:
+def _is_one_array(values: Sequence[object]) -> bool:
     """Whether NumPy can hold these as they are. It would make ("cat", 3) all text."""
     kinds = {(isinstance(value, str), isinstance(value, bytes)) for value in values}
     return len(kinds) <= 1 and all(map(np.isscalar, values))
 
 
-def _kind(value: Any) -> str:
+def _kind(value: object) -> str:
     """Sparse, ragged or dense, as a message says it."""
     if hasattr(value, "dense_shape"):
         return "a SparseTensor"
@@ -80,7 +80,7 @@ def _side_by_side(got: np.ndarray, want: np.ndarray) -> Picture | None:
     return show(rows) if "expected" in rows else None
 
 
-def _as_array(answer: Any) -> np.ndarray | None:
+def _as_array(answer: object) -> np.ndarray | None:
     """An answer as an array to compare. None if it is nothing of the kind."""
     is_dataset = hasattr(answer, "take_while")
     if answer is None or is_dataset or isinstance(answer, Mapping):
@@ -133,7 +133,7 @@ class Expect:
         if not holds:
             raise WrongAnswer(expected, got)
 
-    def equal(self, got: Any, want: Any, what: str = "the answer") -> None:
+    def equal(self, got: Tensors, want: Tensors, what: str = "the answer") -> None:
         """Compare tensors, arrays, plain values, or dicts, tuples and lists of them.
 
         The dtype counts where `want` is a tensor or an array. Floats may differ by rounding.
@@ -155,36 +155,36 @@ class Expect:
             self.that(got.dtype == want.dtype, f"{what} to be {want.dtype.name}", got.dtype.name)
             self.equal(got.to_list(), want.to_list(), what)
         else:
-            mine = _as_array(got)
-            if mine is None:
+            array = _as_array(got)
+            if array is None:
                 raise WrongAnswer(f"{what} to be {_brief(want)}", _brief(got))
-            _compare_arrays(mine, plain(want), what, typed=hasattr(want, "dtype"))
+            _compare_arrays(array, plain(want), what, typed=hasattr(want, "dtype"))
 
-    def _equal_parts(self, got: Any, want: Sequence[Any], what: str) -> None:
+    def _equal_parts(self, got: Tensors, want: Sequence[Tensors], what: str) -> None:
         if hasattr(got, "numpy") and got.shape.rank:  # a tensor's parts are its rows
             got = list(plain(got))
         is_sequence = isinstance(got, tuple | list) or (isinstance(got, np.ndarray) and got.ndim)
         came = counted(len(got), "part") if is_sequence else _single(got)
         fits = is_sequence and len(got) == len(want)
         self.that(fits, f"{what} to have {counted(len(want), 'part')}", came)
-        for place, (mine, theirs) in enumerate(zip(got, want, strict=True)):
-            self.equal(mine, theirs, _item(place, what))
+        for place, (got_part, want_part) in enumerate(zip(got, want, strict=True)):
+            self.equal(got_part, want_part, _item(place, what))
 
-    def take(self, dataset: Any, count: int) -> list[Any]:
+    def take(self, dataset: Iterable[Tensors], count: int) -> list[Tensors]:
         """The first `count` elements of a dataset, which must have that many."""
         elements = self._read(dataset, count)
         came = f"{counted(len(elements), 'element')}, and then the dataset ended"
         self.that(len(elements) == count, f"at least {counted(count, 'element')}", came)
         return elements
 
-    def all(self, dataset: Any, at_most: int = 10_000) -> list[Any]:
+    def all(self, dataset: Iterable[Tensors], at_most: int = 10_000) -> list[Tensors]:
         """Every element of a dataset, which must end within `at_most`."""
         elements = self._read(dataset, at_most + 1)
         expected = f"a dataset that ends within {at_most:,} elements"
         self.that(len(elements) <= at_most, expected, "one that goes on")
         return elements
 
-    def _read(self, dataset: Any, count: int) -> list[Any]:
+    def _read(self, dataset: Iterable[Tensors], count: int) -> list[Tensors]:
         if dataset is Ellipsis:
             raise NotImplementedError
         readable = hasattr(dataset, "element_spec") or hasattr(dataset, "__next__")

@@ -22,11 +22,11 @@ class ProcessFamily:
             root = psutil.Process(pid)
             self._seen |= {root, *root.children(recursive=True)}
         self._seen = {process for process in self._seen if process.is_running()}
-        held = 0
+        memory = 0
         for process in self._seen:
             with suppress(psutil.Error):
-                held += process.memory_info().rss
-        return held
+                memory += process.memory_info().rss
+        return memory
 
     def kill(self) -> None:
         """End every member."""

@@ -59,6 +59,7 @@ class Progress:
         begun = [notebook for notebook in self.notebooks if notebook.saved_at]
         if not begun:
             return core
+        # Lessons come before labs, and among each the one saved last comes first.
         begun.sort(key=lambda notebook: (notebook.path.name.startswith("lab"), -notebook.saved_at))
         part = next(part for part in self._parts if begun[0] in part)
         return part[part.index(begun[0]) :] + begun + core + part
@@ -87,7 +88,8 @@ class Progress:
     def __repr__(self) -> str:
         width = max(len(notebook.title) for notebook in self.notebooks)
         lines = [self._count]
-        lines += [f"Next: {self._what_next} {self.next.title}"] if self.next else []
+        if self.next:
+            lines.append(f"Next: {self._what_next} {self.next.title}")
         lines += [f"{notebook.title:{width}}  {notebook.signs}" for notebook in self.notebooks]
         return "\n".join(lines)
 

@@ -1,14 +1,13 @@
 """Tell a batch from one example, by shapes and names."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from .hints import Hints
 from .images import DIGIT_PIXELS, evident_image, is_sequence_name
 from .sounds import is_sound
-from .values import MOST_LISTED, Features, is_numeric, is_one_hot, plain
+from .values import MOST_LISTED, ONLY_PART, Features, Value, is_numeric, is_one_hot, plain
 
 
 def can_be_batch(features: Features) -> bool:
@@ -17,8 +16,8 @@ def can_be_batch(features: Features) -> bool:
     return len(lengths) == 1 and 0 not in lengths
 
 
-def _row_count(value: Any) -> int:
-    is_scalar = not isinstance(value, list) and value.ndim == 0
+def _row_count(value: Value) -> int:
+    is_scalar = isinstance(value, np.ndarray) and value.ndim == 0
     return 0 if is_scalar else len(value)
 
 
@@ -30,7 +29,7 @@ def is_batch(features: Features, hints: Hints) -> bool:
         return True
     rank = max(value.ndim for value in features.values())
     if rank == 1:
-        # Whole numbers with no name may be sequences, and a list is a true picture of a batch too.
+        # Unnamed integers may be one example's tokens. If not, a list still shows the batch truly.
         if all(name.isdigit() and value.dtype.kind == "i" for name, value in features.items()):
             return False
         return not any(_is_one_vector(name, features, hints) for name in features)
@@ -59,13 +58,13 @@ def _is_one_vector(name: str, features: Features, hints: Hints) -> bool:
     value = features[name]
     if not is_numeric(value):
         return False
-    if list(features) == ["0"] or is_sequence_name(name) or is_sound(name, value):
+    if list(features) == [ONLY_PART] or is_sequence_name(name) or is_sound(name, value):
         return True
     # Beside others of its length, it is more likely a table's column, such as `image_id`.
     return (len(features) == 1 or name == hints.image) and bool(evident_image(name, value, hints))
 
 
-def _is_one_array(name: str, value: Any, hints: Hints) -> bool:
+def _is_one_array(name: str, value: np.ndarray, hints: Hints) -> bool:
     """Whether a matrix or a 3-D array is one image or sound, and not a batch of smaller things."""
     if is_sound(name, value, hints.sample_rate):
         return True

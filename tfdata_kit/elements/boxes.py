@@ -3,18 +3,17 @@
 import math
 import re
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from ..errors import KitError
 from .hints import BOX_FORMATS, Hints
-from .values import Features, Label, is_numeric, label_of
+from .values import Features, Label, Value, is_numeric, label_of
 
 _SIDES = ("xmin", "ymin", "xmax", "ymax")
 _API_NAME = re.compile(r"(.*)bbox[/.]xmin")  # image/object/bbox/xmin
 _TFDS_NAME = re.compile(r"(.*[/.])?(objects|faces)[/.]bbox|bbox")
-_OWN_NAMES = {"boxes", "box_labels"}  # as `load` gives them
+_NAMES_FROM_LOAD = {"boxes", "box_labels"}
 # What a box's class is called, beside the boxes. Text comes first, since it needs no class names.
 _CLASS_NAMES = ["class/text", "class/label", "label", "labels", "classes", "class", "category"]
 _SLACK = 0.5  # pixels that rounding may put a box outside its image
@@ -70,7 +69,7 @@ class Boxes:
 def find_boxes(features: Features, hints: Hints) -> Boxes:
     if hints.boxes:
         return _from_rows(hints.boxes, features, hints)
-    if features.keys() >= _OWN_NAMES and np.shape(features["boxes"])[1:] == (4,):
+    if features.keys() >= _NAMES_FROM_LOAD and np.shape(features["boxes"])[1:] == (4,):
         return _from_rows("boxes", features, replace(hints, box_labels="box_labels"))
     for name, value in features.items():
         if "bbox" not in name or not is_numeric(value):
@@ -128,8 +127,10 @@ def _labelled(
     """The `rows` read from the features in `names`, with the classes found under `prefix`."""
     class_features = _class_features(prefix, len(rows), features, hints)
     labels: list[Label] = []
-    for name in class_features:  # a list of texts may be left empty
-        labels = labels or _labels(features[name], len(rows))
+    for name in class_features:
+        labels = _labels(features[name], len(rows))
+        if labels:  # a list of texts may be left empty, beside a list of numbers
+            break
     if labels and len(labels) != len(rows):
         faults = [*faults, f"the boxes number {len(rows)}, but their classes {len(labels)}"]
     boxes = []
@@ -151,19 +152,23 @@ def _class_features(prefix: str, count: int, features: Features, hints: Hints) -
     return [name for name in names if prefix or np.shape(features[name])[:1] == (count,)]
 
 
-def _labels(value: Any, count: int) -> list[Label]:
+def _labels(value: Value, count: int) -> list[Label]:
+    """The class of each of `count` boxes."""
     is_one_hot = np.ndim(value) == 2 and len(value) == count
-    return [label_of(label) for label in (value if is_one_hot else np.ravel(value))]
+    if not is_one_hot:
+        value = np.ravel(value)
+    return [label_of(label) for label in value]
 
 
 def _edges(row: np.ndarray, box_format: str) -> tuple[float, ...]:
     """Four numbers of any format as left, top, right and bottom."""
     order = box_format.removeprefix("rel_")
-    first, second = row[:2], row[2:]
     if order == "yxyx":
-        first, second = first[::-1], second[::-1]
-    elif order == "xywh":
-        second = first + second
-    elif order == "center_xywh":
-        first, second = first - second / 2, first + second / 2
-    return (*first.tolist(), *second.tolist())
+        top, left, bottom, right = row.tolist()
+        return left, top, right, bottom
+    if order == "xyxy":
+        return tuple(row.tolist())
+    x, y, width, height = row.tolist()
+    if order == "xywh":
+        return x, y, x + width, y + height
+    return x - width / 2, y - height / 2, x + width / 2, y + height / 2  # center_xywh

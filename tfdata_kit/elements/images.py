@@ -5,7 +5,6 @@ import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from .image_files import (
     pixels_of,
     upright_size,
 )
-from .values import as_text, is_numeric, only_object
+from .values import Value, as_text, is_numeric, only_object
 
 _SEQUENCE_NAME = re.compile(
     r"(.*[/_.])?(tokens?|(token|input|word|type|segment)_ids|(attention|padding|input)_mask"
@@ -95,7 +94,7 @@ class LazyImage:
         return LazyImage(self.content[::step, ::step].copy(), PixelSummary.of(self.content))
 
 
-def encoded_image(content: Any) -> LazyImage | None:
+def encoded_image(content: object) -> LazyImage | None:
     """The image in a file or in a file's bytes. None for anything else."""
     if isinstance(content, bytes):
         kind = file_type(content)
@@ -103,7 +102,7 @@ def encoded_image(content: Any) -> LazyImage | None:
     return LazyImage(content) if isinstance(content, os.PathLike) else None
 
 
-def image_of(value: Any, shape: Shape = None) -> LazyImage | None:
+def image_of(value: object, shape: Shape = None) -> LazyImage | None:
     """The image that an array, raw bytes, encoded bytes or a file could be. None if none."""
     content = only_object(value)
     if encoded := encoded_image(content):
@@ -123,7 +122,7 @@ def image_of(value: Any, shape: Shape = None) -> LazyImage | None:
 def _folded_shape(length: int, shape: Shape) -> tuple[int, ...] | None:
     """The shape of a flat image: the given one, or else a grey or colour square."""
     if shape:
-        # The cut drops the guessed channels from a shape that has its own.
+        # A shape that states its channels keeps them, as only three sizes are taken.
         candidates = [(*shape, channels)[:3] for channels in (1, 3, 4)]
     else:
         sides = {channels: math.isqrt(length // channels) for channels in (1, 3)}
@@ -135,7 +134,7 @@ def is_sequence_name(name: str) -> bool:
     return bool(_SEQUENCE_NAME.fullmatch(name))
 
 
-def evident_image(name: str, value: Any, hints: Hints) -> LazyImage | None:
+def evident_image(name: str, value: np.ndarray, hints: Hints) -> LazyImage | None:
     """Like `image_of`, but numbers are an image only on evidence, or if someone has said so."""
     image = image_of(value, hints.shape)
     if image is None or not isinstance(image.content, np.ndarray):
@@ -144,9 +143,9 @@ def evident_image(name: str, value: Any, hints: Hints) -> LazyImage | None:
         return image
     if is_sequence_name(name):
         return None
-    return (
-        image if is_image_name(name) or _is_shaped_as_image(value, image.content, hints) else None
-    )
+    if is_image_name(name) or _is_shaped_as_image(value, image.content, hints):
+        return image
+    return None
 
 
 def _is_drawable(pixels: np.ndarray) -> bool:
@@ -168,11 +167,13 @@ def _is_shaped_as_image(value: np.ndarray, pixels: np.ndarray, hints: Hints) -> 
     return is_large if value.ndim == 3 else is_square
 
 
-def evident_frames(name: str, value: Any, hints: Hints) -> list[LazyImage]:
+def evident_frames(name: str, value: Value, hints: Hints) -> list[LazyImage]:
     """The image that a feature holds, or each frame of a stack. Empty if it holds neither."""
+    if not isinstance(value, np.ndarray):
+        return []
     if image := evident_image(name, value, hints):
         return [image]
-    if not isinstance(value, np.ndarray) or not value.size or not value.ndim:
+    if not value.size or not value.ndim:
         return []
     is_stack = value.dtype == object or (value.ndim > 2 and value.shape[2] >= _SMALLEST_SQUARE)
     if not is_stack or not evident_image(name, value[0, ...], hints):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -16,8 +16,11 @@ from .masks import Mask, mask_of, paired_mask, required_mask
 from .sounds import Sound, find_sound
 from .values import (
     MOST_LISTED,
+    SECOND_PART,
     Features,
     Label,
+    Tensors,
+    Value,
     classes_in,
     features_of,
     is_multi_hot,
@@ -26,7 +29,6 @@ from .values import (
     label_of,
 )
 
-_TARGET = "1"  # the second part of a tuple
 _MOST_FRAMES = 6  # in a strip
 
 
@@ -108,7 +110,9 @@ class Item:
         return replace(self, frames=frames, mask=self.mask and self.mask.reduced(side))
 
 
-def items_of(element: Any, hints: Hints | None = None, batched: bool | None = None) -> list[Item]:
+def items_of(
+    element: Tensors, hints: Hints | None = None, batched: bool | None = None
+) -> list[Item]:
     """The examples in one element: several if it is a batch, which shapes tell unless `batched`."""
     hints = hints or Hints()
     features = features_of(element)
@@ -119,7 +123,9 @@ def items_of(element: Any, hints: Hints | None = None, batched: bool | None = No
     return [_item(example, hints) for example in examples]
 
 
-def roles(dataset: Iterable[Any], *, image: str | None = None, label: str | None = None) -> Roles:
+def roles(
+    dataset: Iterable[Tensors], *, image: str | None = None, label: str | None = None
+) -> Roles:
     """Which features of an unbatched dataset of dicts are its image, label, boxes, mask and sound.
 
     A vector or matrix counts as an image only if it is named like one: it may be an embedding.
@@ -151,8 +157,9 @@ def _item(features: Features, hints: Hints) -> Item:
     image_name, frames = _find_frames(features, free, hints)
     free = _without(free, image_name)
 
-    is_still = len(frames) == 1
-    mask_name, mask = _find_mask(features, free, hints, frames[0]) if is_still else (None, None)
+    mask_name, mask = None, None
+    if len(frames) == 1:
+        mask_name, mask = _find_mask(features, free, hints, frames[0])
 
     box_name = next(iter(boxes.features), None)
     path = features.get("path")
@@ -181,7 +188,7 @@ def _without(features: Features, *names: str | None) -> Features:
 
 def _label_candidates(features: Collection[str]) -> list[str]:
     """The names that could be a label's, likeliest first, and last the second part of a tuple."""
-    return label_names(features) + [name for name in features if name == _TARGET]
+    return label_names(features) + [name for name in features if name == SECOND_PART]
 
 
 def _find_label(features: Features) -> str | None:
@@ -189,14 +196,15 @@ def _find_label(features: Features) -> str | None:
     return next((name for name in candidates if _is_label(name, features[name])), None)
 
 
-def _is_label(name: str, value: Any) -> bool:
+def _is_label(name: str, value: Value) -> bool:
     if not is_numeric(value):
         return image_of(value) is None
     if sum(side > 1 for side in value.shape) > 1:  # a mask, boxes, or a window to forecast
         return False
     if value.size <= MOST_LISTED or is_one_hot(value) or is_multi_hot(value):
         return True
-    return name != _TARGET and image_of(value) is None  # and not a sequence to predict
+    # A long vector in a pair is more likely a sequence to predict.
+    return name != SECOND_PART and image_of(value) is None
 
 
 def _find_frames(

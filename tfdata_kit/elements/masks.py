@@ -2,14 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ..errors import KitError
-from .image_files import BadImage
+from .image_files import BadImage, Size
 from .images import LazyImage, encoded_image, image_of
-from .values import is_numeric, only_object
+from .values import Value, is_numeric, only_object
 
 _SMALLEST_SIDE = 8
 MOST_CLASSES = 256  # that are drawn and counted
@@ -49,15 +48,21 @@ def class_ids(pixels: np.ndarray) -> np.ndarray:
     return np.nan_to_num(pixels[..., 0], posinf=0, neginf=0).round().astype(np.int64)
 
 
+def nearest_pixels(pixels: np.ndarray, size: Size) -> np.ndarray:
+    """A layer at another width and height. Blending neighbours would make up class ids."""
+    width, height = size
+    rows = (np.arange(height) + 0.5) * pixels.shape[0] / height
+    columns = (np.arange(width) + 0.5) * pixels.shape[1] / width
+    return pixels[np.ix_(rows.astype(int), columns.astype(int))]
+
+
 def is_painted(pixels: np.ndarray, ids: np.ndarray) -> bool:
     """Whether a layer's `class_ids` are colours."""
     return pixels.shape[2] > 1 and ids.max() > 255
 
 
-def mask_of(name: str, value: Any, image: LazyImage) -> Mask | None:
+def mask_of(name: str, value: Value, image: LazyImage) -> Mask | None:
     """The mask that a feature holds for `image`. None if it cannot be one."""
-    if not isinstance(value, np.ndarray | list):
-        return None
     is_per_object = bool(re.search(r"(^|[/.])objects?[/.]", name))
     if isinstance(value, np.ndarray) and value.dtype == object:
         files = [layer for layer in map(encoded_image, value.flat) if layer]
@@ -79,7 +84,7 @@ def mask_of(name: str, value: Any, image: LazyImage) -> Mask | None:
     return Mask((LazyImage(array),), is_per_object)
 
 
-def required_mask(name: str, value: Any, image: LazyImage) -> Mask | None:
+def required_mask(name: str, value: Value, image: LazyImage) -> Mask | None:
     """The mask in a feature that the user says is one. None if it is empty."""
     mask = mask_of(name, value, image)
     if mask is None and np.array(value, dtype=object).size:
@@ -87,7 +92,7 @@ def required_mask(name: str, value: Any, image: LazyImage) -> Mask | None:
     return mask
 
 
-def paired_mask(name: str, target: Any, image: LazyImage) -> Mask | None:
+def paired_mask(name: str, target: Value, image: LazyImage) -> Mask | None:
     """The target of an (image, target) pair as a mask. None for a label, or another picture."""
     if is_numeric(target) and target.ndim == 3 and target.shape[:2] == image.height_and_width:
         is_one_hot = target.shape[2] > 1 and np.allclose(target.sum(axis=2), 1, atol=1e-3)
@@ -109,10 +114,12 @@ def _could_cover(layer: LazyImage, image: LazyImage) -> bool:
     image_short, image_long = sorted(image.size)
     if short * image_long != long * image_short or short < min(image_short, _SMALLEST_SIDE):
         return False
-    mine, theirs = layer.content, image.content
-    if isinstance(mine, np.ndarray) and isinstance(theirs, np.ndarray):
-        return not np.array_equal(mine, theirs)
-    return not (isinstance(mine, bytes) and isinstance(theirs, bytes) and mine == theirs)
+    in_layer, in_image = layer.content, image.content
+    if isinstance(in_layer, np.ndarray) and isinstance(in_image, np.ndarray):
+        return not np.array_equal(in_layer, in_image)
+    return not (
+        isinstance(in_layer, bytes) and isinstance(in_image, bytes) and in_layer == in_image
+    )
 
 
 def _holds_classes(pixels: np.ndarray) -> bool:

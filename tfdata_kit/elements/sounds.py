@@ -4,13 +4,12 @@ import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ..file_types import file_type
 from .images import is_sequence_name
-from .values import Features, is_numeric, only_object
+from .values import Features, Value, is_numeric, only_object
 
 _USUAL_RATE = 16_000
 _SOUND_NAME = re.compile(r"(.*[/.])?(audio|wav|waveform|sound|speech)([/.]array)?", re.IGNORECASE)
@@ -37,7 +36,7 @@ class Sound:
             raise ValueError(error.error_string) from None
 
 
-def is_sound(name: str, value: Any, rate: int | None = None) -> bool:
+def is_sound(name: str, value: Value, rate: int | None = None) -> bool:
     """Whether a feature is a WAV file, or samples: numbers with a rate, or very many so named."""
     content = only_object(value)
     if isinstance(content, Path):
@@ -57,9 +56,7 @@ def is_sound(name: str, value: Any, rate: int | None = None) -> bool:
 
 def find_sound(features: Features, sample_rate: int | None) -> tuple[str | None, Sound | None]:
     """The feature that is a sound. Of several it is the longest, since others may describe it."""
-    stored = [v for n, v in features.items() if _RATE_NAME.fullmatch(n) and is_numeric(v)]
-    rates = [int(rate.item()) for rate in stored if rate.size == 1 and rate.item() >= 1]
-    rate = sample_rate or next(iter(rates), None)
+    rate = sample_rate or _stated_rate(features)
     names = [name for name, value in features.items() if is_sound(name, value, rate)]
     if not names:
         return None, None
@@ -67,6 +64,14 @@ def find_sound(features: Features, sample_rate: int | None) -> tuple[str | None,
     if content := only_object(features[name]):
         return name, Sound(content if isinstance(content, bytes) else content.read_bytes())
     return name, Sound(_as_wav(features[name], rate or _USUAL_RATE), rate_is_assumed=rate is None)
+
+
+def _stated_rate(features: Features) -> int | None:
+    for name, value in features.items():
+        is_one_number = is_numeric(value) and value.size == 1
+        if is_one_number and _RATE_NAME.fullmatch(name) and value.item() >= 1:
+            return int(value.item())
+    return None
 
 
 def _as_wav(samples: np.ndarray, rate: int) -> bytes:

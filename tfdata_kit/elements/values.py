@@ -4,14 +4,21 @@ import math
 import os
 import re
 from collections.abc import Mapping
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 
 from ..errors import counted
 
 Label = int | str
-Features = dict[str, Any]  # arrays by name; a ragged value is nested lists
+Tensors: TypeAlias = Any  # an element: a tensor or an array, or tuples and dicts of them
+Value: TypeAlias = np.ndarray | list  # one part of an element; a ragged one is nested lists
+Features = dict[str, Any]  # a `Value` for each name
+
+# `named` calls a part of a tuple by its position, and one inside that as in "0.age".
+ONLY_PART = "0"  # of an element that is one tensor
+SECOND_PART = "1"
 
 MOST_LISTED = 8  # values of a label that is a list
 _MOST_STRAY = 0.2  # the share of a text's letters that may be in another encoding than UTF-8
@@ -19,7 +26,7 @@ _CONTROL = re.compile(rb"[\0-\x08]")
 _PATH = re.compile(r".*\w\.[a-z]\w*|.*\*.*\.\w+|\S*[/*]\S*", re.IGNORECASE)  # a suffix, or a folder
 
 
-def plain(value: Any) -> Any:
+def plain(value: Tensors) -> Any:
     """A tensor as a NumPy array; a ragged one as nested lists, a sparse one made dense."""
     # Tensors are told by their attributes, so that drawing never has to load TensorFlow.
     if hasattr(value, "dense_shape"):
@@ -44,7 +51,7 @@ def plain(value: Any) -> Any:
     return np.asarray(value, dtype=object) if array.dtype.kind == "S" else array
 
 
-def named(element: Any, name: str = "") -> dict[str, Any]:
+def named(element: Tensors, name: str = "") -> dict[str, Tensors]:
     """The parts of an element, or of its spec, by key or by position in a tuple."""
     if isinstance(element, Mapping):
         parts = list(element.items())
@@ -52,23 +59,23 @@ def named(element: Any, name: str = "") -> dict[str, Any]:
         keys = getattr(element, "_fields", range(len(element)))  # a named tuple has fields
         parts = list(zip(keys, element, strict=True))
     else:
-        return {name or "0": element}
-    flat: dict[str, Any] = {}
+        return {name or ONLY_PART: element}
+    flat: dict[str, Tensors] = {}
     for key, part in parts:
         flat |= named(part, f"{name}.{key}" if name else str(key))
     return flat
 
 
-def features_of(element: Any) -> Features:
+def features_of(element: Tensors) -> Features:
     """An element of any nesting as one flat dict of arrays."""
     return {name: plain(part) for name, part in named(element).items()}
 
 
-def is_numeric(value: Any) -> bool:
+def is_numeric(value: object) -> TypeGuard[np.ndarray]:
     return isinstance(value, np.ndarray) and value.dtype.kind in "biuf"
 
 
-def only_object(value: Any) -> Any:
+def only_object(value: object) -> bytes | Path | None:
     """The one string of bytes, or the one file, that a feature holds. None if it is not that."""
     if isinstance(value, np.ndarray) and value.dtype == object and value.size == 1:
         return value.item()
@@ -83,10 +90,10 @@ def as_text(data: bytes) -> str | None:
     return text if text.count("\ufffd") <= _MOST_STRAY * len(text) else None
 
 
-def are_paths(values: Any) -> bool:
+def are_paths(values: object) -> bool:
     """Whether this is a list of paths, be they right or wrong, and not of sentences or arrays."""
 
-    def is_path(value: Any) -> bool:
+    def is_path(value: object) -> bool:
         if isinstance(value, str):
             return os.path.exists(value) or bool(_PATH.fullmatch(value))
         return isinstance(value, os.PathLike)
@@ -103,7 +110,7 @@ def is_multi_hot(vector: np.ndarray) -> bool:
     return bool(((vector == 0) | (vector == 1)).all())
 
 
-def classes_in(label: Any, is_id_list: bool = False) -> tuple[Label, ...]:
+def classes_in(label: Value, is_id_list: bool = False) -> tuple[Label, ...]:
     """The one class that a label is, those that it lists, or those that its ones pick.
 
     A row of zeros gives "none". Only the integers [0, 1] could be either a list or a one-hot row.
@@ -122,15 +129,17 @@ def classes_in(label: Any, is_id_list: bool = False) -> tuple[Label, ...]:
     return tuple(dict.fromkeys(map(_one_class, flat))) or ("none",)
 
 
-def _one_class(value: Any) -> Label:
+def _one_class(value: object) -> Label:
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    is_float = isinstance(value, float | np.floating)
-    is_whole = value.is_integer() if is_float else isinstance(value, int | np.integer | np.bool_)
-    return int(value) if is_whole else text_of(value, 5000)
+    if isinstance(value, int | np.integer | np.bool_):
+        return int(value)
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return int(value)
+    return text_of(value, 5000)
 
 
-def label_of(value: Any) -> Label:
+def label_of(value: object) -> Label:
     """A label in short: an integer, or text with few digits and few classes."""
     if isinstance(value, float | np.floating) and not value.is_integer():
         return f"{value:.4g}"
@@ -140,7 +149,7 @@ def label_of(value: Any) -> Label:
     return ",".join(map(str, classes[:MOST_LISTED])) + (",…" if classes[MOST_LISTED:] else "")
 
 
-def text_of(value: Any, most: int) -> str:
+def text_of(value: object, most: int) -> str:
     """A feature as a person would write it, in about `most` characters."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
@@ -155,7 +164,7 @@ def text_of(value: Any, most: int) -> str:
     return text if len(text) <= most else f"{text[:most]}…"
 
 
-def _text_of_list(values: np.ndarray | list[Any], most: int) -> str:
+def _text_of_list(values: Value, most: int) -> str:
     words: list[str] = []
     room = most
     for value in values:

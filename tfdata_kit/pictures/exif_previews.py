@@ -10,7 +10,7 @@ from PIL import ExifTags
 from ..elements.image_files import BadImage, decoded, opened, orientation, pixels_of, upright
 from ..elements.images import LazyImage
 
-_HEADER = len(b"Exif\0\0")  # which the block's offsets do not count
+_HEADER = len(b"Exif\0\0")  # the block's offsets count from the end of this
 
 
 def embedded_preview(image: LazyImage) -> np.ndarray | None:

@@ -103,10 +103,8 @@ def feature_text(item: Item, name: str, classes: ClassStyles, most: int) -> str:
     value = item.features.get(name, "")
     if name == item.roles.label and is_numeric(value) and value.size:
         return classes.listed(item.label_classes)
-    if isinstance(value, np.ndarray) and value.shape in [
-        (0,),
-        (1,),
-    ]:  # a column with missing values
+    # A column with missing values holds a list of one value or none.
+    if isinstance(value, np.ndarray) and value.shape in ((0,), (1,)):
         return text_of(value[0], most) if len(value) else ""
     return text_of(value, most)
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageColor, ImageDraw
 
 from ..elements import Item
 from ..elements.boxes import Box
-from ..elements.masks import MOST_CLASSES, class_ids, has_blended_ids, is_painted
+from ..elements.masks import MOST_CLASSES, class_ids, has_blended_ids, is_painted, nearest_pixels
 from ..elements.values import Label
 from .fonts import font, is_drawn_well
 
@@ -33,7 +33,7 @@ class ClassStyles:
     def __init__(self, class_names: ClassNames) -> None:
         listed = () if class_names is None else class_names
         pairs = listed.items() if isinstance(listed, Mapping) else enumerate(listed)
-        self.names: dict[Any, str] = dict(pairs)
+        self.names: dict[Label, str] = dict(pairs)
         self._numbers: dict[Label | None, int] = {}  # of the labels that are not ids
 
     def name(self, label: Label | None) -> str:
@@ -65,8 +65,9 @@ def faults_of(item: Item, size: tuple[int, int], classes: ClassStyles) -> list[s
     layers = item.mask.layers if item.mask else ()
     if any(map(has_blended_ids, layers)):
         faults.append("the mask's ids are fractions: resize it with method='nearest'")
-    for width, height in sorted({layer.size for layer in layers} - {size}):
-        faults.append(f"the mask is {height} × {width}, but the image {size[1]} × {size[0]}")
+    width, height = size
+    for mask_width, mask_height in sorted({layer.size for layer in layers} - {size}):
+        faults.append(f"the mask is {mask_height} × {mask_width}, but the image {height} × {width}")
     return faults
 
 
@@ -96,7 +97,7 @@ def _regions(
     regions = []
     for place, layer in enumerate(item.mask.layers):
         pixels = layer.pixels(keep_ids=True)
-        ids = class_ids(_sampled(pixels, size))
+        ids = class_ids(nearest_pixels(pixels, size))
         if item.mask.is_per_object:
             has_box = len(item.boxes.each) == len(item.mask.layers)
             label = item.boxes.each[place].label if has_box else f"object {place}"
@@ -109,13 +110,6 @@ def _regions(
             name = classes.names.get(item.mask_class(number), f"mask {number}")
             regions.append((ids == number, name, classes.colour(number)))
     return regions
-
-
-def _sampled(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """The nearest pixels at another width and height. Blending would make up class ids."""
-    rows = (np.arange(size[1]) + 0.5) * pixels.shape[0] / size[1]
-    columns = (np.arange(size[0]) + 0.5) * pixels.shape[1] / size[0]
-    return pixels[np.ix_(rows.astype(int), columns.astype(int))]
 
 
 def _paint(canvas: np.ndarray, region: np.ndarray, colour: str) -> None:

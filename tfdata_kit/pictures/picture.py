@@ -4,9 +4,12 @@ import base64
 import io
 from dataclasses import dataclass
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING
 
 from PIL import Image
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # On an element that scrolls, or inside one. Without it, JupyterLab takes the arrow keys for itself.
 TAKES_KEYS = 'tabindex="0" data-lm-suppress-shortcuts="true"'
@@ -40,25 +43,25 @@ class Picture:
     scrolls: bool = False  # in a narrow window, where its words would shrink past reading
 
     @classmethod
-    def of(cls, image: Image.Image, text: str) -> "Picture":
-        return cls(png_of(image), text)
-
-    @classmethod
-    def of_figure(cls, figure: Any, text: str) -> "Picture":
+    def of_figure(cls, figure: "Figure", text: str) -> "Picture":
         buffer = io.BytesIO()
         figure.savefig(buffer, format="png", bbox_inches="tight")
         return cls(buffer.getvalue(), text)
 
     def as_html(self) -> str:
+        if self.html:
+            return self.html
         style = "max-width: none" if self.scrolls else "max-width: 100%; height: auto"
         image = image_tag(self.png or b"", self.text[:200], style)
-        return self.html or (f"<div {TAKES_KEYS}>{image}</div>" if self.scrolls else image)
+        return f"<div {TAKES_KEYS}>{image}</div>" if self.scrolls else image
 
     def __repr__(self) -> str:
         return self.text
 
-    def _repr_png_(self) -> Any:
-        return (self.png, {"unconfined": True}) if self.scrolls else self.png  # Jupyter's word
+    def _repr_png_(self) -> object:
+        if self.scrolls:  # with this metadata, Jupyter does not shrink it to fit
+            return self.png, {"unconfined": True}
+        return self.png
 
     def _repr_html_(self) -> str | None:
         return self.html

@@ -12,7 +12,7 @@ from ..elements.batches import is_batch
 from ..elements.boxes import find_boxes
 from ..elements.hints import BoxFormat
 from ..elements.masks import paired_mask, required_mask
-from ..elements.values import are_paths
+from ..elements.values import ONLY_PART, Features, Tensors, Value, are_paths
 from ..errors import KitError, counted
 from ..markup import output, tag
 from .fonts import is_drawn_well
@@ -27,14 +27,14 @@ _LINE_LETTERS = 100
 
 
 def show(
-    images: Any,
-    labels: Any = None,
+    images: Tensors,
+    labels: Tensors = None,
     *,
     class_names: ClassNames = None,
-    boxes: Any = None,
+    boxes: Tensors = None,
     box_format: BoxFormat | None = None,
-    box_labels: Any = None,
-    mask: Any = None,
+    box_labels: Tensors = None,
+    mask: Tensors = None,
     overlays: bool = True,
     sample_rate: int | None = None,
 ) -> Picture:
@@ -57,7 +57,7 @@ def show(
     given = {"boxes": boxes, "box_labels": box_labels, "mask": mask}
     names: dict[str, Any] = {role: x for role, x in given.items() if isinstance(x, str)}
     arrays = {role: x for role, x in given.items() if role not in names and x is not None}
-    hints = Hints(**names, box_format=box_format, sample_rate=sample_rate, usual_image="0")
+    hints = Hints(**names, box_format=box_format, sample_rate=sample_rate, usual_image=ONLY_PART)
 
     groups: dict[str, list[Item]] = {}
     if labels is None and not names and _is_titled(images):
@@ -69,31 +69,33 @@ def show(
     return _draw(groups, Painter(class_names, overlays))
 
 
-def _is_titled(images: Any) -> bool:
+def _is_titled(images: object) -> bool:
     """Whether this is a mapping from titles to images, and not a record or a batch of them."""
     if not isinstance(images, Mapping) or "label" in images or not images:
         return False
     if any(name.endswith("bbox") or name in ("objects", "faces") for name in map(str, images)):
         return False
     rows = [row[0] if isinstance(row, tuple) else row for row in images.values()]
-    examples = [_examples(row, Hints(usual_image="0")) for row in rows]
+    examples = [_examples(row, Hints(usual_image=ONLY_PART)) for row in rows]
     return all(has_tiles(some) or not some for some in examples)
 
 
-def _examples(images: Any, hints: Hints) -> list[Item]:
+def _examples(images: Tensors, hints: Hints) -> list[Item]:
     if hasattr(images, "element_spec"):
         raise KitError("kit.show draws arrays. For a dataset use kit.browse, or show one batch.")
     paths = images if isinstance(images, list) else [images]
     if are_paths(paths):
-        with_paths = [(items_of(path)[0], path) for path in map(Path, paths)]
-        return [replace(item, name=str(path), caption=path.name) for item, path in with_paths]
+        files = map(Path, paths)
+        return [replace(items_of(file)[0], name=str(file), caption=file.name) for file in files]
     if isinstance(images, list):
         return [item for part in images for item in items_of(part, hints)]
     is_empty = tuple(getattr(images, "shape", ()))[:1] == (0,)
     return [] if is_empty else items_of(images, hints)
 
 
-def _gather(hints: Hints, arrays: dict[str, Any], images: Any, labels: Any = None) -> list[Item]:
+def _gather(
+    hints: Hints, arrays: dict[str, Tensors], images: Tensors, labels: Tensors = None
+) -> list[Item]:
     """The examples of one row, with the labels, boxes and masks that were given beside them."""
     items = _examples(images, hints)
     if len(items) == 1 and labels is not None and hasattr(images, "shape"):
@@ -118,12 +120,12 @@ def _gather(hints: Hints, arrays: dict[str, Any], images: Any, labels: Any = Non
 
 def _refuse_misshapen(item: Item) -> None:
     """A bare array of this many axes was meant as images, and as a row it would explain nothing."""
-    shape = getattr(item.features.get("0"), "shape", ())
+    shape = getattr(item.features.get(ONLY_PART), "shape", ())
     if len(shape) >= 3 and np.prod(shape) > 64:
         raise KitError(f"Found no image to draw in values of shape {shape}.")
 
 
-def _one_each(values: Any, count: int, what: str) -> list[Any]:
+def _one_each(values: Tensors, count: int, what: str) -> list[Value]:
     """The part of `values` that belongs to each of `count` examples."""
     values = values if isinstance(values, list) else plain(values)
     is_sized = isinstance(values, list) or values.ndim > 0
@@ -136,7 +138,7 @@ def _one_each(values: Any, count: int, what: str) -> list[Any]:
     return [plain(value) for value in values]
 
 
-def _labelled(item: Item, label: Any) -> Item:
+def _labelled(item: Item, label: Value) -> Item:
     if item.image and item.image.is_readable() and (mask := paired_mask("mask", label, item.image)):
         return replace(item, mask=mask)
     features = item.features | {"label": label}
@@ -144,13 +146,13 @@ def _labelled(item: Item, label: Any) -> Item:
     return replace(item, features=features, roles=roles, caption="")
 
 
-def _annotated(item: Item, arrays: dict[str, Any], hints: Hints) -> Item:
+def _annotated(item: Item, arrays: Features, hints: Hints) -> Item:
     """The example with the boxes or the mask that were given beside it."""
     if item.image is None:
         raise KitError(f"Found no image to draw the {' and '.join(arrays)} on.")
     # They join the example as features named after their roles.
-    own_names: dict[str, Any] = {role: role for role in arrays}
-    hints = replace(hints, **own_names)
+    names: dict[str, Any] = {role: role for role in arrays}
+    hints = replace(hints, **names)
     features = item.features | arrays
     boxes = find_boxes(features, hints)
     mask = required_mask("mask", arrays["mask"], item.image) if "mask" in arrays else item.mask

@@ -12,7 +12,7 @@ _BLANK = "#eeeeee"
 _WAVE = "#1f66b3"
 
 
-def thumbnail(pixels: np.ndarray, size: int = SMALL_SIDE) -> Image.Image:
+def thumbnail(pixels: np.ndarray, size: int) -> Image.Image:
     """Pixels fitted to a square. Ranges other than 0..1 and 0..255 are stretched."""
     array = as_bytes(pixels[..., :3])
     if pixels.shape[2] == 4:  # opacity may have another range than the colours

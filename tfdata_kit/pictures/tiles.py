@@ -89,21 +89,19 @@ def has_tiles(items: Iterable[Item]) -> bool:
 
 def tile_side(items: Iterable[Item], in_row: int = PAGE_WIDTH) -> int:
     """How large to draw these examples. Photos grow to fill a row that has only `in_row`."""
-    sides = [SMALL_SIDE]
-    for item in items:
-        if len(item.frames) > 1:
-            sides.append(_STRIP_SIDE)
-            continue
-        if item.image is None:
-            sides.append(_SOUND_SIDE if item.sound else SMALL_SIDE)
-            continue
-        longest = max(item.image.size) if item.image.is_readable() else SMALL_SIDE
-        if longest <= _TINY and not item.is_annotated:
-            sides.append(max(longest, SMALL_SIDE))
-            continue
-        filling = min(PAGE_WIDTH // in_row - 2 * MARGIN, _LARGEST_SIDE, 4 * longest)
-        sides.append(max(filling, _ANNOTATED_SIDE if item.is_annotated else _PHOTO_SIDE))
-    return max(sides)
+    return max([SMALL_SIDE, *(_side_for(item, in_row) for item in items)])
+
+
+def _side_for(item: Item, in_row: int) -> int:
+    if len(item.frames) > 1:
+        return _STRIP_SIDE
+    if item.image is None:
+        return _SOUND_SIDE if item.sound else SMALL_SIDE
+    longest = max(item.image.size) if item.image.is_readable() else SMALL_SIDE
+    if longest <= _TINY and not item.is_annotated:
+        return longest
+    filling = min(PAGE_WIDTH // in_row - 2 * MARGIN, _LARGEST_SIDE, 4 * longest)
+    return max(filling, _ANNOTATED_SIDE if item.is_annotated else _PHOTO_SIDE)
 
 
 class Painter:
@@ -121,7 +119,7 @@ class Painter:
         self, items: Mapping[int, Item], side: int, *, use_previews: bool = False
     ) -> Gallery:
         """With `use_previews`, a photo is not decoded yet if it has a preview to stand in."""
-        if self.in_pairs:  # which are looked at closely
+        if self.in_pairs:  # the two of a pair have to be compared closely
             side = max(side, _ANNOTATED_SIDE)
         if len(self._bare_tiles) > _MOST_KEPT:
             self._bare_tiles.clear()
@@ -155,10 +153,9 @@ class Painter:
 
     def _finished(self, bare: Tile, item: Item) -> Tile:
         """The tile with its caption, its faults and, if they are switched on, its overlays."""
-        # A damaged record may have nothing but its name to be known by.
-        caption = (
-            item.name if bare.faults and item.name and not item.caption else self.caption(item)
-        )
+        caption = self.caption(item)
+        if bare.faults and item.name and not item.caption:
+            caption = item.name  # a damaged record may have nothing else to be known by
         tile = replace(bare, caption=caption, sound=item.sound, name=item.name)
         if item.image is None or tile.faults or not item.is_annotated:
             return tile
@@ -185,9 +182,8 @@ def _bare_tile(item: Item, side: int) -> Tile:
     faults = (item.fault,) if item.fault else ()
     try:
         if item.image:
-            return Tile(
-                strip([frame.pixels(at_least=side) for frame in item.frames], side), faults=faults
-            )
+            frames = [frame.pixels(at_least=side) for frame in item.frames]
+            return Tile(strip(frames, side), faults=faults)
         if item.sound:
             samples, rate = item.sound.samples()
             return Tile(waveform(samples, len(samples) / rate, side))

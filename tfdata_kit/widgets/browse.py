@@ -3,17 +3,22 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..elements import Hints, Item, features_of, items_of, named
 from ..elements.batches import is_batch
 from ..elements.hints import BoxFormat, Shape
-from ..elements.values import are_paths
+from ..elements.values import Tensors, are_paths
 from ..errors import KitError
 from ..pictures.overlays import ClassNames
 from ..pictures.tiles import Painter
 from .browser import Browser
 from .item_reader import ItemReader
+
+if TYPE_CHECKING:
+    import tensorflow as tf
+
+    from ..loading.preview import Preview
 
 
 def browse(
@@ -30,7 +35,7 @@ def browse(
     overlays: bool = True,
     sample_rate: int | None = None,
     title: str = "",
-    **options: Any,
+    **options: object,
 ) -> Browser:
     """Page through a dataset, an audit's problems, or anything that `kit.load` takes.
 
@@ -58,7 +63,7 @@ def browse(
     elements: Iterable[list[Item]]
     total = None
     if _is_source(source, options):
-        source = _open(source, options, label=label, shape=shape)
+        source = _open(source, options | {"label": label, "shape": shape})
         elements, total = _record_items(source.shown(), hints), source.records
     elif options:
         raise KitError(f"{', '.join(options)}: these options apply to files, not to a dataset.")
@@ -66,32 +71,34 @@ def browse(
         elements = _dataset_items(_without_cache_files(source), source.element_spec, hints)
     elif isinstance(source, list) and all(isinstance(text, str) for text in source):
         elements, total = (items_of({"text": text}, hints) for text in source), len(source)
+    elif isinstance(source, tuple | Mapping) or hasattr(source, "shape"):  # one batch or record
+        # It is split only when the browser reads it, so that the browser shows any error.
+        elements = (items_of(batch, hints) for batch in [source])
     else:
-        is_one_batch = isinstance(source, tuple | Mapping) or hasattr(source, "shape")
-        elements = (items_of(element, hints) for element in ([source] if is_one_batch else source))
+        elements = (items_of(element, hints) for element in source)
 
     if class_names is None:
         class_names = getattr(source, "class_names", None)
     return Browser(ItemReader(elements, total), Painter(class_names, overlays), title)
 
 
-def _is_source(source: Any, options: Mapping[str, Any]) -> bool:
+def _is_source(source: Any, options: Mapping[str, object]) -> bool:
     """Whether this is for `kit.load` to read. A mapping with no options is one batch or record."""
     if isinstance(source, Mapping):
         return bool(options)
-    is_frame = hasattr(source, "collect_schema") or hasattr(source, "iloc") and source.ndim == 2
+    is_frame = hasattr(source, "collect_schema") or (hasattr(source, "iloc") and source.ndim == 2)
     return is_frame or isinstance(source, str | os.PathLike) or are_paths(source)
 
 
-def _open(source: Any, options: Mapping[str, Any], **ours: Any) -> Any:
+def _open(source: object, options: Mapping[str, Any]) -> "Preview":
     from ..loading.preview import preview
 
-    given = {name: value for name, value in {**options, **ours}.items() if value is not None}
+    given = {name: value for name, value in options.items() if value is not None}
     return preview(source, **given)
 
 
 def _record_items(
-    records: Iterable[tuple[str, dict[str, Any], str]], hints: Hints
+    records: Iterable[tuple[str, Tensors, str]], hints: Hints
 ) -> Iterator[list[Item]]:
     for name, record, fault in records:
         if not fault and hints.label and hints.label not in record:
@@ -101,10 +108,10 @@ def _record_items(
         yield [replace(item, name=name, fault=fault)]
 
 
-def _without_cache_files(dataset: Any) -> Any:
+def _without_cache_files(dataset: "tf.data.Dataset") -> "tf.data.Dataset":
     """The dataset, or a copy of one whose cache file a reader that stops midway would lock."""
     stages = [dataset]
-    for stage in stages:
+    for stage in stages:  # the list grows as inputs are found
         if getattr(stage, "_filename", "") != "":
             from ..pipelines.copies import without_cache_files
 
@@ -113,7 +120,7 @@ def _without_cache_files(dataset: Any) -> Any:
     return dataset
 
 
-def _dataset_items(dataset: Iterable[Any], spec: Any, hints: Hints) -> Iterator[list[Item]]:
+def _dataset_items(dataset: Iterable[Tensors], spec: object, hints: Hints) -> Iterator[list[Item]]:
     """The examples of each element. The first tells whether all are batches: the last is short."""
     batched = None
     for element in dataset:
@@ -123,7 +130,7 @@ def _dataset_items(dataset: Iterable[Any], spec: Any, hints: Hints) -> Iterator[
         yield items_of(features, hints, batched)
 
 
-def _counts_examples(spec: Any) -> bool:
+def _counts_examples(spec: object) -> bool:
     """Whether the spec is like [None, 13] or [None, 24, 3], which could be one image by itself."""
     shapes = [getattr(part, "shape", None) for part in named(spec).values()]
     has_wide_rows = False

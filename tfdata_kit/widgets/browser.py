@@ -22,7 +22,7 @@ from .view import View, error_text, style_sheet, with_notice
 
 PAGE_SECONDS = 30  # after which a page is shown as far as it has come
 SEARCH_SECONDS = 5  # for one click, when looking for a label or counting
-_ALL = object()  # the filter takes None for no choice at all
+_ALL = object()  # the filter's "all". To a Dropdown, None means that nothing is chosen
 _MOST_CHOICES = 2000  # in the filter; a regression's targets would make it too long
 _MOST_MARKS_NAMED = 6
 _MARKS_STYLE = "line-height: 1.4; overflow-wrap: anywhere"
@@ -57,8 +57,8 @@ class Browser(View):
         self.detail = w.HTML(layout={"flex": "2 1 280px", "min_width": "0"})
         page = [self.sheet.widget, self.notes, self.marks]
         column = w.VBox(page, layout={"flex": "4 1 440px", "min_width": "0"})
-        parts = [
-            *([w.HTML(tag("b", title))] if title else []),
+        parts = [w.HTML(tag("b", title))] if title else []
+        parts += [
             w.HBox(self._make_controls(), layout={"flex_flow": "wrap"}),
             self.status,
             self.notice,
@@ -188,7 +188,7 @@ class Browser(View):
         self._draw()
 
     def _click(self, index: int) -> None:
-        if index in self._items:  # and not on a page that has been turned since
+        if index in self._items:  # a late click may be for a page that has been turned since
             self._select(index)
 
     def _mark(self, index: int) -> None:
@@ -201,9 +201,8 @@ class Browser(View):
         self.sheet.update(self._examples())
         latest = ", ".join(map(str, self._marked[-_MOST_MARKS_NAMED:]))
         earlier = "…, " if len(self._marked) > _MOST_MARKS_NAMED else ""
-        words = (
-            f"This browser's .marked has {counted(len(self._marked), 'record')}: {earlier}{latest}"
-        )
+        count = counted(len(self._marked), "record")
+        words = f"This browser's .marked has {count}: {earlier}{latest}"
         self.marks.value = output([tag("div", words, _MARKS_STYLE)]) if self._marked else ""
 
     # What is drawn

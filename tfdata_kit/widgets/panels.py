@@ -105,7 +105,7 @@ def _image_facts(image: LazyImage) -> tuple[list[Fact], int]:
     width, height = image.size
     summary = image.original or PixelSummary.of(pixels)
     rows = [("shape", str((height, width, pixels.shape[2]))), ("dtype", summary.dtype)]
-    if summary.shape[:2] == (height, width):  # and not of a JPEG that was decoded smaller
+    if summary.shape[:2] == (height, width):  # a JPEG decoded smaller has another range
         rows.append(("range", f"{summary.low:g} to {summary.high:g}"))
     return rows, min(max(_SMALLEST_SIDE, 3 * width, 3 * height), _LARGEST_SIDE)
 

@@ -12,7 +12,7 @@ from .view import Script
 PAGE_SIZE = 48
 ROW_HEIGHT = 26
 _TICK_COLUMN = 24  # pixels
-_PAGES_KEPT = 4  # whose buttons still answer a click that was on its way
+_PAGES_KEPT = 4  # the buttons of this many pages still answer a click that was on its way
 
 _TICK = (
     "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 8 8'%3E"

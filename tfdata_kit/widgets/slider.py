@@ -3,7 +3,6 @@
 import io
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
 from unittest.mock import patch
 
 import ipywidgets as w
@@ -11,13 +10,14 @@ from PIL import Image
 
 from ..errors import KitError
 from ..pictures import Picture
+from ..pictures.picture import png_of
 from .view import View, with_notice
 
 
 class Slider(View):
     """Sliders, and the drawing for the values that they stand at."""
 
-    def __init__(self, draw: Callable[..., Any], choices: dict[str, list[Any]]) -> None:
+    def __init__(self, draw: Callable[..., object], choices: dict[str, list[object]]) -> None:
         self._draw = draw
         self._choices = choices
         self.controls = {name: _control(name, values) for name, values in choices.items()}
@@ -39,7 +39,7 @@ class Slider(View):
         return Picture(drawn.png, f"{text}: {drawn.text}" if drawn.text else text, drawn.html)
 
 
-def _control(name: str, values: list[Any]) -> w.SelectionSlider:
+def _control(name: str, values: list[object]) -> w.SelectionSlider:
     if not values:
         raise KitError(f"There are no values of {name} to slide over.")
     return w.SelectionSlider(
@@ -51,7 +51,7 @@ def _control(name: str, values: list[Any]) -> w.SelectionSlider:
     )
 
 
-def _capture(draw: Callable[[], Any]) -> Picture:
+def _capture(draw: Callable[[], object]) -> Picture:
     """The picture or figure that a function returns, or else those that it makes with pyplot."""
     import matplotlib.pyplot as plt
     from matplotlib.figure import Figure
@@ -93,10 +93,10 @@ def _stacked(pictures: list[Picture]) -> Picture:
     for image in images:
         page.paste(image, (0, y))
         y += image.height
-    return Picture.of(page, "")
+    return Picture(png_of(page), "")
 
 
-def slider(draw: Callable[..., Any], **choices: Iterable[Any]) -> Slider:
+def slider(draw: Callable[..., object], **choices: Iterable[object]) -> Slider:
     """Redraw `draw(name=value)` as a slider moves. A saved notebook keeps the first drawing.
 
     `draw` is ordinary pyplot code, or it returns a matplotlib figure or the result of `kit.show`.

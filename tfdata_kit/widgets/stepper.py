@@ -1,10 +1,10 @@
 """Step through a trace, one element at a time."""
 
 import html
-from typing import Any
 
 import ipywidgets as w
 
+from ..pipelines.copies import Dataset
 from ..pipelines.trace.drawing import Drawing
 from ..pipelines.trace.follow import follow
 from ..pipelines.trace.results import Element, StageRow, Trace
@@ -71,7 +71,7 @@ def _narrate(row: StageRow, element: Element) -> str:
     return f"{row.name} yields {what}"
 
 
-def trace(dataset: Any, *, records: int = 24, epochs: int = 2, seconds: float = 10) -> Stepper:
+def trace(dataset: Dataset, *, records: int = 24, epochs: int = 2, seconds: float = 10) -> Stepper:
     """Draw a dataset's stages, and its first elements passing through them.
 
     Reads a private copy until about `records` examples can be shown, going round a short dataset

@@ -78,13 +78,13 @@ def _answered(work: Work, lab: Rubric) -> tuple[int, int]:
 
 def _is_another_lab(work: Work, lab: Rubric) -> bool:
     """Whether it lacks most of the lab's answers, and half of the names in its handout."""
-    own, given = (
+    submitted, given = (
         {name for statement in some if not statement.is_import for name in statement.binds}
         for some in (work.statements, lab.handed_out)
     )
     has_answers = 2 * max(_answered(work, lab)) >= len(lab.answers)
-    has_given = 2 * len(own & given) > len(given)
-    return bool(own or given) and not (has_answers or has_given)
+    has_given = 2 * len(submitted & given) > len(given)
+    return bool(submitted or given) and not (has_answers or has_given)
 
 
 def _best(works: list[Work], lab: Rubric) -> list[Work]:
