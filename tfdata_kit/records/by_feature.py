@@ -14,9 +14,11 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from .messages import MESSAGES
 
 # A serialized Feature begins with the tag of its kind, or is empty.
-KINDS = {0: "none", 0x0A: "bytes_list", 0x12: "float_list", 0x1A: "int64_list"}
+NO_KIND = 0
+KINDS = {NO_KIND: "none", 0x0A: "bytes_list", 0x12: "float_list", 0x1A: "int64_list"}
 
-_MARK = b"\xff"  # the key and value of an entry put between records: no name, since not UTF-8
+# The key and value of an entry that is put between records. It is not UTF-8, so it is no name.
+_MARK = b"\xff"
 _MARKED = {"entry": {"key": [_MARK], "value": [_MARK]}}
 _BETWEEN = MESSAGES["Record"](features=_MARKED, feature_lists=_MARKED).SerializeToString()
 _MOST_BYTES_IF_EMPTY = 4  # of a serialized Feature that holds no values
@@ -80,7 +82,7 @@ def _try_split(records: list[bytes]) -> FeatureBlock | None:
         return None
 
 
-def _all_known(message: Message) -> Any:
+def _all_known(message: Message) -> Message:
     """The message, unless it has unknown fields, as an unrelated one that parses often does."""
     if len(UnknownFieldSet(message)):
         raise DecodeError
@@ -92,9 +94,9 @@ def _by_name(feature_map: Message, records: int) -> _Entries:
     if len(entry.key) != len(entry.value):
         raise DecodeError
     keys, stored = entry.key[:], entry.value[:]
-    period = len(keys) // records
-    *names, mark = keys[:period] or [b""]  # those of the first record, if all have as many
     # Usually every record has the same keys in the same order, and a feature is a slice.
+    period = len(keys) // records  # the entries of one record, with its mark
+    *names, mark = keys[:period] or [b""]
     is_regular = mark == _MARK and len(set(names)) == len(names) and keys == keys[:period] * records
     if not is_regular:
         return _grouped_by_key(keys, stored, records)
@@ -109,9 +111,9 @@ def _grouped_by_key(keys: list[bytes], stored: list[bytes], records: int) -> _En
     codes = {key: code for code, key in enumerate(dict.fromkeys([_MARK, *keys]))}
     key_codes = np.fromiter(map(codes.__getitem__, keys), np.int32, len(keys))
     values = np.array(stored, object)
-    rows = np.cumsum(
-        key_codes == codes[_MARK]
-    )  # an entry's record is the number of marks before it
+    # An entry's record is the number of marks before it.
+    rows = np.cumsum(key_codes == codes[_MARK])
+    # The places of the entries, grouped by key. The mark has code 0, so its group comes first.
     group_ends = np.cumsum(np.bincount(key_codes))
     marks, *groups = np.split(np.argsort(key_codes, kind="stable"), group_ends[:-1])
     if values[marks].tolist() != [_MARK] * records:
@@ -130,16 +132,15 @@ def _feature(rows: np.ndarray, features: list[bytes]) -> StoredFeature:
     That is because joined messages merge, and ours, unlike TensorFlow's, may hold several kinds. A
     Feature's first byte tells which is its own.
     """
-    tags = np.frombuffer(bytes([feature[0] if feature else 0 for feature in features]), np.uint8)
+    first_bytes = bytes([feature[0] if feature else NO_KIND for feature in features])
+    tags = np.frombuffer(first_bytes, np.uint8)
     merged = _all_known(MESSAGES["Feature"].FromString(b"".join(features)))
     lengths = np.zeros(len(features), np.int64)
     values = {}
-    for tag in set(tags.tobytes()):
+    for tag in set(first_bytes) - {NO_KIND}:
         if tag not in KINDS:
             raise DecodeError
         kind = KINDS[tag]
-        if kind == "none":
-            continue
         flat = _all_known(getattr(merged, kind)).value
         dtype = np.float32 if kind == "float_list" else np.int64
         values[kind] = flat[:] if kind == "bytes_list" else np.array(flat, dtype)
@@ -152,7 +153,7 @@ def _feature(rows: np.ndarray, features: list[bytes]) -> StoredFeature:
 
 
 def _lengths(features: list[bytes], kind: str, total: int) -> int | list[int]:
-    """How many values each serialized Feature holds. The usual one each needs no parsing."""
+    """How many values each serialized Feature holds. If all hold one, none needs parsing."""
     if total == len(features) and min(map(len, features)) > _MOST_BYTES_IF_EMPTY:
         return 1
     parse = MESSAGES["Feature"].FromString

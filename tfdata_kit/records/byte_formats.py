@@ -15,9 +15,11 @@ from ..file_types import file_type
 from .messages import MESSAGES
 
 _TENSOR = b"\x08"  # a serialized tensor begins with the tag of its dtype
+_SHAPE_TAG = 0x12  # its third byte, after that tag and the dtype
 _FIRST_BYTES = (b"\x89", b"\xff", b"RIFF", _TENSOR)  # a quick sieve: most values are none of these
 _PNG_CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
 _PNG_PALETTE = 3
+_PNG_HEADER_AT = 16  # past the signature, and the length and name of the first chunk
 _JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}  # the segments that state the size
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _DTYPES = {  # TensorFlow's DataType numbers, with the bytes a value takes
@@ -74,7 +76,7 @@ def from_header(value: bytes) -> ByteFormat | None:
 
 
 def _png(value: bytes) -> ByteFormat:
-    width, height, bits, colour = struct.unpack_from(">IIBB", value, 16)
+    width, height, bits, colour = struct.unpack_from(">IIBB", value, _PNG_HEADER_AT)
     channels = _PNG_CHANNELS[colour]
     if colour == _PNG_PALETTE and b"tRNS" in value[: value.find(b"IDAT")]:  # with transparency
         channels = 4
@@ -96,13 +98,14 @@ def _jpeg(value: bytes) -> ByteFormat | None:
 
 
 def _tensor(value: bytes) -> ByteFormat | None:
-    if value[2] != 0x12:  # the shape follows the dtype
+    if value[2] != _SHAPE_TAG:
         return None
     tensor = MESSAGES["Tensor"].FromString(value)
     dtype, item_bytes = _DTYPES[tensor.dtype]
     shape = [dim.size for dim in tensor.shape.dim]
     size, stored = math.prod(shape), len(tensor.content)
     # Strings, and the lone values of `tf.make_tensor_proto`, are kept in typed fields instead.
-    if min(shape, default=0) >= 0 and (stored == size * item_bytes or (size == 1 and not stored)):
+    has_its_values = stored == size * item_bytes or (size == 1 and not stored)
+    if min(shape, default=0) >= 0 and has_its_values:
         return ByteFormat("tensor", dtype, tuple(shape))
     return None

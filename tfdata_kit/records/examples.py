@@ -1,7 +1,7 @@
 """Examples and SequenceExamples to and from ordinary values."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from tensorflow.core.example.example_pb2 import Example, SequenceExample
@@ -11,7 +11,7 @@ from ..errors import KitError, suggest
 from .by_feature import split_by_feature
 from .feature_values import NUMPY_DTYPES, check_kind, choose_kind, flatten, storable
 
-Record: TypeAlias = Example | SequenceExample  # whose features are those of its context
+Record: TypeAlias = Example | SequenceExample  # a SequenceExample's features are its context
 
 
 def get_feature(
@@ -38,7 +38,11 @@ def get_feature(
 
 
 def set_feature(
-    example: Record, name: str, values: Any, kind: str | None = None, allow_overwrite: bool = False
+    example: Record,
+    name: str,
+    values: object,
+    kind: str | None = None,
+    allow_overwrite: bool = False,
 ) -> None:
     """Store a scalar, list, array or tensor, flattened. A failure leaves the example unchanged.
 
@@ -85,7 +89,7 @@ def get_int64_feature(example: Record, name: str, strict: bool = True) -> np.nda
 
 
 def set_bytes_feature(
-    example: Record, name: str, values: Any, allow_overwrite: bool = False
+    example: Record, name: str, values: object, allow_overwrite: bool = False
 ) -> None:
     """`set_feature` for a bytes_list.
 
@@ -95,7 +99,7 @@ def set_bytes_feature(
 
 
 def set_float_feature(
-    example: Record, name: str, values: Any, allow_overwrite: bool = False
+    example: Record, name: str, values: object, allow_overwrite: bool = False
 ) -> None:
     """`set_feature` for a float_list.
 
@@ -105,7 +109,7 @@ def set_float_feature(
 
 
 def set_int64_feature(
-    example: Record, name: str, values: Any, allow_overwrite: bool = False
+    example: Record, name: str, values: object, allow_overwrite: bool = False
 ) -> None:
     """`set_feature` for an int64_list.
 
@@ -114,7 +118,7 @@ def set_int64_feature(
     set_feature(example, name, values, "int64_list", allow_overwrite)
 
 
-def to_example(mapping: Mapping[str, Any]) -> Example:
+def to_example(mapping: Mapping[str, object]) -> Example:
     """A `tf.train.Example` with a feature for each item, stored as `set_feature` would.
 
     >>> kit.to_example({"label": 7}).features.feature["label"].int64_list.value
@@ -123,8 +127,9 @@ def to_example(mapping: Mapping[str, Any]) -> Example:
     example = Example()
     features = example.features.feature
     for name, values in mapping.items():
+        # Each is filled in place, which spares the copy that `set_feature` makes.
         kind, flat = storable(_valid_name(name), values, None)
-        feature = features[name]  # which creates it, even with no kind
+        feature = features[name]  # looking it up creates it, even with no kind
         if kind:
             getattr(feature, kind).SetInParent()
             getattr(feature, kind).value.extend(flat)
@@ -141,7 +146,7 @@ def from_example(example: object) -> dict[str, np.ndarray]:
 
 
 def to_sequence_example(
-    context: Mapping[str, Any], feature_lists: Mapping[str, Iterable[Any]]
+    context: Mapping[str, object], feature_lists: Mapping[str, Iterable[object]]
 ) -> SequenceExample:
     """A `tf.train.SequenceExample`. Each feature list is a sequence of steps, all of one kind.
 
@@ -194,7 +199,7 @@ def _valid_name(name: str) -> str:
     return name
 
 
-def _feature(name: str, values: Any, kind: str | None) -> Feature:
+def _feature(name: str, values: object, kind: str | None) -> Feature:
     kind, flat = storable(name, values, kind)
     return Feature(**{kind: {"value": flat}}) if kind else Feature()
 

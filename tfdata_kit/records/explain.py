@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -17,6 +16,7 @@ from .framing import Block, read
 from .generated_code import spec_source
 from .report import MAX_DAMAGE, damage_line, short_name
 from .spec_faults import Entry
+from .specs import ParseSpec
 from .survey import Survey, inspect
 
 MAX_PRINTED_ENTRIES = 30
@@ -48,7 +48,7 @@ class Explanation(list[Mismatch]):
         self.survey = survey
 
     @property
-    def spec(self) -> Any:
+    def spec(self) -> ParseSpec:
         return self.survey.spec
 
     def __repr__(self) -> str:
@@ -63,7 +63,7 @@ class Explanation(list[Mismatch]):
         return "\n".join(parts)
 
 
-def explain(source: Source, spec: Any) -> Explanation:
+def explain(source: Source, spec: ParseSpec) -> Explanation:
     """Compare a parse spec with every record. The list is empty when the spec fits.
 
     `spec` is a dict for `tf.io.parse_example`, or the (context, sequence) pair of dicts for
@@ -78,14 +78,22 @@ def explain(source: Source, spec: Any) -> Explanation:
     entries, is_pair = _entries(spec), not isinstance(spec, Mapping)
     survey = inspect(source)
     mismatches = [
-        Mismatch(None, "damage", damage_line(survey, damage), "", damage.file, damage.record, 1)
+        Mismatch(
+            None,
+            "damage",
+            damage_line(survey, damage),
+            file=damage.file,
+            record=damage.record,
+            records=1,
+        )
         for damage in survey.damage[:MAX_DAMAGE]
     ]
     if survey.payload == "other":
         if survey.records:
             message = "The records are not Examples or SequenceExamples, so no spec parses them."
             fix = f"The first begins {survey.first_record!r}"
-            mismatches.append(Mismatch(None, "not Examples", message, fix, survey.files[0].path, 0))
+            first_file = survey.files[0].path
+            mismatches.append(Mismatch(None, "not Examples", message, fix, first_file, record=0))
         return Explanation(mismatches, survey)
     to_check: Entries = {}
     for (name, in_list), entry in entries.items():
@@ -107,7 +115,7 @@ def explain(source: Source, spec: Any) -> Explanation:
     return Explanation(mismatches, survey)
 
 
-def _entries(spec: Any) -> Entries:
+def _entries(spec: ParseSpec) -> Entries:
     pair = spec if isinstance(spec, tuple | list) and len(spec) == 2 else (spec, None)
     if not all(part is None or isinstance(part, Mapping) for part in pair) or not any(pair):
         raise KitError(
@@ -131,15 +139,20 @@ def _unknown_keys(survey: Survey, name: str, entry: Entry, in_list: bool) -> Ite
     for key in unknown:
         message = f"{key!r} is in no record."
         fix = suggest(str(key), [*on_this_side, *on_the_other])
-        if key in on_the_other:
-            message = f"{key!r} is {'a plain feature, not ' if in_list else ''}a feature list."
-            fix = f"Move it to the {'context' if in_list else 'sequence'} spec."
+        if key in on_the_other and in_list:
+            message = f"{key!r} is a plain feature, not a feature list."
+            fix = "Move it to the context spec."
+        elif key in on_the_other:
+            message = f"{key!r} is a feature list."
+            fix = "Move it to the sequence spec."
         if spec_faults.is_required(entry, in_list):
             message += " The spec requires it, so parsing fails at record 0."
         elif len(unknown) == len(keys):
             result = "the default" if isinstance(entry, tf.io.FixedLenFeature) else "no values"
             message += f" Parsing raises no error, and always gives {result}."
-        yield Mismatch(key, "unknown key", message, fix, survey.files[0].path, 0, survey.records)
+        yield Mismatch(
+            key, "unknown key", message, fix, survey.files[0].path, record=0, records=survey.records
+        )
 
 
 def _check_records(survey: Survey, entries: Entries) -> list[Mismatch]:

@@ -24,7 +24,7 @@ def check_kind(kind: str | None) -> None:
         raise ValueError(f"kind must be one of {', '.join(map(repr, NUMPY_DTYPES))}, not {kind!r}.")
 
 
-def flatten(name: str, values: Any) -> tuple[list[Any], set[str]]:
+def flatten(name: str, values: object) -> tuple[list[Any], set[str]]:
     """The values in row-major order, and the kinds among them."""
     items = values if type(values) is list else [values]
     types = set(map(type, items))
@@ -33,7 +33,7 @@ def flatten(name: str, values: Any) -> tuple[list[Any], set[str]]:
     flat: list[Any] = []
     kinds: set[str] = set()
 
-    def visit(value: Any) -> tuple[int, ...]:
+    def visit(value: object) -> tuple[int, ...]:
         """Add a value to `flat`, and return its shape."""
         if isinstance(value, bytes | str | bytearray | memoryview):
             kinds.add("bytes_list")
@@ -78,7 +78,7 @@ def choose_kind(name: str, kinds: set[str]) -> str | None:
     return "float_list" if "float_list" in kinds else next(iter(kinds), None)
 
 
-def storable(name: str, values: Any, kind: str | None) -> tuple[str | None, list[Any]]:
+def storable(name: str, values: object, kind: str | None) -> tuple[str | None, list[Any]]:
     """The kind, given or inferred, and the values ready to be stored as it."""
     check_kind(kind)
     flat, kinds = flatten(name, values)
@@ -91,13 +91,15 @@ def storable(name: str, values: Any, kind: str | None) -> tuple[str | None, list
         raise TypeError(f"{name!r} holds {what}, which cannot be stored as {kind}.")
     if kind == "int64_list":
         are_int64 = inferred == kind and min(flat) >= -(2**63) and max(flat) < 2**63
-        return kind, list(map(int, flat)) if are_int64 else _integers(name, flat)
-    if kind == "float_list" and not max(map(abs, flat)) < _ALWAYS_CLOSE:
+        if not are_int64:
+            _check_integers(name, flat)
+        return kind, list(map(int, flat))
+    if kind == "float_list" and not max(map(abs, flat)) < _ALWAYS_CLOSE:  # `max` may be NaN
         _check_floats(name, flat)
     return kind, flat
 
 
-def _integers(name: str, flat: list[Any]) -> list[int]:
+def _check_integers(name: str, flat: list[float]) -> None:
     for value in flat:
         if not isinstance(value, int) and not value.is_integer():
             raise TypeError(f"{name!r} holds {value!r}, which cannot be stored as int64_list.")
@@ -106,10 +108,9 @@ def _integers(name: str, flat: list[Any]) -> list[int]:
                 f"{name!r} holds {value}, which is beyond int64. To keep it exactly, "
                 "store it as text: str(value)."
             )
-    return list(map(int, flat))
 
 
-def _check_floats(name: str, flat: list[Any]) -> None:
+def _check_floats(name: str, flat: list[float]) -> None:
     # Both bounds round to infinity, and they keep a huge int from overflowing float64.
     bounded = [min(max(value, -1e39), 1e39) for value in flat]
     with np.errstate(over="ignore"):

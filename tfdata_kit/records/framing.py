@@ -26,7 +26,8 @@ _STEP = 1 << 16  # bytes inflated, or searched for a header, at a time
 _HEADER, _FOOTER = struct.Struct("<QI"), struct.Struct("<I")
 FRAME_BYTES = _HEADER.size + _FOOTER.size  # what a record takes beyond its data
 _WINDOW_BITS = {"GZIP": 31, "ZLIB": 15}
-_EMPTY_THEN_GZIP = bytes(8) + b"\x1f\x8b\x08"  # no checksum and no size, and then the next file
+_GZIP_START = b"\x1f\x8b\x08"
+_EMPTY_THEN_GZIP = bytes(8) + _GZIP_START  # an empty file's checksum and size, then the next file
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,10 @@ def sniff(path: Path) -> str | None:
 
 def _has_damaged_start(head: bytes) -> bool:
     """Whether bytes that begin with no sound header still look like records."""
-    has_small_length = any(head[:4]) and 0 in head[:4] and not any(head[4:8])
+    low_half, high_half = head[:4], head[4:8]  # of the first record's length
+    has_small_length = any(low_half) and 0 in low_half and not any(high_half)
     # The file ends inside its header, or goes on with the first byte of every Example.
-    if has_small_length and head[12:13] in (b"", b"\n"):
+    if has_small_length and head[_HEADER.size : _HEADER.size + 1] in (b"", b"\n"):
         return True
     if len(head) > FRAME_BYTES:  # it may be a single record, whose data is sound
         data, footer = head[_HEADER.size : -_FOOTER.size], head[-_FOOTER.size :]
@@ -163,14 +165,14 @@ def read(
                 yield Block(records, number, offset)
                 number, good = number + len(records), good + len(records)
             else:
-                yield Damage(path, number, offset, *window.pass_damage(), good)
+                yield Damage(path, number, offset, *window.pass_damage(), good_before=good)
                 number += 1
         if window.failure:
-            yield Damage(path, number, window.offset, *window.failure, good)
+            yield Damage(path, number, window.offset, *window.failure, good_before=good)
 
 
 class _Fault(NamedTuple):
-    """As `Damage` has them."""
+    """The `kind` and `detail` of a `Damage`."""
 
     kind: str
     detail: str
@@ -237,7 +239,7 @@ class _Window:
         available, offset = self.fill(_HEADER.size), self.offset
         if available < _HEADER.size:
             self.at += available
-            return self._cut(f"the file ends {available} bytes into a 12-byte header")
+            return self._early_end(f"the file ends {available} bytes into a 12-byte header")
         length = _HEADER.unpack_from(self.data, self.at)[0]
         if not _is_header(self.data, self.at):
             self._seek_header()
@@ -254,11 +256,12 @@ class _Window:
         if available == size or _is_header(self.data, self.at + size):
             self.at += size
         elif not self._seek_header() and available < size:
-            return self._cut(f"the file ends {available:,} bytes into a record of {size:,}")
+            return self._early_end(f"the file ends {available:,} bytes into a record of {size:,}")
         return _Fault("corrupted", "the data fails its checksum")
 
-    def _cut(self, detail: str) -> _Fault:
-        failure, self.failure = self.failure, None  # one fault, so one report
+    def _early_end(self, detail: str) -> _Fault:
+        """The fault of a stream that ends too soon, unless corrupt compression is what ended it."""
+        failure, self.failure = self.failure, None  # so that `read` does not report it again
         return failure if failure and failure.kind == "corrupted" else _Fault("cut short", detail)
 
     def _seek_header(self) -> bool:
@@ -309,7 +312,7 @@ def _head(path: Path) -> tuple[str, bytes]:
     # A record of 35,615 bytes begins like gzip, so a sound header decides first.
     if _is_header(head, 0):
         return "", head
-    compression = "GZIP" if head.startswith(b"\x1f\x8b\x08") else "ZLIB"
+    compression = "GZIP" if head.startswith(_GZIP_START) else "ZLIB"
     if head[:64].isascii():  # text may begin with zlib's two-byte mark
         return "", head
     with suppress(zlib.error):
@@ -333,11 +336,13 @@ def _is_header(data: bytes, at: int) -> bool:
 
 def _find_header(data: bytes, start: int) -> int | None:
     """The first sound header at or after `start`. Only lengths under 4 GiB are looked for."""
-    for at in range(start, len(data) - 11, _STEP):
-        places = min(_STEP, len(data) - 11 - at)
-        words = np.ndarray(places + 8, "<u4", data, at, strides=(1,))  # one at every byte
-        # Only where the length's high half is zero, and its checksum is not, is one computed.
-        candidates = np.flatnonzero((words[4:-4] == 0) & (words[8:] != 0))
+    end = len(data) - _HEADER.size + 1  # of the places that have room for a header
+    for at in range(start, end, _STEP):
+        places = min(_STEP, end - at)
+        words = np.ndarray(places + 8, "<u4", data, at, strides=(1,))  # one begins at every byte
+        # A header is three words: the length's low half, its high half, and the checksum.
+        high_halves, checksums = words[4:-4], words[8:]
+        candidates = np.flatnonzero((high_halves == 0) & (checksums != 0))
         for place in candidates.tolist():
             if _is_header(data, at + place):
                 return at + place

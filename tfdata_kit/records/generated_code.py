@@ -119,7 +119,10 @@ def _parse_source(schema: Schema) -> str:
 
 
 def _decode_source(decoding: Decoding, data: str, static: list | None = None) -> str:
-    """An expression that decodes the one string that the expression `data` gives."""
+    """An expression that decodes the one string that the expression `data` gives.
+
+    `static` is the shape of the result, if that is not the decoding's own.
+    """
     dtype, static = f"tf.{decoding.dtype}", static or list(decoding.shape)
     if decoding.method == "zlib":
         data = f"tf.io.decode_compressed({data}, 'ZLIB')"
@@ -148,7 +151,8 @@ def _decode_source(decoding: Decoding, data: str, static: list | None = None) ->
 
 def _decode_each_source(decoding: Decoding, values: str) -> list[str]:
     """Lines that decode a vector of strings into `values`."""
-    expression, signature = _decode_source(decoding, "data"), f"tf.{decoding.dtype}"
+    expression = _decode_source(decoding, "data")
+    signature = f"tf.{decoding.dtype}"
     shape, rank = list(decoding.shape), decoding.ragged_rank
     if rank:
         expression = f"tf.RaggedTensor.from_tensor({expression}, ragged_rank={rank})"

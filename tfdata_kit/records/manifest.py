@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,7 @@ class Manifest:
     seed: int
     skipped: int
     options: dict[str, Any] = field(default_factory=dict)  # those that `like=` passes on
-    lacks: dict[str, list[str]] = field(default_factory=dict)  # by split, as a test set its label
+    lacks: dict[str, list[str]] = field(default_factory=dict)  # the columns that each split lacks
     dealt_by: str | None = "source"  # or "content"; from earlier releases, "hash" or None
     digest: str = ""  # of the records, so that no other conversion has the same manifest
     text_classes: list[str] | None = None  # the class names of a label that is stored as text
@@ -88,7 +89,7 @@ class Manifest:
         return tag("pre", self)
 
     def write(self) -> None:
-        _replace(self.folder, self.to_json())
+        _write_text(self.folder, self.to_json())
 
     def to_json(self) -> str:
         splits = {
@@ -115,7 +116,7 @@ class Manifest:
 
 def mark_unfinished(folder: Path, files: set[str]) -> None:
     """Say that these shards are being swapped, so that none is read and all can be cleared."""
-    _replace(folder, unfinished(files))
+    _write_text(folder, unfinished(files))
 
 
 def unfinished(files: set[str]) -> str:
@@ -123,11 +124,11 @@ def unfinished(files: set[str]) -> str:
     return _as_json({"complete": False, "files": sorted(files)})
 
 
-def _as_json(content: dict[str, Any]) -> str:
+def _as_json(content: dict[str, object]) -> str:
     return json.dumps({"format": FORMAT, "version": VERSION, **content}, indent=1) + "\n"
 
 
-def _replace(folder: Path, text: str) -> None:
+def _write_text(folder: Path, text: str) -> None:
     """Write the manifest in one step, so that nobody reads half of it."""
     draft = folder / f".{NAME}.partial"
     with open(draft, "w", encoding="utf-8") as file:
@@ -180,9 +181,11 @@ def owned(folder: Path) -> set[str] | None:
 def read(folder: Path) -> Manifest | None:
     """The manifest of a converted folder, or None for any other folder."""
     data = _content(folder)
-    if data is not None and not data.get("complete"):
+    if data is None:
+        return None
+    if not data.get("complete"):
         raise KitError(f"{folder} holds a conversion that did not finish. Convert the data again.")
-    return None if data is None else _parse(folder, data)
+    return _parse(folder, data)
 
 
 def _parse(folder: Path, data: dict[str, Any]) -> Manifest:
@@ -194,7 +197,7 @@ def _parse(folder: Path, data: dict[str, Any]) -> Manifest:
             ]
             for name, split in data["splits"].items()
         }
-        for shard in (shard for shards in splits.values() for shard in shards):
+        for shard in chain(*splits.values()):
             if not SHARD_NAME.fullmatch(shard.file):
                 raise ValueError(f"{shard.file!r} is not a shard's name")
         schema = Schema.from_json(data["schema"])
@@ -206,17 +209,18 @@ def _parse(folder: Path, data: dict[str, Any]) -> Manifest:
             folder,
             splits,
             schema,
-            data["class_names"],
-            data["compression"],
-            data["seed"],
-            data["skipped"],
-            dict(data.get("options", {})),
-            dict(data.get("lacks", {})),
-            data.get("dealt_by"),
-            data.get("digest", ""),
-            data.get("text_classes"),
-            data.get("file_column", _likely_file_column(schema)),
-            bool(data.get("named_by_path")),
+            class_names=data["class_names"],
+            compression=data["compression"],
+            seed=data["seed"],
+            skipped=data["skipped"],
+            # Earlier releases did not write the rest.
+            options=dict(data.get("options", {})),
+            lacks=dict(data.get("lacks", {})),
+            dealt_by=data.get("dealt_by"),
+            digest=data.get("digest", ""),
+            text_classes=data.get("text_classes"),
+            file_column=data.get("file_column", _likely_file_column(schema)),
+            named_by_path=bool(data.get("named_by_path")),
         )
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise _damaged(folder, error) from None

@@ -5,9 +5,8 @@ and here a feature map is one entry with repeated keys and values. So a whole bl
 parses in one call, into two flat lists.
 """
 
-from typing import Any
-
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf.message import Message
 
 _SCHEMA = {  # each field as its number, name and type; "*" marks a repeated field
     "Record": ["1 features Map", "2 feature_lists Map"],
@@ -24,7 +23,7 @@ _SCHEMA = {  # each field as its number, name and type; "*" marks a repeated fie
 }
 
 
-def _message_classes() -> dict[str, Any]:
+def _message_classes() -> dict[str, type[Message]]:
     file = descriptor_pb2.FileDescriptorProto(name="messages.proto", syntax="proto3")
     for name, fields in _SCHEMA.items():
         message = file.message_type.add(name=name)

@@ -22,7 +22,8 @@ _ROLES = {
 _NAMES = {role: re.compile(rf"(.*[/_. -])?(?:{words})", re.I) for role, words in _ROLES.items()}
 _CHANNELS_OF_SPACE = {b"rgba": 4, b"cmyk": 4, b"la": 2}
 
-Layout = tuple[int | str, ...]  # each a size, or the feature that has one or several
+# For each axis its size, or the feature that states it; or one feature that states them all.
+Layout = tuple[int | str, ...]
 Shape = list[int | None]  # the size of each axis, or None where it varies between records
 
 
@@ -100,17 +101,15 @@ def _layouts(
     # Unless stated, 2 or 4 bytes a pixel could as well be one uint16 or one float32.
     depths: list[int | str] = [*_named("channels", scalars)] or [1, 3]
     for name in _named("space", list(regular)):
-        spaces = {
-            _CHANNELS_OF_SPACE.get(space.lower(), 0)
-            for space in regular[name].values.get("bytes_list", ())
-        }
-        if len(spaces) == 1:
-            depths += spaces - {0}
+        spaces = regular[name].values.get("bytes_list", ())
+        channels = {_CHANNELS_OF_SPACE.get(space.lower()) for space in spaces}
+        if len(channels) == 1:  # every record agrees
+            depths += filter(None, channels)
     heights, widths = _named("height", scalars), _named("width", scalars)
     sides = [(h, w) for h, w in product(heights, widths) if heights[h] == widths[w]]  # same prefix
     for (height, width), depth in product(sides, depths):
-        last = numbers[depth] if isinstance(depth, str) else np.full((records, 1), depth)
-        yield (height, width, depth), np.hstack([numbers[height], numbers[width], last])
+        last_axis = numbers[depth] if isinstance(depth, str) else np.full((records, 1), depth)
+        yield (height, width, depth), np.hstack([numbers[height], numbers[width], last_axis])
     shapes = _named("shape", list(numbers))
     for name in shapes:
         yield (name,), numbers[name]

@@ -13,8 +13,8 @@ from . import generated_code, tfds
 from .framing import Damage, Shard
 from .manifest import Manifest
 from .schema import Schema
-from .specs import Decoding, Field, Parser, field_for
-from .summary import MAX_COUNTED_BYTES, MAX_DISTINCT, Range, Summary
+from .specs import Decoding, Field, Parser, ParseSpec, fields_for
+from .summary import MAX_COUNTED_BYTES, MAX_DISTINCT, Summary
 
 _MAX_ROWS = 60  # of a table
 MAX_DAMAGE = 10  # damaged places that are listed one by one
@@ -50,7 +50,7 @@ class Survey:
         return kinds.pop() if len(kinds) == 1 else "mixed"
 
     @property
-    def spec(self) -> Any:
+    def spec(self) -> ParseSpec:
         """A parse spec; for SequenceExamples the pair of specs; None for any other payload."""
         if self.parser is None:
             return None if self.payload == "other" else {}
@@ -60,10 +60,10 @@ class Survey:
     def code(self) -> str:
         """Plain TensorFlow that defines `dataset`, and `datasets` by name if there are splits."""
         files = {shard.path: shard for shard in self.files}
-        parts = {
-            name: ([files[path] for path in paths], self.schema_of(name, paths)[0])
-            for name, paths in self.splits.items()
-        }
+        parts = {}
+        for split, paths in self.splits.items():
+            schema, _ = self.schema_of(split, paths)
+            parts[split] = [files[path] for path in paths], schema
         summaries = (self.features | self.feature_lists).values()
         is_mixed = any(summary.kind == "mixed" for summary in summaries)
         return generated_code.script(parts, self.damage, bool(self.joined), is_mixed)
@@ -82,64 +82,58 @@ class Survey:
         records = {shard.path: shard.records for shard in self.files}
         could_have: Counter[str] = Counter()  # by feature, the records in the splits that have it
         for split_paths in self.splits.values():
-            names = {name for path in split_paths for name in self.presence[path]}
-            could_have.update(dict.fromkeys(names, sum(map(records.__getitem__, split_paths))))
-        names = {name for path in paths for name in self.presence[path]}
+            split_records = sum(records[path] for path in split_paths)
+            could_have.update(dict.fromkeys(self._names_in(split_paths), split_records))
+        names = self._names_in(paths)
 
         def fields(summaries: dict[str, Summary]) -> dict[str, Field]:
-            here = {key: summaries[key] for key in summaries if key in names}
-            entries = {key: field_for(key, here[key], could_have[key]) for key in here}
-            return {key: entry for key, entry in entries.items() if entry}
+            return fields_for(
+                {key: summaries[key] for key in summaries if key in names}, could_have
+            )
 
         parser = Parser(fields(self.features), fields(self.feature_lists) or None)
         columns = [*parser.features, *map(parser.list_key, parser.feature_lists or {})]
-        decodings = {key: how for key, how in self.parser.decodings.items() if key in columns}
-        schema = Schema(columns, replace(parser, decodings=decodings))
         if not columns:
             return None, None
+        decodings = {key: how for key, how in self.parser.decodings.items() if key in columns}
+        schema = Schema(columns, replace(parser, decodings=decodings))
         return tfds.apply_features_json(schema, self.features, paths[0].parent, label)
+
+    def _names_in(self, paths: list[Path]) -> set[str]:
+        """The features and feature lists that any of these files has."""
+        return {name for path in paths for name in self.presence[path]}
 
     def to_dict(self) -> dict[str, Any]:
         """Everything found, as strict JSON types."""
-        return as_dict(self)
+        findings = {
+            "records": self.records,
+            "complete": self.complete,
+            "compression": self.compression,
+            "payload": self.payload,
+            "files": [asdict(shard) for shard in self.files],
+            "features": {name: asdict(summary) for name, summary in self.features.items()},
+            "feature_lists": {
+                name: asdict(summary) for name, summary in self.feature_lists.items()
+            },
+            "damage": [asdict(damage) | {"message": str(damage)} for damage in self.damage],
+            "code": self.code,
+        }
+        return json.loads(json.dumps(findings, default=str, allow_nan=False))
 
     def __repr__(self) -> str:
-        return as_text(self)
+        parts = [_title(self)]
+        for rows in _tables(self):
+            widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+            lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+            parts.append("\n".join(lines))
+        if notes := _notes(self):
+            parts.append("\n".join(notes))
+        return "\n\n".join(parts)
 
     def _repr_html_(self) -> str:
-        return as_html(self)
-
-
-def as_dict(survey: Survey) -> dict[str, Any]:
-    findings = {
-        "records": survey.records,
-        "complete": survey.complete,
-        "compression": survey.compression,
-        "payload": survey.payload,
-        "files": [asdict(shard) for shard in survey.files],
-        "features": {name: asdict(summary) for name, summary in survey.features.items()},
-        "feature_lists": {name: asdict(summary) for name, summary in survey.feature_lists.items()},
-        "damage": [asdict(damage) | {"message": str(damage)} for damage in survey.damage],
-        "code": survey.code,
-    }
-    return json.loads(json.dumps(findings, default=str, allow_nan=False))
-
-
-def as_text(survey: Survey) -> str:
-    parts = [_title(survey)]
-    for rows in _tables(survey):
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-        parts.append("\n".join(lines))
-    if notes := _notes(survey):
-        parts.append("\n".join(notes))
-    return "\n\n".join(parts)
-
-
-def as_html(survey: Survey) -> str:
-    tables = [markup.table(rows, "text-align:left") for rows in _tables(survey)]
-    notes = [markup.tag("p", note) for note in _notes(survey)]
-    return markup.output([f"<p>{markup.tag('b', _title(survey))}</p>", *tables, *notes])
+        tables = [markup.table(rows, "text-align:left") for rows in _tables(self)]
+        notes = [markup.tag("p", note) for note in _notes(self)]
+        return markup.output([f"<p>{markup.tag('b', _title(self))}</p>", *tables, *notes])
 
 
 def short_name(survey: Survey, path: Path) -> str:
@@ -167,9 +161,8 @@ def _tables(survey: Survey) -> list[list[list[str]]]:
     """A table of the features and one of the feature lists, each as rows of cells."""
     tables = []
     if survey.features:
-        rows = _rows(
-            survey.features, survey.parser.decodings if survey.parser else {}, survey.records
-        )
+        decodings = survey.parser.decodings if survey.parser else {}
+        rows = _rows(survey.features, decodings, survey.records)
         tables.append([["feature", "kind", "present", "length", "values"], *rows])
     if survey.feature_lists:
         rows = _rows(survey.feature_lists, {}, survey.records)
@@ -206,18 +199,26 @@ def _values(summary: Summary, decoding: Decoding | None) -> str:
         parts.append(_span(summary.range))
     if summary.not_finite:
         parts.append(f"{summary.not_finite:,} NaN or infinite")
-    varies = bool(summary.commonest) and summary.distinct != 1
-    if varies and all(count == 1 for _, count in summary.commonest):
-        first = f", first {_clipped(summary.first_text)}" if summary.first_text else ""
-        parts.append(f"all different{first}")
-    elif varies:
-        top = ", ".join(f"{_clipped(value)} ({count:,})" for value, count in summary.commonest[:3])
-        parts.append(f"{summary.distinct:,} distinct, commonest {top}")
-    elif summary.first_text is not None:
-        short = summary.byte_sizes and summary.byte_sizes[1] <= MAX_COUNTED_BYTES
-        variety = f"over {MAX_DISTINCT:,} distinct, first" if short else "long, first"
-        parts.append(f"{'always' if summary.distinct else variety} {_clipped(summary.first_text)}")
+    if variety := _variety(summary):
+        parts.append(variety)
     return "; ".join(parts) or "no values"
+
+
+def _variety(summary: Summary) -> str:
+    """How a feature's integers or texts differ from one another. Empty if that is not known."""
+    first = summary.first_text
+    if summary.distinct is None:  # they were too many, or too long, to count
+        if first is None:
+            return ""
+        _, longest = summary.byte_sizes or (0, 0)
+        why = "long" if longest > MAX_COUNTED_BYTES else f"over {MAX_DISTINCT:,} distinct"
+        return f"{why}, first {_clipped(first)}"
+    if summary.distinct == 1:
+        return "" if first is None else f"always {_clipped(first)}"
+    if all(count == 1 for _, count in summary.commonest):
+        return f"all different, first {_clipped(first)}" if first else "all different"
+    top = ", ".join(f"{_clipped(value)} ({count:,})" for value, count in summary.commonest[:3])
+    return f"{summary.distinct:,} distinct, commonest {top}"
 
 
 def _bytes(summary: Summary, size: str, decoding: Decoding | None) -> str:
@@ -254,7 +255,7 @@ def _notes(survey: Survey) -> list[str]:
     return notes
 
 
-def _span(span: Range) -> str:
+def _span(span: tuple[float, float]) -> str:
     low, high = (f"{end:.6g}" if isinstance(end, float) else str(end) for end in span)
     return low if low == high else f"{low} to {high}"
 

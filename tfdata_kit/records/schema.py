@@ -1,17 +1,28 @@
 """How stored records become the columns that `load` gives."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..names import is_mask_name
 from .specs import Decoding, Field, Parser
 
+if TYPE_CHECKING:
+    import tensorflow as tf
+
 Value = TypeVar("Value")
 
-# From a manifest's names.
-_METHODS = {"raw": "pixels"} | {name: name for name in ("image", "tensor", "zlib", "float_png")}
+# The method of a `Decoding`, by what a manifest calls it.
+_METHODS = {
+    "raw": "pixels",
+    "image": "image",
+    "tensor": "tensor",
+    "zlib": "zlib",
+    "float_png": "float_png",
+}
 
 
 @dataclass(frozen=True)
@@ -35,7 +46,8 @@ class Column:
     @property
     def is_uneven(self) -> bool:
         """Whether its sizes vary in a way that no batch of lists can hold."""
-        return None in self.shape[1 if self.is_list else 0 :]
+        item_shape = self.shape[1:] if self.is_list else self.shape
+        return None in item_shape
 
     @property
     def size(self) -> int:
@@ -60,13 +72,14 @@ class Schema:
     renumbered: dict[str, dict[int | bytes, int]] = field(default_factory=dict)
     constants: dict[str, int] = field(default_factory=dict)  # columns that no record holds
 
-    def only(self, names: list[str]) -> "Schema":
+    def only(self, names: list[str]) -> Schema:
         """For just these columns, and the features that give their sizes."""
         parser = self.parser
         decodings = _among(parser.decodings, names)
         sizes = [size for decoding in decodings.values() for size in decoding.sizes]
         features = _among(parser.features, [*names, *sizes])
-        if parser.feature_lists is not None or not features:  # a context's names decide the keys
+        # A spec cannot be empty. And a context stays whole, as `list_key` depends on its names.
+        if parser.feature_lists is not None or not features:
             features = parser.features
         return Schema(
             names,
@@ -94,13 +107,14 @@ class Schema:
             shape += decoding.shape if decoding else self.item_shapes.get(name, ())
             if name in self.planes:
                 shape = [*shape[1:], shape[0]]
-            is_encoded = decoding and decoding.method == "image" and len(shape) == 3
-            media = ("mask" if is_mask_name(name) else "image") if is_encoded else ""
+            media = ""
+            if decoding and decoding.method == "image" and len(shape) == 3:
+                media = "mask" if is_mask_name(name) else "image"
             dtype = "int64" if name in self.renumbered else (decoding or stored).dtype
             columns.append(Column(name, dtype, tuple(shape), media))
         return columns
 
-    def parse(self, serialized: Any) -> dict[str, Any]:
+    def parse(self, serialized: tf.Tensor) -> dict[str, tf.Tensor]:
         """One record or a batch of them, in TensorFlow ops alone."""
         import tensorflow as tf
 
@@ -119,12 +133,9 @@ class Schema:
             row[name] = tf.zeros_like(serialized, tf.int64) + value
         return {name: row[name] for name in self.columns}
 
-    def to_json(self) -> dict[str, Any]:
-        def fields(group: dict[str, Field]) -> dict[str, Any]:
-            return {
-                name: {"dtype": entry.dtype, "shape": entry.shape, "per_step": entry.per_step}
-                for name, entry in group.items()
-            }
+    def to_json(self) -> dict[str, object]:
+        def fields(group: dict[str, Field]) -> dict[str, object]:
+            return {name: asdict(entry) for name, entry in group.items()}
 
         methods = {method: stored for stored, method in _METHODS.items()}
         lists = self.parser.feature_lists
@@ -148,7 +159,7 @@ class Schema:
         }
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Schema":
+    def from_json(cls, data: dict[str, Any]) -> Schema:
         def fields(group: dict[str, Any]) -> dict[str, Field]:
             return {
                 name: Field(
@@ -179,8 +190,8 @@ class Schema:
         )
 
 
-def _looked_up(values: Any, numbers: dict[int | bytes, int]) -> Any:
-    """Not through a lookup table, which a tf.data service or a checkpoint would have to carry."""
+def _looked_up(values: tf.Tensor, numbers: dict[int | bytes, int]) -> tf.Tensor:
+    """Each value's number. A lookup table would have to travel to a service or a checkpoint."""
     import tensorflow as tf
 
     places = tf.argmax(values[..., None] == tf.constant(list(numbers), values.dtype), -1)
@@ -192,7 +203,7 @@ def _among(by_name: dict[str, Value], names: Iterable[str | int]) -> dict[str, V
     return {name: value for name, value in by_name.items() if name in wanted}
 
 
-def _folded(values: Any, shape: tuple[int, ...]) -> Any:
+def _folded(values: tf.Tensor, shape: tuple[int, ...]) -> tf.Tensor:
     """A flat list, or a ragged batch of them, as a list of arrays of `shape`."""
     import tensorflow as tf
 

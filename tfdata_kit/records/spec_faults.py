@@ -6,22 +6,21 @@ An entry is `in_list` when it belongs to a sequence spec, and so reads a feature
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import tensorflow as tf
 
 from ..errors import counted, without_noise
-from .by_feature import KINDS, StoredFeature
+from .by_feature import KINDS, NO_KIND, StoredFeature
 from .specs import DTYPES, KIND_OF
 
-Entry = Any  # one of these classes, which have no base but tuple and no type stubs
-_ENTRIES = (
-    tf.io.FixedLenFeature,
-    tf.io.FixedLenSequenceFeature,
-    tf.io.VarLenFeature,
-    tf.io.SparseFeature,
-    tf.io.RaggedFeature,
+Entry: TypeAlias = (
+    tf.io.FixedLenFeature
+    | tf.io.FixedLenSequenceFeature
+    | tf.io.VarLenFeature
+    | tf.io.SparseFeature
+    | tf.io.RaggedFeature
 )
 _NO_VALUES = np.zeros(0, np.int64)
 
@@ -38,7 +37,7 @@ class Fault:
 
 def why_invalid(entry: object, in_list: bool, in_context: bool) -> str | None:
     """Why TensorFlow refuses an entry before it reads any record, if it does."""
-    if not isinstance(entry, _ENTRIES):
+    if not isinstance(entry, Entry):
         return f"its entry is a {type(entry).__name__}, not a tf.io feature such as FixedLenFeature"
     try:
         if (dtype := tf.as_dtype(entry.dtype).name) not in KIND_OF:
@@ -64,7 +63,9 @@ def keys_read(name: str, entry: Entry) -> dict[str, str]:
     """The stored keys that an entry reads, each with the kind it expects."""
     kind = KIND_OF[tf.as_dtype(entry.dtype).name]
     if isinstance(entry, tf.io.SparseFeature):
-        return dict.fromkeys(_listed(entry.index_key), "int64_list") | {entry.value_key: kind}
+        return dict.fromkeys(tf.nest.flatten(entry.index_key), "int64_list") | {
+            entry.value_key: kind
+        }
     if isinstance(entry, tf.io.RaggedFeature):
         partitions = [part.key for part in entry.partitions if hasattr(part, "key")]
         return {entry.value_key or name: kind} | dict.fromkeys(partitions, "int64_list")
@@ -106,7 +107,7 @@ def _records_of(stored: StoredFeature) -> np.ndarray:
 
 
 def _other_kind(stored: StoredFeature, kind: str) -> np.ndarray:
-    return np.isin(stored.tags, [tag for tag, other in KINDS.items() if tag and other != kind])
+    return np.isin(stored.tags, [tag for tag in KINDS if KINDS[tag] not in ("none", kind)])
 
 
 def _missing(
@@ -114,7 +115,7 @@ def _missing(
 ) -> Iterator[Fault]:
     rows = np.arange(records)
     if stored is not None:
-        holders = stored.rows if in_list else stored.rows[stored.tags != 0]
+        holders = stored.rows if in_list else stored.rows[stored.tags != NO_KIND]
         rows = np.setdiff1d(rows, holders)
     if len(rows):
         blank = stored is not None and rows[0] in stored.rows
@@ -140,7 +141,7 @@ def _wrong_length(name: str, entry: Entry, stored: StoredFeature, in_list: bool)
     else:
         wrong, needs = lengths != size, str(size)
         if not in_list:
-            wrong &= stored.tags != 0  # a feature with no kind is missing, not short
+            wrong &= stored.tags != NO_KIND  # a feature with no kind is missing, not short
     wrong &= ~_other_kind(stored, keys_read(name, entry)[name])  # those are reported already
     if wrong.any():
         length = lengths[wrong][0]
@@ -162,8 +163,8 @@ def _bad_indices(entry: Entry, features: dict[str, StoredFeature], records: int)
             by_record[features[key].rows] = features[key].lengths
         return by_record
 
-    value_counts = lengths(entry.value_key)
-    for key, size in zip(_listed(entry.index_key), _listed(entry.size), strict=False):
+    index_keys, value_counts = tf.nest.flatten(entry.index_key), lengths(entry.value_key)
+    for key, size in zip(index_keys, tf.nest.flatten(entry.size), strict=False):
         counts = lengths(key)
         if len(rows := np.flatnonzero(counts != value_counts)):
             message = f"has {counts[rows[0]]} indices for the {value_counts[rows[0]]} values of "
@@ -174,16 +175,14 @@ def _bad_indices(entry: Entry, features: dict[str, StoredFeature], records: int)
                 rows = np.unique(np.repeat(np.arange(records), counts)[outside])
                 message = f"holds the index {indices[outside][0]}, outside a size of {size}"
                 yield Fault(key, "bad index", rows, message)
-    if entry.already_sorted and value_counts.any():
-        keys = _listed(entry.index_key)
-        if all((lengths(key) == value_counts).all() for key in keys):
-            owners = np.repeat(np.arange(records), value_counts)
-            order = np.lexsort(
-                [*(features[key].values["int64_list"] for key in keys[::-1]), owners]
-            )
-            if len(rows := np.unique(owners[order != np.arange(len(order))])):
-                message = "is out of order, but the spec says already_sorted=True"
-                yield Fault(keys[0], "unsorted", rows, message)
+    are_all_counted_right = all((lengths(key) == value_counts).all() for key in index_keys)
+    if entry.already_sorted and value_counts.any() and are_all_counted_right:
+        owners = np.repeat(np.arange(records), value_counts)  # the record of each value
+        columns = [features[key].values["int64_list"] for key in index_keys]
+        order = np.lexsort([*reversed(columns), owners])  # by the last of these first
+        if len(rows := np.unique(owners[order != np.arange(len(order))])):
+            message = "is out of order, but the spec says already_sorted=True"
+            yield Fault(index_keys[0], "unsorted", rows, message)
 
 
 def _bad_partitions(name: str, entry: Entry, features: dict[str, StoredFeature]) -> Iterator[Fault]:
@@ -205,9 +204,9 @@ def _bad_partitions(name: str, entry: Entry, features: dict[str, StoredFeature])
 
 def _values_by_step(
     kinds: dict[str, str], features: dict[str, StoredFeature]
-) -> dict[tuple[int, int], dict[str, Any]]:
+) -> dict[tuple[int, int], dict[str, np.ndarray]]:
     """By record and step, the values that it holds under each of the keys of `kinds`."""
-    by_step: dict[tuple[int, int], dict[str, Any]] = {}
+    by_step: dict[tuple[int, int], dict[str, np.ndarray]] = {}
     for key, kind in kinds.items():
         if stored := features.get(key):
             owners, ends = _records_of(stored), np.cumsum(stored.lengths)
@@ -218,7 +217,7 @@ def _values_by_step(
     return by_step
 
 
-def _rows_made(partition: Any, given: np.ndarray, count: int) -> int | None:
+def _rows_made(partition: object, given: np.ndarray, count: int) -> int | None:
     """How many rows a partition makes of `count` items, or None if it does not fit them."""
     ragged = tf.io.RaggedFeature
     if isinstance(partition, ragged.UniformRowLength):
@@ -234,11 +233,6 @@ def _rows_made(partition: Any, given: np.ndarray, count: int) -> int | None:
         splits = np.append(given, count)
     elif isinstance(partition, ragged.RowLimits):
         splits = np.append(0, given)
-    fits = (
-        len(splits) > 0 and (splits[0], splits[-1]) == (0, count) and (np.diff(splits) >= 0).all()
-    )
-    return len(splits) - 1 if fits else None
-
-
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
+    if not len(splits) or splits[0] != 0 or splits[-1] != count or (np.diff(splits) < 0).any():
+        return None
+    return len(splits) - 1

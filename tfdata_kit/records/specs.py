@@ -3,12 +3,21 @@
 TensorFlow is imported only where ops are built, so that `inspect` can do without it.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .summary import Summary
+
+if TYPE_CHECKING:
+    import tensorflow as tf
+
+# A dict of tf.io features, or a (context, sequence) pair of them. A union of the two would make
+# a type checker refuse a user's `spec["label"]`.
+ParseSpec: TypeAlias = Any
 
 DTYPES = {"bytes_list": "string", "float_list": "float32", "int64_list": "int64"}
 KIND_OF = {dtype: kind for kind, dtype in DTYPES.items()}
@@ -24,7 +33,7 @@ class Field:
     shape: tuple[int, ...] | None = None
     per_step: bool = False
 
-    def feature(self) -> Any:
+    def feature(self) -> object:
         import tensorflow as tf
 
         if self.shape is None:
@@ -64,8 +73,11 @@ class Decoding:
         """The last axis whose size varies, or 0."""
         return max((axis for axis, size in enumerate(self.shape) if size is None), default=0)
 
-    def apply(self, data: Any, siblings: Mapping[str, Any]) -> Any:
-        """Decode a string tensor, dense or ragged. Values of different sizes come out ragged."""
+    def apply(self, data: tf.Tensor, siblings: Mapping[str, tf.Tensor]) -> tf.Tensor:
+        """Decode a string tensor, dense or ragged. Values of different sizes come out ragged.
+
+        `siblings` are the record's other features, among which are those that `sizes` names.
+        """
         import tensorflow as tf
 
         dtype, shape = tf.as_dtype(self.dtype), list(self.shape)
@@ -86,14 +98,14 @@ class Decoding:
             return self.apply(rows, siblings)
         return self._decode_each(data, siblings)
 
-    def _decode_each(self, data: Any, siblings: Mapping[str, Any]) -> Any:
+    def _decode_each(self, data: tf.Tensor, siblings: Mapping[str, tf.Tensor]) -> tf.Tensor:
         """Decode along the first axis, as the ops for images and tensors take one string."""
         import tensorflow as tf
 
         dtype, shape, rank = tf.as_dtype(self.dtype), list(self.shape), self.ragged_rank
         sizes = {size: siblings[size] for size in self.sizes if isinstance(size, str)}
 
-        def decode(item: tuple[Any, dict[str, Any]]) -> Any:
+        def decode(item: tuple[tf.Tensor, dict[str, tf.Tensor]]) -> tf.Tensor:
             value = self.apply(*item)
             return tf.RaggedTensor.from_tensor(value, ragged_rank=rank) if rank else value
 
@@ -104,7 +116,7 @@ class Decoding:
             values = values.with_flat_values(tf.reshape(values.flat_values, [-1, *inner]))
         return values
 
-    def _decode_one(self, data: Any, siblings: Mapping[str, Any]) -> Any:
+    def _decode_one(self, data: tf.Tensor, siblings: Mapping[str, tf.Tensor]) -> tf.Tensor:
         import tensorflow as tf
 
         dtype = tf.as_dtype(self.dtype)
@@ -121,20 +133,20 @@ class Decoding:
         sizes = [siblings[size] if isinstance(size, str) else size for size in self.sizes]
         return tf.reshape(tf.io.decode_raw(data, dtype), tf.reshape(tf.stack(sizes), [-1]))
 
-    def _resized(self, data: Any) -> Any:
+    def _resized(self, data: tf.Tensor) -> tf.Tensor:
         """A JPEG is first decoded at the smallest half, quarter or eighth that is large enough."""
         import tensorflow as tf
 
         size = self.shape[:2]
 
-        def jpeg() -> Any:
+        def jpeg() -> tf.Tensor:
             stored_size = tf.cast(tf.io.extract_jpeg_shape(data)[:2], tf.float32)
             times_too_large = tf.reduce_min(stored_size / LEAST_SHARE_OF_SIZE / size)
             halvings = tf.reduce_sum(tf.cast(times_too_large >= [2, 4, 8], tf.int32))
             decode = partial(tf.io.decode_jpeg, data, self.channels, dct_method="INTEGER_ACCURATE")
             return tf.switch_case(halvings, [partial(decode, ratio=2**n) for n in range(4)])
 
-        def at_full_size() -> Any:
+        def at_full_size() -> tf.Tensor:
             return replace(self, resize="", shape=(None, None, self.shape[2])).apply(data, {})
 
         if self.resize == "nearest":
@@ -147,7 +159,7 @@ class Decoding:
         )
         resize = partial(tf.image.resize, image, size, self.resize)
         resized = tf.cond(shrinks_a_lot, partial(resize, antialias=True), resize)
-        return tf.cast(resized + 0.5, self.dtype)  # which rounds
+        return tf.cast(resized + 0.5, self.dtype)  # the cast drops the fraction, so this rounds
 
 
 @dataclass(frozen=True)
@@ -166,7 +178,7 @@ class Parser:
     decodings: dict[str, Decoding] = field(default_factory=dict)  # by key in the parsed dict
 
     @property
-    def spec(self) -> Any:
+    def spec(self) -> ParseSpec:
         """The spec for `tf.io.parse_example`, or the pair for `tf.io.parse_sequence_example`."""
         context = {name: entry.feature() for name, entry in self.features.items()}
         if self.feature_lists is None:
@@ -177,7 +189,7 @@ class Parser:
         """A feature list's key in the parsed dict: its name, unless the context has that too."""
         return f"feature_lists/{name}" if name in self.features else name
 
-    def parse(self, serialized: Any) -> dict[str, Any]:
+    def parse(self, serialized: tf.Tensor) -> dict[str, tf.Tensor]:
         """Parse one record (a scalar) or a batch (a vector)."""
         import tensorflow as tf
 
@@ -193,13 +205,20 @@ class Parser:
         }
 
 
-def field_for(name: str, summary: Summary, records: int) -> Field | None:
-    """The entry that parses a feature in every record, with no default and no padding.
+def fields_for(summaries: dict[str, Summary], records: Mapping[str, int]) -> dict[str, Field]:
+    """An entry for each feature, given the number of `records` that could have it.
 
     There is none for a feature whose kind changes from record to record.
     """
-    if summary.kind == "mixed":
-        return None
+    return {
+        name: _field_for(name, summary, records[name])
+        for name, summary in summaries.items()
+        if summary.kind != "mixed"
+    }
+
+
+def _field_for(name: str, summary: Summary, records: int) -> Field:
+    """The entry that parses a feature in every record, with no default and no padding."""
     dtype = DTYPES.get(summary.kind, "string")
     least, greatest = summary.step_lengths or (summary.min_length, summary.max_length)
     regular = summary.present == records and summary.min_length == summary.max_length

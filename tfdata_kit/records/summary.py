@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from .byte_formats import ByteFormat, identify
 MAX_DISTINCT = 1000  # values are counted exactly up to this many different ones, then not at all
 MAX_COUNTED_BYTES = 1000
 
-Range = tuple[Any, Any]  # the least and the greatest, both int or both float
+Range = tuple[int, int]  # the least and the greatest
+Number = TypeVar("Number", int, float)
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Summary:
     max_length: int
     kinds: dict[str, int]  # how often each kind is stored
     step_lengths: Range | None = None  # values in one step of a feature list
-    range: Range | None = None  # of the finite numbers
+    range: tuple[float, float] | None = None  # of the finite numbers
     not_finite: int = 0
     distinct: int | None = None
     commonest: tuple[tuple[int | str, int], ...] = ()
@@ -38,12 +39,12 @@ class Summary:
     channels: tuple[int, ...] = ()  # every channel count among the images
 
 
-class _Span:
+class _Span(Generic[Number]):
     """The least and the greatest number so far."""
 
-    range: Range | None = None
+    range: tuple[Number, Number] | None = None
 
-    def include(self, low: float, high: float) -> None:
+    def include(self, low: Number, high: Number) -> None:
         least, greatest = self.range or (low, high)
         self.range = min(least, low), max(greatest, high)
 
@@ -58,8 +59,9 @@ class SummaryBuilder:
     def __init__(self) -> None:
         self.present = self.not_finite = 0
         self.kinds: Counter[str] = Counter()
-        self.lengths, self.steps, self.numbers, self.byte_sizes = (_Span() for _ in range(4))
-        self.axes: dict[int, _Span] = defaultdict(_Span)  # of images or tensors
+        self.lengths, self.steps, self.byte_sizes = (_Span[int]() for _ in range(3))
+        self.numbers = _Span[float]()
+        self.axes: dict[int, _Span[int]] = defaultdict(_Span)  # of images or tensors
         self.counts: Counter[Any] | None = Counter()  # None once counting has been given up
         self.first: bytes | None = None
         self.formats: Counter[str] = Counter()

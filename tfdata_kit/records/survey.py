@@ -15,7 +15,7 @@ from .by_feature import StoredFeature, split_by_feature
 from .framing import Block, Damage, Shard, compression_of, read, sniff, stops_early
 from .raw_pixels import PixelEvidence
 from .report import Survey
-from .specs import Field, Parser, decoding_for, field_for
+from .specs import Parser, decoding_for, fields_for
 from .summary import Summary, SummaryBuilder
 
 MAX_FEATURES = 20_000
@@ -35,8 +35,9 @@ def inspect(source: Source, *, max_records: int | None = None) -> Survey:
     FixedLenFeature(shape=[], dtype=tf.int64, default_value=None)
     """
     require(max_records is None or is_count(max_records), "max_records", max_records, "1 or more")
-    are_listed = len(entries(source)) > 1
-    root, depths = data_files.listing(entries(source))
+    paths = entries(source)
+    are_listed = len(paths) > 1  # then each file was asked for, and no name tells a split
+    root, depths = data_files.listing(paths)
     compressions, errors = {}, {}
     for name in _data_files(root, depths):
         try:
@@ -49,7 +50,7 @@ def inspect(source: Source, *, max_records: int | None = None) -> Survey:
         raise KitError(f"{first}{more} To see other data, use kit.browse or `tfdata-kit head`.")
     side_files = set() if are_listed else data_files.side_files(errors, compressions)
     refused = [
-        Damage(root / name, 0, 0, "not a TFRecord", error, 0, 0)
+        Damage(root / name, 0, 0, "not a TFRecord", error, good_after=0)
         for name, error in errors.items()
         if name not in side_files
     ]
@@ -58,7 +59,7 @@ def inspect(source: Source, *, max_records: int | None = None) -> Survey:
     size = sum((root / name).stat().st_size for name in compressions)
     with progress_bar("Reading records", size) as bar:
         for name, compression in compressions.items():
-            if surveyor.complete:
+            if surveyor.complete:  # until `max_records` is reached
                 path = root / name
                 surveyor.add_file(path, compression, read(path, compression, bar.update))
     words = data_files.with_splits(root, {name: depths[name] for name in compressions})
@@ -67,7 +68,7 @@ def inspect(source: Source, *, max_records: int | None = None) -> Survey:
 
 
 def _data_files(root: Path, depths: dict[str, int]) -> list[str]:
-    """In a folder of classes there are none, and its first file shows what it holds instead."""
+    """The files to survey. A folder of classes has none, so it gives one file for the refusal."""
     try:
         return list(data_files.with_splits(root, depths))
     except KitError:
@@ -77,7 +78,10 @@ def _data_files(root: Path, depths: dict[str, int]) -> list[str]:
 
 
 def _with_splits(survey: Survey, words: dict[Path, str]) -> Survey:
-    """By a manifest that covers every file, or else by the split's word of each."""
+    """The survey with its splits: by a manifest that covers every file, or else by `words`.
+
+    `words` has, for each file, the word in its path that names a split, such as "val".
+    """
     paths = [shard.path for shard in survey.files]
     manifest = None
     with suppress(KitError):  # the records of a folder that cannot be loaded can still be seen
@@ -111,7 +115,7 @@ class _FileCounts:
     def count(self, block: Block, records: int, strays: list[int]) -> None:
         if strays and not self.first_stray:
             place, before = block.place(strays[0]), self.records + strays[0]
-            self.first_stray = Damage(self.path, *place, "not an Example", "", before)
+            self.first_stray = Damage(self.path, *place, "not an Example", "", good_before=before)
         self.records += records
         self.strays += len(strays)
 
@@ -138,7 +142,7 @@ class _Surveyor:
     """Adds up what the files hold, one block at a time."""
 
     def __init__(self, max_records: int | None) -> None:
-        self.left = max_records
+        self.records_left = max_records
         self.complete = True
         self.first_record = b""
         self.features: dict[str, SummaryBuilder] = defaultdict(SummaryBuilder)
@@ -153,11 +157,11 @@ class _Surveyor:
             if isinstance(block, Damage):
                 file.damage.append(block)
                 continue
-            taken = block.records[: self.left]
+            taken = block.records[: self.records_left]
             if taken:
                 self._add_records(file, block, taken)
-            if self.left is not None:
-                self.left -= len(taken)
+            if self.records_left is not None:
+                self.records_left -= len(taken)
             if len(taken) < len(block.records):
                 self.complete = False
                 break
@@ -206,7 +210,8 @@ class _Surveyor:
     def _parser(
         self, features: dict[str, Summary], lists: dict[str, Summary], records: int
     ) -> Parser | None:
-        context, steps = _fields(features, records), _fields(lists, records)
+        could_have = dict.fromkeys(features | lists, records)
+        context, steps = fields_for(features, could_have), fields_for(lists, could_have)
         if not context and not steps:
             return None
         parser = Parser(context, steps if lists else None)
@@ -229,8 +234,3 @@ def _summarise(
         )
     for name, stored in features.items():
         builders[name].add(stored)
-
-
-def _fields(summaries: dict[str, Summary], records: int) -> dict[str, Field]:
-    fields = {name: field_for(name, summary, records) for name, summary in summaries.items()}
-    return {name: entry for name, entry in fields.items() if entry}

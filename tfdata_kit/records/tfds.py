@@ -29,7 +29,7 @@ class _Feature:
 
 
 def apply_features_json(
-    schema: Schema, summaries: dict[str, Summary], folder: Path, label: object = None
+    schema: Schema, summaries: dict[str, Summary], folder: Path, label: object
 ) -> tuple[Schema, list[str] | None]:
     """The schema with the folder's shapes, and its label's class names, if it is a TFDS folder."""
     path = folder / "features.json"
@@ -47,8 +47,10 @@ def apply_features_json(
             columns = [*schema.columns, "sample_rate"]
             schema = replace(schema, columns=columns, constants={"sample_rate": int(rate)})
     labels = {feature.name: feature for feature in features if feature.kind == "classlabel"}
-    likeliest = [name for name in [label, *label_names(labels), *labels] if name in labels]
-    return schema, _class_names(labels[likeliest[0]], folder) if likeliest else None
+    for name in label, *label_names(labels), *labels:  # the likeliest first
+        if name in labels:
+            return schema, _class_names(labels[name], folder)
+    return schema, None
 
 
 def _features(
@@ -79,39 +81,45 @@ def _size(stored: int | str | None) -> int | None:
 
 def _with_shape(schema: Schema, feature: _Feature, summary: Summary) -> Schema:
     """The schema with a feature's stated shape, where the records bear that out."""
-    name, shape, parser = feature.name, feature.shape, schema.parser
-    field, decoding = parser.features[name], parser.decodings.get(name)
+    name, shape = feature.name, feature.shape
+    field, decoding = schema.parser.features[name], schema.parser.decodings.get(name)
     dtype, encoding = feature.details.get("dtype", ""), str(feature.details.get("encoding")).lower()
-    known = tuple(size for size in shape if size)
-    size = math.prod(known)
+    known_sizes = tuple(size for size in shape if size)
+    count = math.prod(known_sizes)  # of the values in the whole, or in one item of a list
     is_fixed = None not in shape
     is_a_list = bool(shape) and shape[0] is None and None not in shape[1:]
 
-    def read_as(field: Field = field, decoding: Decoding | None = decoding) -> Schema:
-        decodings = parser.decodings | ({name: decoding} if decoding else {})
-        changed = replace(parser, features=parser.features | {name: field}, decodings=decodings)
-        return replace(schema, parser=changed)
-
     if decoding and decoding.method == "image":
-        channels = shape[-1] if shape and shape[-1] in (1, 3, 4) else decoding.shape[2]
-        is_list_of_images = len(shape) == 4 and shape[0] is None
-        stored = Field("string") if is_list_of_images else field
-        if dtype == "float32":
-            decoding = Decoding("float_png", dtype, decoding.shape)
-        return read_as(stored, replace(decoding, shape=(*decoding.shape[:2], channels)))
-    if encoding == "zlib" and is_fixed:
-        return read_as(decoding=Decoding("zlib", np.dtype(dtype).name, known))
-    if encoding == "bytes":
-        byte_size = size * np.dtype(dtype).itemsize
+        decoding = _image_decoding(decoding, shape, dtype)
+        if len(shape) == 4 and shape[0] is None:  # a list of images
+            field = Field("string")
+    elif encoding == "zlib" and is_fixed:
+        decoding = Decoding("zlib", np.dtype(dtype).name, known_sizes)
+    elif encoding == "bytes":
+        byte_size = count * np.dtype(dtype).itemsize
         if is_fixed and field.shape == () and summary.byte_sizes == (byte_size, byte_size):
-            return read_as(decoding=Decoding("pixels", np.dtype(dtype).name, known))
-        return schema
-    if is_fixed and field.shape is not None and math.prod(field.shape) == size:
-        return read_as(replace(field, shape=known))
-    if is_a_list and summary.min_length % size == summary.max_length % size == 0:
-        shapes = schema.item_shapes | ({name: known} if known else {})
-        return replace(read_as(Field(field.dtype)), item_shapes=shapes)
-    return schema
+            decoding = Decoding("pixels", np.dtype(dtype).name, known_sizes)
+    elif is_fixed and field.shape is not None and math.prod(field.shape) == count:
+        field = replace(field, shape=known_sizes)
+    elif is_a_list and summary.min_length % count == summary.max_length % count == 0:
+        field = Field(field.dtype)
+        if known_sizes:
+            schema = replace(schema, item_shapes=schema.item_shapes | {name: known_sizes})
+
+    parser = replace(schema.parser, features=schema.parser.features | {name: field})
+    if decoding:
+        parser = replace(parser, decodings=parser.decodings | {name: decoding})
+    return replace(schema, parser=parser)
+
+
+def _image_decoding(seen: Decoding, shape: tuple[int | None, ...], dtype: str) -> Decoding:
+    """The decoding that the images' headers suggest, with the channels and dtype of the JSON."""
+    height, width, channels = seen.shape
+    if shape and shape[-1] in (1, 3, 4):
+        channels = shape[-1]
+    if dtype == "float32":
+        return Decoding("float_png", dtype, (height, width, channels))
+    return replace(seen, shape=(height, width, channels))
 
 
 def _class_names(feature: _Feature, folder: Path) -> list[str] | None:
