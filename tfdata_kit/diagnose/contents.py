@@ -10,16 +10,17 @@ import numpy as np
 import tensorflow as tf
 
 from ..elements import named
+from ..elements.values import Tensors
 from ..names import is_mask_name
 from ..pipelines.copies import End, Failure, size_in_bytes
-from ..pipelines.stages import Stage, Tensors
+from ..pipelines.stages import Stage
 
 MOST_SAMPLED, FEWEST_SAMPLED = 512, 4  # records
 MOST_SAMPLED_BYTES = 64_000_000
-PART_BYTES = 640  # what each part of a record counts as besides, as a table may be very wide
+PART_BYTES = 640  # allowed for each array's overhead, which adds up in a very wide table
 MOST_VALUES = 200_000  # of one part, for its statistics
 MOST_FINGERPRINTS = 200_000
-FEW_CLASSES = 10  # up to which any whole numbers may be classes
+FEW_CLASSES = 10  # this many different whole numbers may be classes, however far apart they are
 
 SampledRecord = dict[str, np.ndarray]
 # One entry for each record. Rows of several lengths come as a list.
@@ -49,6 +50,15 @@ class PartSummary:
     def is_single_value(self) -> bool:
         return self.shapes.keys() <= {(), (1,)}
 
+    @property
+    def magnitude(self) -> float:
+        """How far from 0 its numbers go."""
+        return max(-self.low, self.high)
+
+    def span(self, number_format: str = ".3g") -> str:
+        """Its range for a message, such as "from 0 to 255"."""
+        return f"from {self.low:{number_format}} to {self.high:{number_format}}"
+
     def add(self, rows: np.ndarray, position: int, name: str) -> None:
         """Take in the part called `name` of some records, of which the first has `position`."""
         self.shapes[rows.shape[1:]] += len(rows)
@@ -62,7 +72,7 @@ class PartSummary:
             high = float(rows[is_finite].max(initial=-math.inf))
             is_bad = ~is_finite
             if rows.ndim > 1 and is_mask_name(name):
-                is_bad &= rows != -math.inf  # with which an attention mask hides a position
+                is_bad &= rows != -math.inf  # an attention mask hides positions with it
             bad_rows = np.flatnonzero(is_bad.reshape(len(rows), -1).any(axis=1))
             if len(bad_rows):
                 self.not_finite += len(bad_rows)
@@ -86,7 +96,7 @@ class Contents:
         self._label_blocks: list[np.ndarray | None] = []  # one for each element
         # Each record draws a random key, and the sample is the records with the lowest keys.
         self._random = np.random.default_rng(0)
-        self._key_limit = 1.0  # from which a key is too high to get in
+        self._key_limit = 1.0  # only a record with a lower key gets in
         self._sampled: dict[float, SampledRecord] = {}
 
     @property
@@ -97,10 +107,6 @@ class Contents:
     def was_cut_short(self) -> bool:
         """Whether reading was stopped while elements were still coming."""
         return self.end in ("time", "limit")
-
-    @cached_property
-    def specs(self) -> dict[str, tf.TypeSpec]:
-        return named(self.stage.spec)
 
     @property
     def sample(self) -> list[SampledRecord]:
@@ -143,7 +149,7 @@ class Contents:
         return values[np.isfinite(values)].astype(np.float64)
 
     def add(self, element: Tensors, batched: bool) -> None:
-        """Take in an element of the stage or, if only `batched` says so, a block of its records."""
+        """Take in one element. An unbatched stage's may come `batched`, as a block of records."""
         if self.first is None:
             self.first = element
             if batched and not self.stage.batched:
@@ -239,7 +245,7 @@ def _rows(part: Tensors, batched: bool) -> PartRows:
 
 
 def _array(tensor: tf.Tensor) -> np.ndarray:
-    if tensor.dtype == tf.bfloat16:  # which NumPy does not count as a number
+    if tensor.dtype == tf.bfloat16:  # NumPy does not count it as a number
         tensor = tf.cast(tensor, tf.float32)
     return np.asarray(tensor.numpy(), object if tensor.dtype == tf.string else None)
 

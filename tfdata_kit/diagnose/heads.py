@@ -7,13 +7,14 @@ import math
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from ..pipelines.stages import SECOND_PART, Tensors
+from ..elements.values import SECOND_PART, Tensors
 from ..pipelines.understudy import Understudy, inputs_of
 from .parts import squeezed_axes
 
@@ -53,7 +54,7 @@ class Head:
 
     # What the loss takes
 
-    def loss(self, label: Tensors, prediction: np.ndarray | float) -> float:
+    def loss(self, label: tf.Tensor | np.ndarray | float, prediction: np.ndarray | float) -> float:
         """The loss, or NaN if it refuses these. A single number stands for an array of it."""
         try:
             with warnings.catch_warnings(action="ignore"), tf.device("CPU"):
@@ -123,8 +124,8 @@ class Head:
             return abs(best) > ROUNDING and abs(best - perfect) > ROUNDING
         # With a sigmoid inside the loss, such a label makes the loss fall without limit.
         logit = 1000 * value
-        falls = self.loss(value, 2 * logit) < 1.5 * self.loss(value, logit) < -10
-        return falls and self.loss(np.clip(value, 0, 1), logit) >= 0
+        keeps_falling = self.loss(value, 2 * logit) < 1.5 * self.loss(value, logit) < -10
+        return keeps_falling and self.loss(np.clip(value, 0, 1), logit) >= 0
 
 
 def heads_of(model: Understudy, batch: Tensors) -> Iterator[Head]:
@@ -138,9 +139,9 @@ def heads_of(model: Understudy, batch: Tensors) -> Iterator[Head]:
         count = len(outputs) if isinstance(outputs, list | tuple) else 1
         names = list(model.output_names or range(count))
     for position in range(len(names)):
-        _, prediction = _pick(outputs, names, position)
-        label_key, label = _pick(labels, names, position)
-        _, loss = _pick(model.loss, names, position)
+        pick = partial(_pick, names=names, position=position)
+        prediction, loss = pick(outputs).value, pick(model.loss).value
+        label_key, label = pick(labels)
         are_tensors = isinstance(prediction, tf.Tensor) and isinstance(label, tf.Tensor)
         if not (loss and are_tensors and prediction.dtype.is_floating and prediction.shape.rank):
             continue
@@ -150,15 +151,13 @@ def heads_of(model: Understudy, batch: Tensors) -> Iterator[Head]:
             label_name=SECOND_PART if label_key is None else f"{SECOND_PART}.{label_key}",
             label=label,
             prediction=_floats(prediction),
-            extremes=np.stack(
-                [_floats(_pick(extreme, names, position)[1]) for extreme in extremes]
-            ),
+            extremes=np.stack([_floats(pick(extreme).value) for extreme in extremes]),
             scorer=scorer,
         )
 
 
 def _with_bias(model: Understudy, inputs: Tensors, bias: float) -> Tensors:
-    """The outputs when every kernel is 0 and every bias is `bias`: the last activation of that."""
+    """The outputs with all kernels 0 and all biases `bias`, so the last activation of `bias`."""
     weights = [
         (weight, tf.fill(weight.shape, tf.cast(bias if weight.ndim <= 1 else 0, weight.dtype)))
         for weight in model.original().trainable_weights
@@ -166,14 +165,19 @@ def _with_bias(model: Understudy, inputs: Tensors, bias: float) -> Tensors:
     return model.predictions(inputs, weights=weights)
 
 
-def _pick(structure: Tensors, names: list[str | int], position: int) -> tuple[object, Tensors]:
-    """The key and the entry for one output, in a dict or a list; else None and the whole."""
+class _Entry(NamedTuple):
+    key: str | int | None  # in its dict or list; None if it was in neither
+    value: Tensors
+
+
+def _pick(structure: Tensors, names: list[str | int], position: int) -> _Entry:
+    """What belongs to the output at `position`, among a model's outputs, labels or losses."""
     if isinstance(structure, Mapping):
         key = next(iter(structure)) if len(structure) == len(names) == 1 else names[position]
-        return key, structure.get(key)
+        return _Entry(key, structure.get(key))
     if isinstance(structure, list | tuple) and len(structure) == len(names):
-        return position, structure[position]
-    return None, structure
+        return _Entry(position, structure[position])
+    return _Entry(None, structure)
 
 
 def _floats(tensor: tf.Tensor) -> np.ndarray:

@@ -11,8 +11,9 @@ import tensorflow as tf
 
 from ..course.why import why
 from ..elements import named
+from ..elements.values import Tensors
 from ..errors import without_noise
-from ..pipelines.stages import Stage, Tensors
+from ..pipelines.stages import Stage
 from ..pipelines.understudy import Understudy
 from .contents import Contents
 from .heads import Head, heads_of
@@ -50,10 +51,15 @@ class ModelTrial:
         """What the loss or a metric raises."""
         return None if self.input_error else error_of(self.model.score, self.batch)
 
+    @property
+    def loss_error(self) -> Exception | None:
+        """What stops the loss from being computed: the inputs or the labels."""
+        return self.input_error or self.label_error
+
     @cached_property
     def fit_error(self) -> Exception | None:
         """What `fit` raises besides, as it traces the step and may compile it with XLA."""
-        if self.input_error or self.label_error:
+        if self.loss_error:
             return None
         try:
             self.model.try_step(self.batch)
@@ -64,16 +70,15 @@ class ModelTrial:
     @cached_property
     def spec_error(self) -> Exception | None:
         """What `fit` raises only because the dataset's spec lacks the rank of some part."""
-        specs = [spec for spec in self.contents.specs.values() if isinstance(spec, tf.TensorSpec)]
-        if self.input_error or self.label_error or self.fit_error:
+        if self.loss_error or self.fit_error:
             return None
-        if all(spec.shape.rank is not None for spec in specs):
+        if all(spec.shape.rank is not None for spec in self.last.dense_specs.values()):
             return None
         return error_of(partial(self.model.try_spec, spec=self.last.spec), self.batch)
 
     @cached_property
     def heads(self) -> list[Head]:
-        if self.input_error or self.label_error:
+        if self.loss_error:
             return []
         return list(heads_of(self.model, self.batch))
 
@@ -83,7 +88,7 @@ class ModelTrial:
         return not self.last.batched and (has_scalars or not hides_batches(self.last))
 
     def index_outside(self, role: Role) -> tuple[str, int] | None:
-        """An input past an Embedding's rows, or a label past the units: its name, and how many.
+        """An input past an Embedding's rows, or a label past the units: its name, and that limit.
 
         Such a value may be anywhere in the data, so the batch is filled with each part's highest
         value, and then with its lowest.
@@ -95,7 +100,7 @@ class ModelTrial:
         highest = {name: part.high for name, part in parts.items() if part.high % 1 == 0}
         lowest = {name: part.low for name, part in parts.items() if part.low % 1 == 0}
         for values in highest, lowest:
-            fills = {name: partial(_filled, value) for name, value in values.items()}
+            fills = {name: partial(filled, value) for name, value in values.items()}
             message = str(error_of(step, changed(self.batch, fills)))
             if keyword not in message or not (match := _OUTSIDE.search(message)):
                 continue
@@ -111,7 +116,7 @@ def error_of(step: Step, batch: Tensors) -> Exception | None:
             step(batch)
     except Exception as error:  # whatever a layer raises here, it would raise in `fit`
         if why(error).name == "no-vocabulary":
-            raise  # no fault of the data: the copy of a model that is not built yet has none
+            raise  # not the data's fault: an unbuilt model was copied, and lost its vocabulary
         return error
     return None
 
@@ -123,5 +128,6 @@ def keras_says(error: Exception) -> str:
     return f"Keras says: {textwrap.shorten(words, 300)}"
 
 
-def _filled(value: float, part: tf.Tensor) -> tf.Tensor:
+def filled(value: float, part: tf.Tensor) -> tf.Tensor:
+    """A tensor like `part` that holds only `value`."""
     return tf.cast(tf.fill(part.shape, np.float64(value)), part.dtype)

@@ -13,7 +13,7 @@ from ..pipelines.stages import BATCHES, CACHES, PASS_THROUGH, TEXT, Stage
 from ..pipelines.tf_private.dataset_ops import light_map
 from .probe import Probe, order_matters
 
-MOST_FILES = 1000  # whose names are looked at
+MOST_FILES = 1000  # of a reader's file names, only this many are looked at
 MOST_FAILURES = 6
 BOM = b"\xef\xbb\xbf"
 _KEEP_POSITIONS = PASS_THROUGH | CACHES | BATCHES | {"map", "repeat", "take", "enumerate"}
@@ -41,11 +41,9 @@ class Origin:
 def find_origin(probe: Probe, stage: Stage, position: int) -> Origin:
     """The origin of the record that has `position` when `stage` is read in order."""
     source = stage
-    while source.kind in _KEEP_POSITIONS or (
-        source.kind == "shuffle" and not order_matters(source, stage)
-    ):
-        source = source.inputs[0]
-    text_parts = [name for name, spec in named(source.spec).items() if spec == TEXT]
+    while _keeps_positions(source, stage):
+        source = source.previous
+    text_parts = [name for name, spec in source.part_specs.items() if spec == TEXT]
     if not text_parts:
         return Origin(position, source)
     in_order = probe.quick_pass(stage, in_order=True)
@@ -62,9 +60,16 @@ def find_origin(probe: Probe, stage: Stage, position: int) -> Origin:
     if source.uses("TextLineDataset"):
         # Every file may begin with the same header, of which a `skip` has dropped the first.
         skips = [s for s in source.lineage() if s.kind == "skip"]
-        skipped = sum(s.args["count"] for s in skips if s.inputs[0].kind == "TextLineDataset")
+        skipped = sum(s.args["count"] for s in skips if s.previous.kind == "TextLineDataset")
         in_file = find_line(probe, source, lambda line: line == texts[0], skipped)
     return in_file or Origin(position, source, line=texts[0])
+
+
+def _keeps_positions(stage: Stage, last: Stage) -> bool:
+    """Whether each record keeps its position through `stage`, when `last` is read in order."""
+    if stage.kind == "shuffle":
+        return not order_matters(stage, last)  # such a shuffle is left out of that read
+    return stage.kind in _KEEP_POSITIONS
 
 
 def find_line(
@@ -119,7 +124,9 @@ def failing_file(probe: Probe, reader: Stage) -> str:
             except tf.errors.OpError:
                 yield file
 
-    failing = files if len(files) < 2 else probe.read(reader, failures, limit=1).elements
+    failing = files  # a single file needs no search
+    if len(files) > 1:
+        failing = probe.read(reader, failures, limit=1).elements
     return failing[0] if failing else ""
 
 

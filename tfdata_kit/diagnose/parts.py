@@ -6,7 +6,8 @@ from typing import Literal
 import tensorflow as tf
 
 from ..elements import named
-from ..pipelines.stages import ONLY_PART, Stage, Tensors
+from ..elements.values import ONLY_PART, Tensors
+from ..pipelines.stages import Stage
 
 Role = Literal["input", "label", "weight"]
 _ROLES: tuple[Role, ...] = "input", "label", "weight"
@@ -15,7 +16,7 @@ Changes = Mapping[str, Callable[[Tensors], Tensors]]  # by the name of a part
 
 def role_of(stage: Stage, name: str) -> Role | None:
     """What `fit` takes a part for; None unless the elements are pairs or triples."""
-    if type(stage.spec) is not tuple or len(stage.spec) not in (2, 3):
+    if not stage.yields_tuples or len(stage.spec) not in (2, 3):
         return None
     position = int(name.partition(".")[0])
     return _ROLES[position]
@@ -26,7 +27,7 @@ def part_title(stage: Stage, name: str) -> str:
     if role := role_of(stage, name):
         inner_name = name.partition(".")[2]
         return f"the {role} {inner_name!r}" if inner_name else f"the {role}"
-    if name == ONLY_PART and type(stage.spec) is not tuple:
+    if name == ONLY_PART and not stage.yields_tuples:
         return "the element"
     return f"the part {name!r}"
 

@@ -9,9 +9,9 @@ from itertools import chain
 
 import tensorflow as tf
 
-from ..elements import named
+from ..elements.values import Tensors
 from ..pipelines.copies import Copier, Dataset, Edit, Reading, Seeds, hazard, is_cache_to_fill
-from ..pipelines.stages import Stage, Tensors, first_of
+from ..pipelines.stages import Stage, first_of
 from ..pipelines.understudy import Understudy
 from .contents import Contents, fingerprints, rows_of
 from .layout import second_batch
@@ -19,7 +19,7 @@ from .model_trial import ModelTrial
 
 MOST_RECORDS = 200_000  # in one read
 MOST_IN_A_PASS = 5_000_000  # in the main pass over a set that is sure to end
-FEW_BUFFERED = 32  # where each element has cost work
+FEW_BUFFERED = 32  # elements, in the copy of a shuffle whose real buffer is slow to fill
 # After these, the order of the input decides which records come out, or which belong together.
 _BY_POSITION = {"take", "skip", "shard", "enumerate", "window", "take_while", "scan"}
 # Small records reach Python in blocks, which grow so that a slow pipeline still yields some.
@@ -34,8 +34,8 @@ Epoch = list[tuple[int, ...]]  # for each element, the fingerprints of its recor
 class Allowance:
     """The time that one read may take."""
 
-    share: float  # of the whole time, counted from its first element
-    patience: float  # the share of the time that is left, for which it waits for that element
+    share: float  # of diagnose's `seconds`, counted from the read's first element
+    patience: float  # how long it waits for that element, as a share of the time that is left
 
 
 MAIN_PASSES = Allowance(share=0.55, patience=0.8)  # over all the sets together
@@ -85,12 +85,15 @@ class Probe:
     def stages_of_both_sets(self) -> list[Stage]:
         return [stage for last in self.sets for stage in last.walk()]
 
+    def model_trial(self, last: Stage) -> ModelTrial | None:
+        """A trial of the model on one set, if there is a model and the set gave a batch."""
+        contents = self.contents(last)
+        if not self.model or contents.first is None or second_batch(last):
+            return None
+        return self._model_trials.setdefault(last, ModelTrial(self.model, contents))
+
     def model_trials(self) -> Iterator[ModelTrial]:
-        """A trial of the model on each set that gave a batch; none if there is no model."""
-        for last in self.sets:
-            contents = self.contents(last)
-            if self.model and contents.first is not None and not second_batch(last):
-                yield self._model_trials.setdefault(last, ModelTrial(self.model, contents))
+        return filter(None, map(self.model_trial, self.sets))
 
     # Lengths
 
@@ -140,15 +143,16 @@ class Probe:
         """The same, with the part called `name` for the label."""
         if name == stage.label_part:
             return self.contents(stage)
-        return self.scan(stage, self.quick_pass(stage), label=name)
+        return self.scan(stage, label=name)
 
     def first_where(self, last: Stage, holds: Callable[[Contents], object]) -> Stage:
-        """The earliest stage from which on something holds, given that it holds at `last`."""
-        for stage in last.lineage():
+        """The stage that makes something true of the records, given that it holds at `last`."""
+        stages = list(last.lineage())
+        for stage in stages:
             can_change_it = stage.code.name or stage.kind in ("take", "skip")
-            if can_change_it and stage.inputs and not holds(self.contents(stage.inputs[0])):
-                break
-        return stage
+            if can_change_it and stage.inputs and not holds(self.contents(stage.previous)):
+                return stage
+        return stages[-1]  # it holds from the source on
 
     def leave_unread(self, last: Stage) -> None:
         """Spare later rules the wait for a set that is known to hang."""
@@ -159,7 +163,7 @@ class Probe:
         if stage in self.sets:
             records = MOST_IN_A_PASS if self._ends(stage) else MOST_RECORDS
             allowance = Allowance(MAIN_PASSES.share / len(self.sets), MAIN_PASSES.patience)
-        contents = self.scan(stage, self.quick_pass(stage), records, allowance=allowance)
+        contents = self.scan(stage, records=records, allowance=allowance)
         # A single pass ends on a short batch, or none, where a repeat would have filled it. If that
         # may be why it failed, read again with the repeat, a little past that place.
         is_empty = contents.is_whole and not contents.records
@@ -190,13 +194,14 @@ class Probe:
     def scan(
         self,
         stage: Stage,
-        edit: Edit,
+        edit: Edit | None = None,
         records: int | None = None,
         label: str = "",
         serial: bool = False,
         allowance: Allowance = OTHER_READ,
     ) -> Contents:
-        """Read an edited copy for about that many `records`, and summarise what they hold."""
+        """Summarise about that many `records` of a copy. With no `edit`, that is a quick pass."""
+        edit = edit or self.quick_pass(stage)
         contents = Contents(stage, label)
         in_blocks = not stage.batched and _has_small_records(stage)
         elements = math.ceil((records or MOST_RECORDS) / records_per_element(stage))
@@ -206,7 +211,9 @@ class Probe:
             return start.batch(1).rebatch(_BLOCKS) if in_blocks else start
 
         add = partial(contents.add, batched=stage.batched or in_blocks)
-        reading = self.read(stage, start_of, edit, math.inf, serial, add, allowance)
+        reading = self.read(
+            stage, start_of, edit, limit=math.inf, serial=serial, keep=add, allowance=allowance
+        )
         contents.end = "limit" if contents.elements >= elements else reading.end
         contents.error = reading.error
         return contents
@@ -256,7 +263,7 @@ class Probe:
     def _keeps_up_with_zip(self, repeat: Stage) -> bool:
         """Whether a repeat is there to keep up with another branch of a zip."""
         joined = first_of(self.later(repeat), "zip")
-        repeats_a_constant = repeat.inputs[0].kind == "from_tensors"
+        repeats_a_constant = repeat.previous.kind == "from_tensors"
         return joined is not None and (repeats_a_constant or not joined.is_infinite)
 
     def in_any_order(self, stage: Stage, inputs: list[Dataset]) -> Dataset | None:
@@ -317,7 +324,7 @@ def records_per_element(stage: Stage) -> int:
 
 
 def _has_small_records(stage: Stage) -> bool:
-    parts = named(stage.spec).values()
+    parts = stage.part_specs.values()
     if not all(isinstance(p, tf.TensorSpec) and p.shape.is_fully_defined() for p in parts):
         return False
     return sum(part.shape.num_elements() for part in parts) <= _SMALL_RECORD
@@ -326,7 +333,7 @@ def _has_small_records(stage: Stage) -> bool:
 def record_bytes(stage: Stage) -> int:
     """The size of one record, as far as its spec tells. An unknown size counts as 1."""
     total = 0
-    for part in named(stage.spec).values():
-        if isinstance(part, tf.TensorSpec) and part.shape.rank:
+    for part in stage.dense_specs.values():
+        if part.shape.rank:
             total += math.prod(size or 1 for size in stage.record_shape(part)) * part.dtype.size
     return total

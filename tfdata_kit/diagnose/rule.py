@@ -16,7 +16,7 @@ class Evidence:
     stage: Stage
     seen: str
     cause: str = ""  # its name in causes/, if the rule has several
-    maybe_meant: bool = False  # which turns a mistake into advice
+    maybe_meant: bool = False  # if so, the finding is advice and not a mistake
 
 
 Check = Callable[[Probe], Iterator[Evidence]]

@@ -50,7 +50,7 @@ def explain_line(parser: Stage, origin: Origin, error: Failure) -> Evidence:
     if bad_value and bad_value["cell"].startswith("\ufeff"):
         seen = f"{place} begins with a byte order mark, as Excel writes. The rest is a real record."
         return Evidence(parser, seen, "byte-order-mark")
-    if not line.strip() and not parser.code.has("CSVDataset"):  # whose lines cannot be filtered
+    if not line.strip() and not parser.code.has("CSVDataset"):  # it has no lines to filter
         return Evidence(parser, f"{place} is blank.", "blank-line")
     if bad_value and bad_value["dtype"]:
         cell = bad_value["cell"]
@@ -84,7 +84,8 @@ def _is_header(origin: Origin) -> bool:
         for cell in over_numbers
         if not has_number(cell.strip()) and not is_gap(cell.decode(errors="replace"))
     ]
-    return 2 * len(words) > len(over_numbers) or (bool(words) and not has_number(first))
+    are_mostly_words = len(words) > len(over_numbers) / 2
+    return are_mostly_words or (bool(words) and not has_number(first))
 
 
 def _other_separator(line: bytes, counts: re.Match[str]) -> str:

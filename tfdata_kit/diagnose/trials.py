@@ -10,7 +10,7 @@ from .parts import Changes, changed
 from .probe import Probe
 
 TRIALS = 32
-# The likeness to itself below which an image has moved. Noise lowers it too.
+# An image has moved if its `likeness` before and after is below this. Added noise lowers it too.
 MOVED, MOVED_IN_NOISE = 0.4, 0.15
 
 Pair = tuple[np.ndarray, np.ndarray]  # an image in grey, and its mask or boxes
@@ -60,13 +60,14 @@ def left_behind(pairs: list[Pair]) -> int:
 
 def _has_moved(before: np.ndarray, after: np.ndarray) -> bool:
     """Whether an image has moved. Resizing does not count, nor padding at the right and bottom."""
+    # `padded`, `in_place` and `flipped` are likenesses, each supposing that this is what happened.
     resized = stretched(before, after.shape)
     height, width = np.minimum(before.shape, after.shape)
-    if_padded = likeness(before[:height, :width], after[:height, :width])
-    if_unmoved = np.fmax(likeness(resized, after), if_padded)
+    padded = likeness(before[:height, :width], after[:height, :width])
+    in_place = np.fmax(likeness(resized, after), padded)
     # A photograph may be much like its mirror image, so look for a flip that fits even better.
-    if_flipped = max(likeness(np.flip(resized, axis), after) for axis in (0, 1))
-    return bool(if_unmoved < MOVED or if_flipped > max(if_unmoved + 0.03, 0.95))
+    flipped = max(likeness(np.flip(resized, axis), after) for axis in (0, 1))
+    return bool(in_place < MOVED or flipped > max(in_place + 0.03, 0.95))
 
 
 def grey(image: np.ndarray) -> np.ndarray:

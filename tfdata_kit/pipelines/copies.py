@@ -5,15 +5,16 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import tensorflow as tf
 
 from ..course.why import why
+from ..elements.values import Tensors
 from ..errors import require, without_noise
 from ..time_limit import within
-from .stages import CACHES, PASS_THROUGH, Stage, Tensors, first_of
+from .stages import CACHES, PASS_THROUGH, Stage, first_of
 from .tf_private.dataset_ops import cut_off, shuffled
 from .tf_private.graph import read_stages
 from .tf_private.support import why_unsupported
@@ -38,6 +39,7 @@ class Seeds:
         for stage in last.walk():
             if "seed2" not in stage.args:
                 continue
+            # Stages with one source are one shuffle that several branches, or both sets, read.
             source = stage.seed_source or f"unshared {len(self.given)}"
             earlier = self.handed_out.setdefault(source, [])
             if earlier:
@@ -88,7 +90,7 @@ class Failure:
 class Reading:
     """The elements that were read, and why reading stopped."""
 
-    elements: list[Any]
+    elements: list[Tensors]  # or what `keep` made of them
     end: End
     error: Failure | None = None
 
@@ -157,7 +159,7 @@ class Copier:
             if not self.late:
                 return Reading(elements, "error", Failure(error))
             end = "time"
-        return Reading(list(elements), end)
+        return Reading(list(elements), end)  # a copy, as an abandoned thread may still append
 
     def copy(self, last: Stage) -> Dataset:
         """A copy of the whole pipeline that ends at `last`, ready to be read."""
@@ -201,7 +203,10 @@ class Copier:
 
     @cached_property
     def clock(self) -> Dataset:
-        """Zeros, until the deadline. Telling the time is slow, so a fast stream does it seldom."""
+        """Zeros for `cut_off`, which end at the deadline.
+
+        Telling the time is slow, so ever more zeros come between two looks at it.
+        """
         deadline = self._deadline  # so that the traced functions do not hold on to the copier
         zero = Dataset.from_tensors(tf.constant(0, tf.int64))
 

@@ -11,7 +11,6 @@ from collections import deque
 from collections.abc import Iterator
 from functools import partial
 from types import BuiltinMethodType, CodeType, FunctionType, MethodType, MethodWrapperType
-from typing import Any
 
 import numpy as np
 
@@ -21,16 +20,19 @@ _NOT_DRAWS = "seed", "get_state", "set_state", "getstate", "setstate"
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 _LIBRARY_FOLDERS = "site-packages", "dist-packages"
 _METHODS = MethodType, BuiltinMethodType, MethodWrapperType
-MOST_VALUES = 5000  # that are looked at
+MOST_VALUES = 5000  # the search stops after this many
 MOST_ITEMS = 20  # of one list or dict
+
+NamedValue = tuple[str, object]  # a dotted name as the code writes it, and what it stands for
 
 
 def random_call(function: object) -> str:
     """The first call for NumPy's or Python's random numbers that it makes, as written."""
     for path, value in _reached(function):
-        owner = value.__self__ if isinstance(value, _METHODS) else None
+        if not isinstance(value, _METHODS):
+            continue
         # `np.random.rand` and `random.random` are methods of generators too.
-        if isinstance(owner, _GENERATORS) and value.__name__ not in _NOT_DRAWS:
+        if isinstance(value.__self__, _GENERATORS) and value.__name__ not in _NOT_DRAWS:
             return path
     return ""
 
@@ -46,16 +48,16 @@ def used_up(function: object) -> str:
     return ""
 
 
-def _runs_out(value: Any) -> bool:
+def _runs_out(value: object) -> bool:
     if isinstance(value, io.IOBase):
-        return value.closed or value.readable()  # as a log is not
+        return value.closed or value.readable()  # a file that is only written, as a log is, is fine
     # Keras's iterators over images have a `reset`, and go round for ever.
     if isinstance(value, itertools.count | itertools.cycle) or hasattr(type(value), "reset"):
         return False
     return isinstance(value, Iterator | queue.Queue)
 
 
-def closure(function: object) -> dict[str, Any]:
+def closure(function: object) -> dict[str, object]:
     """The variables that a function takes from the functions around it."""
     if not isinstance(function, FunctionType):
         return {}
@@ -68,26 +70,26 @@ def closure(function: object) -> dict[str, Any]:
     return variables
 
 
-def _reached(function: object) -> Iterator[tuple[str, Any]]:
+def _reached(function: object) -> Iterator[NamedValue]:
     """Each value that a function names, itself or through the user's other code, with its name."""
-    waiting: deque[tuple[str, Any]] = deque([("an argument", function)])
-    seen: dict[object, Any] = {}
+    waiting: deque[NamedValue] = deque([("an argument", function)])
+    seen: dict[object, object] = {}
     while waiting and len(seen) < MOST_VALUES:
         path, value = waiting.popleft()
         yield path, value
-        is_method = isinstance(value, MethodType)  # which is made anew each time it is looked up
-        key = (value.__func__, id(value.__self__)) if is_method else id(value)
+        # A method is a new object each time it is looked up, so its id says nothing.
+        key = (value.__func__, id(value.__self__)) if isinstance(value, MethodType) else id(value)
         if key not in seen:
-            seen[key] = value  # which keeps its id from being used again
+            seen[key] = value  # kept alive, so that no other object gets its id
             waiting += _inside(path, value)
 
 
-def _inside(path: str, value: Any) -> Iterator[tuple[str, Any]]:
+def _inside(path: str, value: object) -> Iterator[NamedValue]:
     """The values that a container holds, or that calling or looping over `value` would use."""
     body = value.__func__ if isinstance(value, MethodType) else value
     if isinstance(body, FunctionType) and not _is_library(body):
         known = body.__globals__ | closure(body)
-        if body is not value:
+        if isinstance(value, MethodType):
             known["self"] = value.__self__
         yield from _names_used(body.__code__, known)
         inner: list[object] = [body.__defaults__, body.__kwdefaults__]
@@ -110,7 +112,7 @@ def _is_library(function: FunctionType) -> bool:
     return file.startswith(_LIBRARIES) or any(folder in file for folder in _LIBRARY_FOLDERS)
 
 
-def _names_used(code: CodeType, known: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+def _names_used(code: CodeType, known: dict[str, object]) -> Iterator[NamedValue]:
     """Each dotted name in the code and in the functions defined inside it, with its value."""
     path, value = "", None
     steps = [step for step in dis.get_instructions(code) if step.opname != "PUSH_NULL"]
@@ -133,9 +135,9 @@ def _names_used(code: CodeType, known: dict[str, Any]) -> Iterator[tuple[str, An
             yield from _names_used(constant, known)
 
 
-def _attribute(owner: Any, name: str) -> Any:
+def _attribute(owner: object, name: str) -> object:
     """An attribute, found without running any property of the user's."""
-    if owner is np:  # which loads np.random only when it is asked for
+    if owner is np:  # NumPy loads np.random only when it is asked for
         return np.random if name == "random" else None
     if isinstance(owner, _GENERATORS):
         return getattr(owner, name, None)

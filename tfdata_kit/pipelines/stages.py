@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import tensorflow as tf
 
 from ..elements import named
+from ..elements.values import SECOND_PART
 from ..errors import counted
 from ..names import label_names
 
-Tensors: TypeAlias = Any  # an element: a tensor, or tuples and dicts of them
-Specs: TypeAlias = Any  # the spec of one
+Specs: TypeAlias = Any  # the spec of an element: a tf.TypeSpec, or tuples and dicts of them
 # How a function draws random numbers: anew each time, from a seed that restarts with each iterator,
 # from seeds that it is given, or not at all.
 Randomness = Literal["fresh", "seeded", "stateless", ""]
@@ -24,10 +25,8 @@ SAMPLERS = {"sample_from_datasets", "choose_from_datasets"}
 # These hand on every element untouched and in order.
 PASS_THROUGH = {"prefetch", "with_options", "assert_cardinality", "assert_next", "assert_prev"}
 TEXT = tf.TensorSpec([], tf.string)
-# `named` calls a part of a tuple by its position, and one inside that as in "0.age".
-ONLY_PART = "0"  # of an element that is one tensor
-SECOND_PART = "1"
 _SIZES = "buffer_size", "count", "batch_size", "batch_sizes", "size", "num_shards", "index"
+_MOST_DESCRIBED = 4  # parts of a tuple or a dict
 _NO_GLOBAL_SEED = 87654321  # what TensorFlow pairs with `seed=` until tf.random.set_seed is called
 
 
@@ -50,6 +49,10 @@ class FunctionSummary:
     def python(self) -> bool:
         """Whether it calls back into Python, as `tf.numpy_function` does."""
         return any("PyFunc" in op for op in self.ops)
+
+    @property
+    def draws_gaussian_noise(self) -> bool:
+        return any("Normal" in op for op in self.ops)
 
     @property
     def reads_files(self) -> bool:
@@ -92,6 +95,28 @@ class Stage:
         """What a message calls the pipeline that this stage is in."""
         return "the validation set" if self.in_validation else "the dataset"
 
+    @property
+    def previous(self) -> "Stage":
+        """The stage that feeds this one, or the first of several."""
+        return self.inputs[0]
+
+    @cached_property
+    def part_specs(self) -> dict[str, tf.TypeSpec]:
+        """The spec of each part of an element, by the name that `named` gives it."""
+        return named(self.spec)
+
+    @property
+    def dense_specs(self) -> dict[str, tf.TensorSpec]:
+        """The same for the parts that are ordinary tensors, and not ragged or sparse."""
+        return {
+            name: spec for name, spec in self.part_specs.items() if isinstance(spec, tf.TensorSpec)
+        }
+
+    @property
+    def yields_tuples(self) -> bool:
+        """Whether its elements are tuples such as (inputs, label), and not named ones."""
+        return type(self.spec) is tuple
+
     def walk(self) -> Iterator["Stage"]:
         """Everything that feeds this stage, sources first, and then the stage itself."""
         for stage in self.inputs:
@@ -106,7 +131,7 @@ class Stage:
         """This stage and those before it, as far back as a source or a junction."""
         yield self
         if len(self.inputs) == 1:
-            yield from self.inputs[0].trunk()
+            yield from self.previous.trunk()
 
     def lineage(self) -> Iterator["Stage"]:
         """Like `trunk`, but going on through a zip whose other branches only supply seeds."""
@@ -126,8 +151,8 @@ class Stage:
         """Whether this stage gives another order on each pass."""
         if self.inner:
             return any(stage.reshuffles for stage in self.inner.walk())
-        if self.kind == "flat_map" and self.inputs[0].supplies_seeds:  # a reader given a new seed
-            return any(s.args.get("rerandomize_each_iteration") for s in self.inputs[0].walk())
+        if self.kind == "flat_map" and self.previous.supplies_seeds:  # a reader given a new seed
+            return any(s.args.get("rerandomize_each_iteration") for s in self.previous.walk())
         return self.kind in SHUFFLES and self.args.get("reshuffle_each_iteration", True)
 
     @property
@@ -142,10 +167,9 @@ class Stage:
     @property
     def label_part(self) -> str:
         """Which part is the label: the second of a pair or triple, or one named like a label."""
-        names = [name for name, part in named(self.spec).items() if isinstance(part, tf.TensorSpec)]
-        if SECOND_PART in names and len(self.spec) <= 3:
+        if SECOND_PART in self.dense_specs and len(self.spec) <= 3:
             return SECOND_PART
-        return next(iter(label_names(names)), "")
+        return next(iter(label_names(self.dense_specs)), "")
 
     @property
     def seeded(self) -> bool:
@@ -175,7 +199,7 @@ class Stage:
     @property
     def batch_axes(self) -> int:
         """How many times the elements have been batched, and not unbatched."""
-        if self.inner:  # which cuts a large source into batches inside a flat_map
+        if self.inner:  # `kit.load` cuts a large source into batches inside a flat_map
             cutter = first_of(self.inner.lineage(), "unbatch", "flat_map")
             return int(self.inner.batched or bool(cutter and cutter.code.has("Batch")))
         if self.kind in EXPANDS:  # batches of a window are examples; those of a file are not
@@ -222,18 +246,23 @@ class Stage:
         return all(stage.supplies_seeds for stage in self.inputs)
 
     @property
+    def is_limited_take(self) -> bool:
+        """Whether this is a `take` with a limit, unlike `take(-1)`."""
+        return self.kind == "take" and self.args["count"] >= 0
+
+    @property
     def is_infinite_itself(self) -> bool:
         """Whether this stage never ends, even on input that does."""
         if self.kind in ("repeat", "shuffle_and_repeat"):
             return self.args.get("count", 0) < 0
-        return self.kind in ("counter", "random") or (
-            self.kind in EXPANDS and self.code.is_infinite
-        )
+        if self.kind in EXPANDS:
+            return self.code.is_infinite
+        return self.kind in ("counter", "random")
 
     @property
     def is_infinite(self) -> bool:
         """Whether its output never ends, because of this stage or an earlier one."""
-        if self.kind == "take_while" or (self.kind == "take" and self.args["count"] >= 0):
+        if self.kind == "take_while" or self.is_limited_take:
             return False
         if self.is_infinite_itself:
             return True
@@ -316,6 +345,7 @@ def describe_spec(spec: Specs) -> str:
     return f"{form} {spec.dtype.name}{shape}".strip()
 
 
-def _first_few(parts: list[str], count: int = 4) -> str:
-    more = [f"and {len(parts) - count} more"] if len(parts) > count else []
-    return ", ".join(parts[:count] + more)
+def _first_few(parts: list[str]) -> str:
+    if len(parts) > _MOST_DESCRIBED:
+        parts = [*parts[:_MOST_DESCRIBED], f"and {len(parts) - _MOST_DESCRIBED} more"]
+    return ", ".join(parts)

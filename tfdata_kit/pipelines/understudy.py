@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import keras
 import tensorflow as tf
 
+from ..elements.values import Tensors
 from ..errors import require
-from .stages import Specs, Tensors
+from .stages import Specs
 from .tf_private.dataset_ops import to_variant, wrap
 
 
@@ -20,7 +21,7 @@ class Understudy(keras.Model):
 
     def __init__(self, model: keras.Model) -> None:
         super().__init__(name="understudy")
-        random_state = random.getstate()  # from which new layers draw their seeds
+        random_state = random.getstate()  # new layers draw their seeds from it
         original = _safe_to_build(model)
         random.setstate(random_state)
         # In a function, as Keras would adopt an attribute, and clear its metrics in `compile`.
@@ -105,7 +106,7 @@ class Understudy(keras.Model):
 
     def make_spare_weights(self, batch: Tensors) -> None:
         """From now on, let each step update weights too, so that it takes as long as a real one."""
-        self.score(batch)  # which builds the model
+        self.score(batch)  # the first call builds the model
         weights = self.original().trainable_weights
         self.spare_weights = [keras.Variable(weight.numpy()) for weight in weights]
         self.optimizer.build(self.spare_weights)
@@ -152,7 +153,7 @@ def _rebuilt(config: object) -> object:
 
 def _safe_to_build(layer: keras.Layer) -> keras.Layer:
     """The layer, or a copy if a first call would fix its shapes, perhaps to the wrong ones."""
-    if layer.built or hasattr(layer, "get_vocabulary"):  # which a copy would lose
+    if layer.built or hasattr(layer, "get_vocabulary"):  # a copy would lose the vocabulary
         return layer
     if isinstance(layer, keras.Sequential):
         return keras.Sequential([_safe_to_build(inner) for inner in layer.layers])

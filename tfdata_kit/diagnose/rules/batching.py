@@ -24,7 +24,7 @@ def batched_twice(probe: Probe) -> Iterator[Evidence]:
         stage = second_batch(last)
         if stage is None:
             continue
-        first_size = stage.inputs[0].batch_size
+        first_size = stage.previous.batch_size
         of_size = f" of {first_size}" if first_size else ""
         seen = f"groups what are already batches{of_size}, so each element has two batch axes."
         if probe.contents(last).error:
@@ -42,16 +42,18 @@ def shuffle_after_batch(probe: Probe) -> Iterator[Evidence]:
     for stage in probe.stages:
         if not _shuffles_only_batches(probe, stage):
             continue
-        batches = stage.inputs[0]
+        batches = stage.previous
         epochs = probe.two_epochs(batches, BATCHES_COMPARED, _without_randomness) or [[], []]
         first, second = ([frozenset(batch) for batch in epoch] for epoch in epochs)
         if first and max(map(len, first)) == 1:
             continue  # with batches of one, the order of the two stages does not matter
         unchanged = sum(batch in first for batch in second)
         seen = "comes after batching, so it reorders whole batches, and not the records in them."
-        if 2 * unchanged > len(second):
-            seen += f" Of {len(second)} batches read in a second epoch, {unchanged} had the "
-            seen += "same members."
+        if unchanged > len(second) / 2:
+            seen += (
+                f" Of {len(second)} batches read in a second epoch, {unchanged} had the same "
+                "members."
+            )
             yield Evidence(stage, seen)
         elif not any(map(_may_reorder, batches.walk())):
             yield Evidence(stage, seen)
@@ -64,7 +66,7 @@ def _shuffles_only_batches(probe: Probe, stage: Stage) -> bool:
     # Blocks that are split up again, or windows that are batched again, are not batches yet.
     if any(s.makes_batches or s.kind in {"unbatch", *EXPANDS} for s in probe.later(stage)):
         return False
-    earlier_shuffles = [s for s in stage.inputs[0].walk() if s.shuffles_records]
+    earlier_shuffles = [s for s in stage.previous.walk() if s.shuffles_records]
     return all(shuffle.shuffles_files(stage) for shuffle in earlier_shuffles)
 
 
@@ -76,5 +78,5 @@ def _may_reorder(stage: Stage) -> bool:
 
 def _without_randomness(stage: Stage, inputs: list[Dataset]) -> Dataset | None:
     """An edit that leaves out augmentation, so that a record can be recognised again."""
-    augments = stage.kind == "map" and stage.code.random and stage.spec == stage.inputs[0].spec
+    augments = stage.kind == "map" and stage.code.random and stage.spec == stage.previous.spec
     return inputs[0] if augments or stage.kind in CACHES else None

@@ -36,7 +36,9 @@ def boxes_outside(probe: Probe) -> Iterator[Evidence]:
     """
     last, contents = probe.last, probe.contents(probe.last)
     image = _image_name(contents)
-    longest_side = max(max(shape[:2]) for shape in contents.parts[image].shapes) if image else 1
+    longest_side = 1  # with no image, only fractions can be checked
+    if image:
+        longest_side = max(max(shape[:2]) for shape in contents.parts[image].shapes)
     for name in _box_names(contents):
         sides = contents.values(name)
         sides = sides[(sides != -1) & (sides != 0)]  # without padding
@@ -80,10 +82,11 @@ def boxes_left_behind(probe: Probe) -> Iterator[Evidence]:
         movers = [s for s in last.lineage() if s.kind == "map" and s.code.has(*_MAY_MOVE)]
         if not movers or not (names := _image_and_boxes(probe.contents(last))):
             continue
-        start = movers[-1].inputs[0].without_seeds  # just before the earliest of them
+        latest, earliest = movers[0], movers[-1]
+        start = earliest.previous.without_seeds
         changes: Changes = {}
         original = []
-        if start_names := _image_and_boxes(probe.scan(start, probe.quick_pass(start), records=8)):
+        if start_names := _image_and_boxes(probe.scan(start, records=8)):
             changes = {
                 start_names.image: partial(trials.chequered, batched=start.batched, cells=12),
                 # Halved boxes lie off the middle, where a flip would leave them as they are.
@@ -97,7 +100,7 @@ def boxes_left_behind(probe: Probe) -> Iterator[Evidence]:
                 f"moves the image, but {part_title(last, names.boxes)} holds boxes that stay where "
                 f"they were, in {stayed} of {len(results)} trials."
             )
-            yield Evidence(next((s for s in movers if s.code.random), movers[0]), seen)
+            yield Evidence(next((s for s in movers if s.code.random), latest), seen)
 
 
 def _image_and_boxes(contents: Contents) -> _PartNames | None:

@@ -47,7 +47,7 @@ def unfinished_cache(probe: Probe) -> Iterator[Evidence]:
             continue
         if cache.is_infinite or is_finished_cache(cache):
             continue
-        takes = [s for s in probe.later(cache) if s.kind == "take" and s.args["count"] >= 0]
+        takes = [s for s in probe.later(cache) if s.is_limited_take]
         is_in_both_sets = any(
             other.in_validation != cache.in_validation and other.spec == cache.spec
             for other in caches
@@ -63,12 +63,12 @@ def unfinished_cache(probe: Probe) -> Iterator[Evidence]:
 
 def _is_read_through(probe: Probe, cache: Stage, take: Stage) -> bool:
     """Whether the cache is read to its end, or may be for all that is known."""
-    available = probe.length(take.inputs[0], probe.one_pass)
+    available = probe.length(take.previous, probe.one_pass)
     if available is None:
-        available = probe.contents(take.inputs[0]).elements
+        available = probe.contents(take.previous).elements
     share_taken = take.args["count"] / max(available, 1)
     for stage in take.after(cache):
-        if stage.kind == "shuffle":  # which reads a whole buffer ahead of what is taken
+        if stage.kind == "shuffle":  # it reads a whole buffer ahead of what is taken
             buffer_size = stage.args["buffer_size"]
             length = probe.length(stage, probe.one_pass) or probe.contents(stage).elements
             if buffer_size < 0 or buffer_size + share_taken * length > length:
@@ -89,7 +89,7 @@ def out_of_memory(probe: Probe) -> Iterator[Evidence]:
         is_cache = stage.kind == "cache" and not stage.args["filename"] and not stage.is_infinite
         if not is_cache and stage.kind != "shuffle":
             continue
-        buffer_size = stage.args.get("buffer_size", -1)  # which is negative if it holds everything
+        buffer_size = stage.args.get("buffer_size", -1)  # negative if it holds everything
         capacity = buffer_size * records_per_element(stage) if buffer_size > 0 else np.inf
         record_size = _bytes_of_a_record(probe, stage)
         if not record_size or record_size * capacity < memory:
@@ -97,18 +97,21 @@ def out_of_memory(probe: Probe) -> Iterator[Evidence]:
         # Count the records before they are decoded, where that is quick.
         source = next(s for s in stage.lineage() if s.kind not in _KEEP_THE_COUNT)
         count = np.inf if stage.is_infinite else _record_count(probe, source)
-        if count:
-            held = min(capacity, count)
-        else:
-            held = capacity if buffer_size > 0 else probe.contents(source).records
-        if memory < record_size * held < np.inf:
+        may_never_fill = not count and buffer_size > 0
+        if may_never_fill:
+            records = capacity
+        elif count:
+            records = min(capacity, count)
+        else:  # it holds everything, which is at least what was read in time
+            records = probe.contents(source).records
+        if memory < record_size * records < np.inf:
             seen = (
-                f"would hold {held:,} records of {record_size / 1e6:.2g} MB, or "
-                f"{record_size * held / 1e9:,.1f} GB, but this machine has {memory / 1e9:,.1f} GB "
-                "of memory."
+                f"would hold {records:,} records of {record_size / 1e6:.2g} MB, or "
+                f"{record_size * records / 1e9:,.1f} GB, but this machine has "
+                f"{memory / 1e9:,.1f} GB of memory."
             )
-            may_never_fill = not count and buffer_size > 0
-            yield Evidence(stage, seen, "cache" if is_cache else "buffer", may_never_fill)
+            cause = "cache" if is_cache else "buffer"
+            yield Evidence(stage, seen, cause, maybe_meant=may_never_fill)
 
 
 def _record_count(probe: Probe, stage: Stage) -> int | None:

@@ -16,9 +16,10 @@ from ..rule import Evidence, rule
 from ..shape_errors import explain_shapes
 from ..text_errors import explain_line, line_named_by
 
-# These only hand on the errors of the stages before them.
 _KEEP_EVERY_ELEMENT = {"shuffle", "repeat", "prefetch", "cache", "with_options", "enumerate"}
+# These only hand on the errors of the stages before them.
 _NEVER_RAISE = {*_KEEP_EVERY_ELEMENT, "take", "skip"}
+# The ops with which a function may make another file's name of the one that it is given.
 _CHANGE_NAMES = "String", "Add", "Regex", "StaticRegex", "Substr", "Matching"
 MANY = 10_000  # elements, of which a filter that works lets one through
 # The cause that each kind of error in course/error_index.toml points to, unless more is found out.
@@ -195,12 +196,12 @@ def _blocking_stage(probe: Probe, last: Stage) -> Evidence | None:
         keeps_all = stage.kind in _KEEP_EVERY_ELEMENT and not is_repeated_no_times
         if keeps_all or not (has_ended or drops_elements):
             continue
-        output = probe.scan(stage, probe.quick_pass(stage), records=1, allowance=NO_WAITING)
+        output = probe.scan(stage, records=1, allowance=NO_WAITING)
         # An infinite input fills any batch in the end, even if its single pass is too short.
         if output.records or (stage.is_infinite and stage.kind == "batch"):
             continue
         if drops_elements and stage.is_infinite:
-            if output.is_whole or probe.count(stage.inputs[0], MANY).end == "limit":
+            if output.is_whole or probe.count(stage.previous, MANY).end == "limit":
                 seen = "yields no elements, so reading it hangs, as its input never ends."
                 return Evidence(stage, seen, "empty")
         elif output.is_whole:

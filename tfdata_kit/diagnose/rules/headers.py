@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from ...elements import named
+from ...elements.values import ONLY_PART
 from ...errors import counted
 from ...pipelines.stages import (
     BATCHES,
     CACHES,
-    ONLY_PART,
     PASS_THROUGH,
     SHUFFLES,
     TEXT,
@@ -37,6 +36,7 @@ def header_in_data(probe: Probe) -> Iterator[Evidence]:
     """
     starts_by_reader = {s: _file_starts(probe, s) for s in probe.stages if _reads_text(s)}
     for reader in starts_by_reader:
+        # The stages after the reader that still hand on its lines as they are.
         on_text = list(takewhile(lambda stage: stage.kind in _KEEP_LINES, probe.later(reader)))
         last_text = on_text[-1] if on_text else reader
         if first_of(probe.later(last_text), "filter", "ignore_errors"):
@@ -62,7 +62,7 @@ def header_in_data(probe: Probe) -> Iterator[Evidence]:
 
 
 def _reads_text(stage: Stage) -> bool:
-    is_all_text = all(part == TEXT for part in named(stage.spec).values())
+    is_all_text = all(part == TEXT for part in stage.part_specs.values())
     return stage.code.has("TextLineDataset", "CSVDataset") and is_all_text
 
 
@@ -81,7 +81,8 @@ def _common_header(starts: list[FileStart], is_skipped: bool) -> bytes | None:
     """The line with which every file begins, if it is a header and not a record."""
     first_lines = {_text(start[0]).removeprefix(BOM) for start in starts}
     second_lines = {_text(start[1]) for start in starts if len(start) > 1}
-    if len(starts) < 2 or len(first_lines) > 1 or first_lines & second_lines or not second_lines:
+    all_begin_alike = len(starts) > 1 and len(first_lines) == 1
+    if not all_begin_alike or not second_lines or first_lines & second_lines:
         return None
     header = first_lines.pop()
     is_words_over_numbers = not has_number(header) and all(map(has_number, second_lines))

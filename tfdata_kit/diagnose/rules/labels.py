@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from ...elements import label_of, named
+from ...elements import label_of
 from ...names import label_names
 from ...pipelines.stages import Stage, first_of
 from ..contents import Contents, PartSummary, class_of
@@ -15,8 +15,8 @@ from ..parts import part_title, role_of
 from ..probe import Probe
 from ..rule import Evidence, rule
 
-FEWEST_RECORDS = 30  # below which columns agree by chance
-FEWEST_ALIKE = 16  # below which a set of one class is a peek
+FEWEST_RECORDS = 30  # among fewer, a column may agree with the label by chance
+FEWEST_ALIKE = 16  # records; a smaller set of one class is taken for a quick look at the data
 MOST_COLUMNS = 4096  # of one feature, that are compared with the label
 _RESCALED = "is a rescaled copy of the label"
 
@@ -86,13 +86,7 @@ def label_leak(probe: Probe) -> Iterator[Evidence]:
         return
     features = _features(contents)
     stacks = {name: rows for name in features if (rows := _stacked(contents, name)) is not None}
-    leaks: list[_Leak] = []
-    for name, rows in stacks.items():
-        table = rows.reshape(len(rows), -1)
-        if table.dtype != object and labels.dtype != object:
-            leaks += _numbers_that_copy(name, table, labels)
-        elif type(last.spec) is tuple:  # a plain record may hold a class's name beside its number
-            leaks += _text_that_names(name, table, labels)
+    leaks = _leaks(last, stacks, labels)
     # A feature that is not compared, such as a list or a photograph, counts as several columns.
     columns = sum(np.size(stacks[name][0]) if name in stacks else 3 for name in features)
     # Synthetic data, such as y = 2x + 1 or windows of a count, is a straight line in every column.
@@ -110,7 +104,20 @@ def label_leak(probe: Probe) -> Iterator[Evidence]:
     )
     may_be_a_window = feature.size > 1 and len(features) == 1
     is_beside_image = any(part.is_image for part in features.values())
-    yield Evidence(last, seen, "window" if may_be_a_window else "column", is_beside_image)
+    cause = "window" if may_be_a_window else "column"
+    yield Evidence(last, seen, cause, maybe_meant=is_beside_image)
+
+
+def _leaks(last: Stage, features: dict[str, np.ndarray], labels: np.ndarray) -> list[_Leak]:
+    """The columns that give the label away. Each feature has a row for each of the `labels`."""
+    leaks: list[_Leak] = []
+    for name, rows in features.items():
+        table = rows.reshape(len(rows), -1)
+        if table.dtype != object and labels.dtype != object:
+            leaks += _numbers_that_copy(name, table, labels)
+        elif last.yields_tuples:  # a plain record may hold a class's name beside its number
+            leaks += _text_that_names(name, table, labels)
+    return leaks
 
 
 def _varied_labels(contents: Contents) -> np.ndarray | None:
@@ -122,7 +129,8 @@ def _varied_labels(contents: Contents) -> np.ndarray | None:
     if labels is None:
         return None
     _, counts = np.unique(labels, return_counts=True)
-    return labels if len(labels) - counts.max() >= 5 else None
+    outside_commonest_class = len(labels) - counts.max()
+    return labels if outside_commonest_class >= 5 else None
 
 
 def _stacked(
@@ -137,7 +145,7 @@ def _stacked(
 
 def _features(contents: Contents) -> dict[str, PartSummary]:
     """The parts that a model is fed: the first of a pair, or all that are not named as labels."""
-    if type(contents.stage.spec) is tuple:
+    if contents.stage.yields_tuples:
         left_out = {name for name in contents.parts if role_of(contents.stage, name) != "input"}
     else:
         left_out = set(label_names(contents.parts))
@@ -189,7 +197,7 @@ def empty_one_hot(probe: Probe) -> Iterator[Evidence]:
         return
     is_empty = labels < 0
     if is_empty.any() and (encoder or not is_empty.all()):
-        depth = named(stage.spec)[name].shape[-1]
+        depth = stage.part_specs[name].shape[-1]
         seen = (
             f"yields {is_empty.sum():,} of {len(labels):,} labels as rows of zeros, which "
             f"teach a model nothing. tf.one_hot does that to any label outside 0 to {depth - 1}."
@@ -202,17 +210,17 @@ def _label_encoder(last: Stage) -> Stage | None:
     for stage in last.trunk():
         if stage.code.has("OneHot") and _one_hot_label(stage):
             # If the label was a row before this stage, it is a feature that is encoded here.
-            return stage if stage.inputs and not _one_hot_label(stage.inputs[0]) else None
+            return stage if stage.inputs and not _one_hot_label(stage.previous) else None
     return None
 
 
 def _one_hot_label(stage: Stage) -> str:
     """The name of the label, if it is a row of two or more numbers for each record."""
-    parts = named(stage.spec)
+    parts = stage.part_specs
     is_label_alone = len(parts) == 1 and any(s.code.has("OneHot") for s in stage.trunk())
     name = next(iter(parts)) if is_label_alone else stage.label_part
-    spec = parts.get(name)
-    if not isinstance(spec, tf.TensorSpec) or spec.dtype == tf.string:
+    spec = stage.dense_specs.get(name)
+    if spec is None or spec.dtype == tf.string:
         return ""
     is_row = spec.shape.rank == (2 if stage.batched else 1)
     return name if is_row and (spec.shape[-1] or 0) > 1 else ""

@@ -8,8 +8,9 @@ import numpy as np
 import tensorflow as tf
 
 from ...elements import named
+from ...elements.values import ONLY_PART, SECOND_PART
 from ...names import is_image_name, is_mask_name, label_names
-from ...pipelines.stages import ONLY_PART, SECOND_PART, Stage
+from ...pipelines.stages import Stage
 from .. import trials
 from ..contents import SampledRecord
 from ..probe import Probe
@@ -92,7 +93,7 @@ def _could_be_ids(values: np.ndarray) -> bool:
 
 
 def _first_records(probe: Probe, stage: Stage) -> list[SampledRecord]:
-    return probe.scan(stage, probe.quick_pass(stage), LOOKED_AT).sample
+    return probe.scan(stage, records=LOOKED_AT).sample
 
 
 def _blended_ids(probe: Probe, last: Stage) -> Iterator[Evidence]:
@@ -102,7 +103,8 @@ def _blended_ids(probe: Probe, last: Stage) -> Iterator[Evidence]:
             continue
         if any(s.code.has("ArgMax", "Greater") and not s.code.random for s in last.after(stage)):
             continue  # the mask is made sharp again
-        joined = next((s for s in (stage, *last.after(stage)) if len(named(s.spec)) > 1), last)
+        # A mask may be resized in a branch of its own, and meet its image only in a later zip.
+        joined = next((s for s in (stage, *last.after(stage)) if len(s.part_specs) > 1), last)
         records = _first_records(probe, joined)
         names = _image_and_mask(records)
         if not names or not _blends_part(stage, joined, names.mask):
@@ -121,7 +123,7 @@ def _blends_part(stage: Stage, joined: Stage, name: str) -> bool:
     if joined is stage:
         positions = tf.nest.pack_sequence_as(stage.spec, range(len(tf.nest.flatten(stage.spec))))
         return named(positions)[name] in stage.code.blended
-    branches = dict(zip(named(joined.spec), joined.inputs, strict=False))
+    branches = dict(zip(joined.part_specs, joined.inputs, strict=False))
     return name in branches and stage in branches[name].walk() and 0 in stage.code.blended
 
 
@@ -129,7 +131,7 @@ def _harm_of_blending(
     probe: Probe, stage: Stage, name: str, blended: list[np.ndarray]
 ) -> Evidence | None:
     """Compare the blended masks with the part `name` of the stage's input, if they hold ids."""
-    parts = [record[name] for record in _first_records(probe, stage.inputs[0]) if name in record]
+    parts = [record[name] for record in _first_records(probe, stage.previous) if name in record]
     originals = [part for part in parts if part.ndim >= 2 and part.dtype != object]  # not paths
     ids, values = _class_ids(originals or blended), _distinct_values(blended)
     is_unchanged = originals and originals[0].shape == blended[0].shape and not stage.code.random
@@ -151,10 +153,10 @@ def _moved_apart(probe: Probe, last: Stage, names: _PartNames) -> Iterator[Evide
     if not random_maps:
         return
     # The trials run from before the first random maps, to where both parts have passed them all.
-    map_inputs = [stage.inputs[0] for stage in random_maps]
+    map_inputs = [stage.previous for stage in random_maps]
     starts = [s.without_seeds for s in map_inputs if set(s.walk()).isdisjoint(random_maps)]
     end = next(
-        s for s in last.walk() if set(random_maps) <= set(s.walk()) and len(named(s.spec)) > 1
+        s for s in last.walk() if set(random_maps) <= set(s.walk()) and len(s.part_specs) > 1
     )
     originals = _first_records(probe, starts[0]) if len(starts) == 1 else []
     if start_names := _image_and_mask(originals):
@@ -195,8 +197,8 @@ def _plane(mask: np.ndarray) -> np.ndarray:
 def _pattern_trials(
     probe: Probe, start: Stage, end: Stage, names: _PartNames, ids: np.ndarray
 ) -> tuple[int, int]:
-    """Paint one pattern on an image and its mask. Count the trials that part them, and all."""
-    is_noisy = any("Normal" in op for stage in end.after(start) for op in stage.code.ops)
+    """With one pattern on an image and its mask: in how many trials they part, and of how many."""
+    is_noisy = any(stage.code.draws_gaussian_noise for stage in end.after(start))
     threshold = trials.MOVED_IN_NOISE if is_noisy else trials.MOVED
     for cells in 12, 60:  # a small crop needs a finer pattern
         chequer = partial(trials.chequered, batched=start.batched, cells=cells)

@@ -23,15 +23,14 @@ def model_input(probe: Probe) -> Iterator[Evidence]:
     for trial in probe.model_trials():
         if outside := trial.index_outside("input"):
             name, rows = outside
-            ids = trial.contents.parts[name]
             seen = (
-                f"yields ids from {ids.low:,.0f} to {ids.high:,.0f} in "
+                f"yields ids {trial.contents.parts[name].span(',.0f')} in "
                 f"{part_title(trial.last, name)}, but an Embedding has only {rows:,} rows."
             )
             yield Evidence(trial.last, seen, "embedding")
-        elif (error := trial.input_error or trial.label_error) and trial.lacks_batch_axis:
+        elif trial.loss_error and trial.lacks_batch_axis:
             seen = "yields single records with no batch axis, and fit does not batch a dataset."
-            yield Evidence(trial.last, f"{seen} {keras_says(error)}", "not-batched")
+            yield Evidence(trial.last, f"{seen} {keras_says(trial.loss_error)}", "not-batched")
         elif trial.input_error:
             yield _refused_inputs(trial, trial.input_error)
         elif trial.fit_error:
@@ -43,19 +42,20 @@ def model_input(probe: Probe) -> Iterator[Evidence]:
 
 def _refused_inputs(trial: ModelTrial, error: Exception) -> Evidence:
     """Set the inputs beside those that the model declares."""
-    spec = trial.last.spec
-    is_tuple = type(spec) is tuple
-    given = spec[0] if is_tuple else spec
+    last = trial.last
+    given = last.spec[0] if last.yields_tuples else last.spec
     declared = getattr(trial.model.original(), "inputs", None) or []  # a subclass declares none
     wanted = {tensor.name: tf.TensorSpec(tensor.shape, tensor.dtype) for tensor in declared}
     if len(wanted) == 1:
         verdict = f"but the model takes {describe_spec(*wanted.values())}"
+    elif wanted:
+        verdict = f"but the model takes {describe_spec(wanted)}"
     else:
-        verdict = f"but the model takes {describe_spec(wanted)}" if wanted else "which it refuses"
+        verdict = "which it refuses"
     seen = f"gives the model {describe_spec(given)}, {verdict}. {keras_says(error)}"
     if isinstance(given, Mapping):
-        return Evidence(trial.last, seen, "dict" if is_tuple else "not-a-pair")
-    return Evidence(trial.last, seen, "mismatch")
+        return Evidence(last, seen, "dict" if last.yields_tuples else "not-a-pair")
+    return Evidence(last, seen, "mismatch")
 
 
 def _refused_in_fit(trial: ModelTrial, error: Exception) -> Evidence:
@@ -63,7 +63,7 @@ def _refused_in_fit(trial: ModelTrial, error: Exception) -> Evidence:
     if not trial.model.jit_compile or not isinstance(error, tf.errors.OpError):
         seen = "feeds a model whose step works when it is called, but not when fit traces it."
         return Evidence(last, f"{seen} {keras_says(error)}", "in-graph")
-    for name, spec in trial.contents.specs.items():
+    for name, spec in last.part_specs.items():
         if getattr(spec, "dtype", None) == tf.string:
             seen = (
                 f"yields strings in {part_title(last, name)}, and the model is compiled with XLA."

@@ -44,7 +44,7 @@ def _wrong_for_any_model(contents: Contents) -> Iterator[Evidence]:
     if classes is None or not contents.parts[contents.label].is_single_value:
         return
     if classes.dtype == object:
-        if type(last.spec) is tuple:
+        if last.yields_tuples:
             seen = "yields labels that are still text, and Keras's losses need numbers."
             yield Evidence(last, seen, "text", maybe_meant=True)
     elif classes.min() == -1 and {0, 1} <= set(classes):
@@ -59,7 +59,7 @@ def _wrong_for_any_model(contents: Contents) -> Iterator[Evidence]:
 def _no_unit(trial: ModelTrial, name: str, units: int) -> Evidence:
     label = trial.contents.parts[name]
     seen = (
-        f"yields {part_title(trial.last, name)} from {label.low:g} to {label.high:g}, but the "
+        f"yields {part_title(trial.last, name)} {label.span('g')}, but the "
         f"model's output and loss allow only 0 to {units - 1}."
     )
     return Evidence(trial.last, seen, "negative" if label.low < 0 else "too-high")
@@ -77,8 +77,8 @@ def _accepted_but_wrong(trial: ModelTrial) -> Iterator[Evidence]:
             is_too_low = label.low <= -OVERSHOOT and head.cannot_fit(label.low)
             if is_too_high or is_too_low:
                 seen = (
-                    f"yields {part_title(trial.last, head.label_name)} from {label.low:g} to "
-                    f"{label.high:g}, but the model's output and loss allow only 0 to 1."
+                    f"yields {part_title(trial.last, head.label_name)} {label.span('g')}, but "
+                    "the model's output and loss allow only 0 to 1."
                 )
                 yield Evidence(trial.last, seen, "not-probabilities")
 
@@ -86,17 +86,17 @@ def _accepted_but_wrong(trial: ModelTrial) -> Iterator[Evidence]:
 def _refused_labels(trial: ModelTrial, error: Exception) -> Evidence:
     """Say how the labels differ from what the loss and the metrics take."""
     last, quote = trial.last, keras_says(error)
-    if type(last.spec) is not tuple or len(last.spec) < 2:
+    if not last.yields_tuples or len(last.spec) < 2:
         what = "one dict" if isinstance(last.spec, Mapping) else "no labels"
         seen = f"yields {what}, but the loss needs pairs of inputs and labels."
         return Evidence(last, seen, "no-labels")
-    if getattr(last.spec[1], "dtype", None) == tf.string:
-        return Evidence(
-            last, "yields labels that are still text, and the loss needs numbers.", "text"
-        )
+    label_spec = last.spec[1]
+    if getattr(label_spec, "dtype", None) == tf.string:
+        seen = "yields labels that are still text, and the loss needs numbers."
+        return Evidence(last, seen, "text")
     output = tf.nest.flatten(trial.model.forward(trial.batch))[0]
     seen = (
-        f"yields the label as {describe_spec(last.spec[1])}, which does not fit the model's loss "
+        f"yields the label as {describe_spec(label_spec)}, which does not fit the model's loss "
         f"and metrics, for outputs of {list(output.shape[1:])}."
     )
     if difference := _other_encoding(trial, output.shape):

@@ -20,9 +20,9 @@ def model_output(probe: Probe) -> Iterator[Evidence]:
     loss takes probabilities, as a cross-entropy and Dice do. Outputs and losses are judged by what
     they compute, so your own count too. Logits with `from_logits=True` are sound.
     """
-    for trial in probe.model_trials():
-        if trial.last is probe.last and not (trial.input_error or trial.label_error):
-            yield from _wrong_activations(trial) or _useless_loss(trial)
+    trial = probe.model_trial(probe.last)
+    if trial and not trial.loss_error:
+        yield from _wrong_activations(trial) or _useless_loss(trial)
 
 
 def _wrong_activations(trial: ModelTrial) -> list[Evidence]:

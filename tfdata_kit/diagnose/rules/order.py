@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-import tensorflow as tf
 
-from ...elements import named
 from ...pipelines.copies import Dataset
 from ...pipelines.stages import CACHES, SAMPLERS, SHUFFLES, Stage, first_of
 from ..probe import Probe, is_quick_to_fill, order_matters, records_per_element
@@ -27,7 +25,7 @@ def weak_shuffle(probe: Probe) -> Iterator[Evidence]:
     each class in one run. A `take` of fewer than 32 is a peek, and is left alone.
     """
     on_records = [stage for stage in probe.last.lineage() if not stage.batched]
-    if any(stage.kind == "take" and 0 <= stage.args["count"] < WINDOW for stage in on_records):
+    if any(stage.is_limited_take and stage.args["count"] < WINDOW for stage in on_records):
         return
     shuffles = [s for s in probe.stages if s.kind in SHUFFLES or s.reshuffles]
     shuffles = [s for s in shuffles if not _shuffles_groups(probe, s)]
@@ -45,8 +43,10 @@ def _shuffles_groups(probe: Probe, stage: Stage) -> bool:
 
 def _small_buffer(probe: Probe, shuffle: Stage) -> Iterator[Evidence]:
     size = shuffle.args["buffer_size"]
-    if shuffle.shuffles_files(probe.last) or size < 0 or size >= (probe.length(shuffle) or np.inf):
+    if shuffle.shuffles_files(probe.last):
         return
+    if size < 0 or size >= (probe.length(shuffle) or np.inf):
+        return  # the buffer holds every record
     # The main pass will do if it was whole. Otherwise read the labels as early as they exist.
     candidates = [shuffle, *probe.later(shuffle)]
     if probe.contents(probe.last).is_whole:
@@ -58,7 +58,7 @@ def _small_buffer(probe: Probe, shuffle: Stage) -> Iterator[Evidence]:
     if contents.labels is None or (contents.is_whole and size >= contents.records):
         return
     labels = _numbered(contents.labels)
-    if len(labels) < 2 * WINDOW or not labels.any():
+    if len(labels) < 2 * WINDOW or labels.max() == 0:  # too few, or all of one class
         if not contents.is_whole:
             probe.note(f"Too few labels were read to judge the buffer of {shuffle}.")
         return
@@ -108,7 +108,8 @@ def _shortfall(labels: np.ndarray, enough: float, are_classes: bool) -> str:
         actual, ideal = _variety(labels, window), _variety(shuffled, window)
         # Rare labels land together by chance, so the shortfall must be large in total too.
         total_shortfall = (ideal - actual) * (len(labels) // window)
-        if actual - 1 < enough * (ideal - 1) and total_shortfall >= 3:
+        is_too_little = actual - 1 < enough * (ideal - 1)  # even sorted data has one label in each
+        if is_too_little and total_shortfall >= 3:
             return (
                 f"Over {len(labels):,} records, {window:,} in a row hold {actual:.1f} different "
                 f"labels on average; a full shuffle gives {ideal:.1f}."
@@ -118,7 +119,7 @@ def _shortfall(labels: np.ndarray, enough: float, are_classes: bool) -> str:
 
 def _class_label(stage: Stage) -> str:
     """The name of the label, if it is one value or one row of scores for each record."""
-    parts = {name: p for name, p in named(stage.spec).items() if isinstance(p, tf.TensorSpec)}
+    parts = stage.dense_specs
     ranks = {name: stage.record_shape(part).rank or 0 for name, part in parts.items()}
     if stage.label_part and ranks[stage.label_part] <= 1:
         return stage.label_part

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
+from ...elements.values import Tensors
 from ...names import is_mask_name
 from ...pipelines.copies import Dataset
-from ...pipelines.stages import EXPANDS, Stage, Tensors
+from ...pipelines.stages import EXPANDS, Stage
 from ...pipelines.tf_private.dataset_ops import light_map
 from ...pipelines.tf_private.graph import read_stages
 from ...pipelines.tf_private.saturation import SMALL_INTEGERS
@@ -19,7 +20,7 @@ from ..parts import part_title, role_of
 from ..probe import Probe, records_per_element
 from ..rule import Evidence, rule
 
-TRIED = 32  # records
+TRIAL_RECORDS = 32
 _HOW = "computes with integers of 8 or 16 bits, whose results wrap around: in uint8, 0 - 1 is 255."
 
 
@@ -42,24 +43,24 @@ def integer_overflow(probe: Probe) -> Iterator[Evidence]:
             what = part_title(stage, name)
             seen = f"{_HOW} In a trial, {what} was wrong in {wrapped[name]} of the first records."
             yield Evidence(stage, seen, maybe_meant=not inputs)
-    for trial in probe.model_trials():
-        if trial.last is probe.last and _wraps_in_model(probe, trial):
-            yield Evidence(trial.last, f"feeds a model that {_HOW}")
+    trial = probe.model_trial(probe.last)
+    if trial and _wraps_in_model(probe, trial):
+        yield Evidence(probe.last, f"feeds a model that {_HOW}")
 
 
 def _wrapped_parts(probe: Probe, stage: Stage) -> Counter[str]:
     """For each part, the records in which it differs once the stage's arithmetic saturates."""
-    if not stage.code.may_wrap or stage.code.python:  # whose random numbers cannot be repeated
+    if not stage.code.may_wrap or stage.code.python:  # Python's random draws cannot be repeated
         return Counter()
-    source = stage.inputs[0]
+    source = stage.previous
 
     def compare(dataset: Dataset) -> Iterator[list[str]]:
-        first = dataset.take(max(TRIED // records_per_element(source), 1)).cache()
+        first = dataset.take(max(TRIAL_RECORDS // records_per_element(source), 1)).cache()
         for _ in first:  # fill the cache, so that both variants get the same elements
             pass
-        wrapping = stage.make({source: first}, serial=True, saturate=False).take(TRIED)
-        saturating = stage.make({source: first}, serial=True, saturate=True).take(TRIED)
-        for element, other in zip(wrapping, saturating, strict=False):
+        wrapping = stage.make({source: first}, serial=True, arithmetic="wrapping")
+        saturating = stage.make({source: first}, serial=True, arithmetic="saturating")
+        for element, other in zip(wrapping.take(TRIAL_RECORDS), saturating, strict=False):
             yield _differences(stage, element, other)
 
     reading = probe.read(source, compare, probe.quick_pass(source), serial=True)
@@ -84,5 +85,7 @@ def _wraps_in_model(probe: Probe, trial: ModelTrial) -> bool:
     reaching = getattr(trial.model.original(), "inputs", None) or tf.nest.flatten(inputs)
     if not any(getattr(tensor, "dtype", None) in SMALL_INTEGERS for tensor in reaching):
         return False
-    mapped = light_map(Dataset.from_tensors(inputs), lambda x: trial.model.predictions(x, False))
+    mapped = light_map(
+        Dataset.from_tensors(inputs), lambda x: trial.model.predictions(x, training=False)
+    )
     return bool(_wrapped_parts(probe, read_stages(mapped)))

@@ -9,7 +9,7 @@ from ...elements import named
 from ...names import is_mask_name
 from ...pipelines.understudy import inputs_of
 from ..contents import PartSummary
-from ..model_trial import ModelTrial
+from ..model_trial import ModelTrial, filled
 from ..parts import changed, part_title
 from ..probe import Probe
 from ..rule import Evidence, rule
@@ -36,8 +36,8 @@ def model_scale(probe: Probe) -> Iterator[Evidence]:
     for name, part in trial.contents.parts.items():
         if name == trial.last.label_part or not (part.is_image or _is_large(part)):
             continue
-        pixels = f"{part_title(trial.last, name)} from {part.low:.3g} to {part.high:.3g}"
-        is_scaled = 0 < max(-part.low, part.high) < 5
+        pixels = f"{part_title(trial.last, name)} {part.span()}"
+        is_scaled = 0 < part.magnitude < 5
         if is_scaled and _model_scales(trial, name):
             seen = f"yields {pixels}, but the model scales it again, as it expects 0 to 255."
             yield Evidence(trial.last, seen, "twice")
@@ -51,8 +51,8 @@ def model_scale(probe: Probe) -> Iterator[Evidence]:
 
 def _training_trial(probe: Probe) -> ModelTrial | None:
     """The model's trial on the training set, if there is a model and it takes those inputs."""
-    trial = next(probe.model_trials(), None)
-    return trial if trial and trial.last is probe.last and not trial.input_error else None
+    trial = probe.model_trial(probe.last)
+    return trial if trial and not trial.input_error else None
 
 
 def _is_large(part: PartSummary) -> bool:
@@ -76,7 +76,7 @@ def _at_first_weights(trial: ModelTrial, name: str, training: bool) -> Callable[
 
     try:
         return prepare.get_concrete_function(named(trial.batch)[name])
-    except Exception:  # as a model that has to run eagerly may raise
+    except Exception:  # a model that has to run eagerly cannot be traced
         return tf.identity
 
 
@@ -89,6 +89,7 @@ def _model_scales(trial: ModelTrial, name: str) -> bool:
     black = prepare(tf.zeros_like(image))
     noise = prepare(tf.random.stateless_uniform(image.shape, [0, 0], dtype=image.dtype))
     contrast, offset = np.abs(noise - black).max(), np.abs(black).max()
+    # The noise spanned 1. It has now shrunk, or is small beside what was subtracted from it.
     return 0 < contrast * MUCH_SMALLER < max(offset, 1)
 
 
@@ -99,8 +100,7 @@ def _augmentation_drowns(trial: ModelTrial, name: str) -> bool:
     draws_at_random = len(model.variables) > len(model.weights)  # the others are seeds
     if not isinstance(image, tf.Tensor) or not draws_at_random:
         return False
-    darkest, brightest = (np.full(image.shape, value) for value in (part.low, part.high))
-    darkest, brightest = tf.cast(darkest, image.dtype), tf.cast(brightest, image.dtype)
+    darkest, brightest = filled(part.low, image), filled(part.high, image)
     unaugmented = _at_first_weights(trial, name, training=False)
     contrast = np.abs(unaugmented(brightest) - unaugmented(darkest)).max()
     augmented = _at_first_weights(trial, name, training=True)(brightest).numpy()
@@ -118,15 +118,15 @@ def image_scale(probe: Probe) -> Iterator[Evidence]:
     """
     last, contents = probe.last, probe.contents(probe.last)
     for name, part in contents.parts.items():
-        if not contents.specs[name].dtype.is_floating or is_mask_name(name):
+        if not last.part_specs[name].dtype.is_floating or is_mask_name(name):
             continue
         # Without an image's shape, only the exact ends of a pixel's range give one away.
         has_pixel_range = part.low == 0 and np.isclose(part.high, [255, 1 / 255], rtol=1e-4).any()
         if not (part.is_image or (has_pixel_range and _is_large(part))):
             continue
-        seen = f"yields {part_title(last, name)} from {part.low:.3g} to {part.high:.3g}"
-        grey_levels = (part.high - part.low) * 255  # that it spans: 1 or 2 if scaled twice
-        if 0.4 < grey_levels < 2.02 and max(-part.low, part.high) < 1.001:
+        seen = f"yields {part_title(last, name)} {part.span()}"
+        grey_levels = (part.high - part.low) * 255  # 1 or 2 if it was scaled twice
+        if 0.4 < grey_levels < 2.02 and part.magnitude < 1.001:
             yield Evidence(last, f"{seen}, so it was scaled twice.", "twice")
             return
         is_unscaled = 100 < part.high < 255.5 and part.low >= 0 and name != contents.label

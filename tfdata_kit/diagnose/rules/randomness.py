@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
-from ...elements import named
 from ...errors import counted
 from ...pipelines.copies import Dataset
 from ...pipelines.stages import CACHES, EXPANDS, Stage, first_of
@@ -64,16 +63,16 @@ def _cached_order(probe: Probe, shuffle: Stage, cache: Stage) -> Evidence | None
     is_batched_again = any(s.makes_batches or s.kind == "unbatch" for s in later)
     moved_only_batches = shuffle.batched and not shuffle.shuffles_records
     if any(not s.batched or is_batched_again or moved_only_batches for s in later_shuffles):
-        return None
+        return None  # a later shuffle does all that this one did
     harm = "every batch has the same members" if later_shuffles else "the order is the same"
     seen = f"stores the output of {shuffle}, so {harm} in every epoch."
-    if epochs := probe.two_epochs(cache.inputs[0], SAMPLE, probe.in_any_order):
+    if epochs := probe.two_epochs(cache.previous, SAMPLE, probe.in_any_order):
         if epochs[0] == epochs[1]:
             return None
         seen += _would_change(*epochs)
     # Nobody asked list_files to shuffle, and a random subset is often meant to stay the same.
     is_implicit = first_of(shuffle.inputs, "list_files") or shuffle.shuffles_files(cache)
-    is_subset = any(s.kind == "take" and s.args["count"] >= 0 for s in between)  # -1 takes all
+    is_subset = any(s.is_limited_take for s in between)
     # Keras's folder loaders shuffle and batch in one call, so a cache can only come after both.
     follows_loader = cache.uses("ReadFile") and first_of(between, "prefetch")
     maybe_meant = is_implicit or is_subset or (follows_loader and later_shuffles)
@@ -105,7 +104,7 @@ def _would_change(first: Epoch, second: Epoch) -> str:
 
 def _repeating_map(probe: Probe, stage: Stage) -> Iterator[Evidence]:
     """Run two miniature epochs, over the first records of each source, and compare them."""
-    before, restarts_each_pass = stage.inputs[0], stage.code.random == "seeded"
+    before, restarts_each_pass = stage.previous, stage.code.random == "seeded"
     is_repeated_later = first_of(probe.later(stage), "repeat") is not None
     is_repeated_earlier = stage.is_infinite or any(
         s.kind == "repeat" and s.args["count"] > 1 for s in stage.walk()
@@ -116,6 +115,7 @@ def _repeating_map(probe: Probe, stage: Stage) -> Iterator[Evidence]:
         return  # the seeds run on while the data repeats
 
     def miniature(earlier: Stage, inputs: list[Dataset]) -> Dataset | None:
+        """An edit that makes an epoch of the first few records of each source."""
         if earlier.kind == "repeat":
             return probe.one_pass(earlier, inputs)
         if earlier.kind in ("skip", "assert_cardinality"):
@@ -124,11 +124,9 @@ def _repeating_map(probe: Probe, stage: Stage) -> Iterator[Evidence]:
         supplies_seeds = (
             earlier.kind in ("counter", "random", "range") and earlier not in before.trunk()
         )
-        return (
-            probe.unedited(earlier, inputs).take(SAMPLE)
-            if is_source and not supplies_seeds
-            else None
-        )
+        if is_source and not supplies_seeds:
+            return probe.unedited(earlier, inputs).take(SAMPLE)
+        return None
 
     def repeated_records(end: Stage) -> int:
         """How many records two epochs of a stage have, if they are alike, or else 0."""
@@ -166,7 +164,7 @@ def augmented_validation(probe: Probe) -> Iterator[Evidence]:
     for stage in probe.validation.lineage():
         if stage.kind != "map" or not stage.code.augments:
             continue
-        adds_parts = len(named(stage.spec)) > len(named(stage.inputs[0].spec))
+        adds_parts = len(stage.part_specs) > len(stage.previous.part_specs)
         if not adds_parts and _varies(probe, stage):
             seen = (
                 "changes records at random, so the score depends on the draws as well as the model."
@@ -176,6 +174,6 @@ def augmented_validation(probe: Probe) -> Iterator[Evidence]:
 
 def _varies(probe: Probe, stage: Stage) -> bool:
     """Whether a map gives different results for one element."""
-    first_again = {stage.inputs[0]: lambda dataset: dataset.take(1).cache().repeat(SAMPLE)}
+    first_again = {stage.previous: lambda dataset: dataset.take(1).cache().repeat(SAMPLE)}
     epochs = probe.two_epochs(stage, SAMPLE, probe.changing(first_again, probe.in_any_order))
     return epochs is not None and len(set(epochs[0])) > 1

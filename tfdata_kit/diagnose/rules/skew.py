@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import tensorflow as tf
 
-from ...elements import label_of, named
+from ...elements import label_of
 from ...errors import counted
 from ...pipelines.stages import SAMPLERS, Stage, describe_spec, first_of
-from ..contents import Contents
+from ..contents import Contents, PartSummary
 from ..layout import hides_batches, second_batch
 from ..parts import part_title, role_of, squeezed_axes
 from ..probe import Probe
@@ -46,14 +46,14 @@ def skew(probe: Probe) -> Iterator[Evidence]:
         seen = "yields single records, but training yields batches, and fit does not batch for you."
         yield Evidence(validation, seen, "not-batched", maybe_meant=True)
     yield from _scale_skew(probe.contents(train), probe.contents(validation))
-    if not first_of(probe.stages_of_both_sets(), *SAMPLERS):  # which change the classes on purpose
+    if not first_of(probe.stages_of_both_sets(), *SAMPLERS):  # they change the classes on purpose
         yield from _class_skew(probe.contents(train), probe.contents(validation))
 
 
 def _spec_skew(train: Stage, validation: Stage) -> str:
     """How the first part that one model could not take from both sets differs; empty if none."""
-    validation_specs = named(validation.spec)
-    for name, spec in named(train.spec).items():
+    validation_specs = validation.part_specs
+    for name, spec in train.part_specs.items():
         if role_of(train, name) == "weight" or not hasattr(spec, "shape"):
             continue
         other = validation_specs.get(name)
@@ -81,7 +81,7 @@ def _shapes_agree(a: tf.TensorShape, b: tf.TensorShape, dtype: tf.DType, is_labe
     if a.rank is None or b.rank is None:
         return True
     if a.rank == b.rank and None in (*a[-1:], *b[-1:]):
-        return True
+        return True  # a last axis of unknown size fits any other
     sizes, other_sizes = squeezed_axes(a), squeezed_axes(b)
     if len(sizes) != len(other_sizes):
         return False
@@ -90,7 +90,7 @@ def _shapes_agree(a: tf.TensorShape, b: tf.TensorShape, dtype: tf.DType, is_labe
     # The last axis counts channels, columns or classes, which must agree, unless it is a length.
     is_tokens = not dtype.is_floating
     is_sound = len(sizes) == 1 and not is_label and (sizes[0] or 0) > WIDEST_ROW
-    is_grey_image = len(sizes) == 2 and a.rank == 3  # whose last axis is now its width
+    is_grey_image = len(sizes) == 2 and a.rank == 3  # with its channel dropped, the width is last
     return is_tokens or is_sound or is_grey_image
 
 
@@ -98,13 +98,8 @@ def _shapes_agree(a: tf.TensorShape, b: tf.TensorShape, dtype: tf.DType, is_labe
 class _Scale:
     """The size of one part's numbers in one set."""
 
-    low: float
-    high: float
-    values: np.ndarray
-
-    @property
-    def largest(self) -> float:
-        return max(-self.low, self.high)
+    part: PartSummary
+    values: np.ndarray  # from the sample
 
     @property
     def typical(self) -> float:
@@ -116,8 +111,10 @@ class _Scale:
         return abs(self.values.mean()) < 0.3 and 0.7 < self.values.std() < 1.3
 
     def is_far_below(self, other: "_Scale") -> bool:
-        if other.largest > FAR_APART * self.largest and other.typical > FAR_APART * self.typical:
+        has_far_larger = other.part.magnitude > FAR_APART * self.part.magnitude
+        if has_far_larger and other.typical > FAR_APART * self.typical:
             return True
+        # The other may be nearer in size, and still be plainly not standardised.
         return self.is_standardised and max(abs(np.median(other.values)), other.typical / 2) > 6
 
 
@@ -125,10 +122,10 @@ def _scale_skew(train: Contents, validation: Contents) -> Iterator[Evidence]:
     names = [name for name in train.parts if _scales_differ(train, validation, name)]
     if not names:
         return
-    part, other = train.parts[names[0]], validation.parts[names[0]]
+    name = names[0]
     seen = (
-        f"yields {part_title(train.stage, names[0])} from {other.low:.3g} to {other.high:.3g}, but "
-        f"in training it runs from {part.low:.3g} to {part.high:.3g}."
+        f"yields {part_title(train.stage, name)} {validation.parts[name].span()}, but in training "
+        f"it runs {train.parts[name].span()}."
     )
     if len(names) > 1:
         seen += f" The scale differs in {counted(len(names) - 1, 'more part')} too."
@@ -138,11 +135,13 @@ def _scale_skew(train: Contents, validation: Contents) -> Iterator[Evidence]:
 def _scales_differ(train: Contents, validation: Contents, name: str) -> bool:
     if name not in validation.parts:
         return False
-    a, b = _scale(train, name), _scale(validation, name)
+    a, b = (_Scale(contents.parts[name], contents.values(name)) for contents in (train, validation))
     if min(np.count_nonzero(a.values), np.count_nonzero(b.values)) < FEWEST_VALUES:
         return False
     is_image = train.parts[name].is_image
-    has_floats = any(contents.specs[name].dtype.is_floating for contents in (train, validation))
+    has_floats = any(
+        contents.stage.part_specs[name].dtype.is_floating for contents in (train, validation)
+    )
     if not (is_image or has_floats):
         return False  # ids and counts
     if a.is_far_below(b) or b.is_far_below(a):
@@ -150,30 +149,24 @@ def _scales_differ(train: Contents, validation: Contents, name: str) -> bool:
     return is_image and _only_one_is_centred(a, b, train.stage)
 
 
-def _scale(contents: Contents, name: str) -> _Scale:
-    return _Scale(contents.parts[name].low, contents.parts[name].high, contents.values(name))
-
-
 def _only_one_is_centred(train: _Scale, validation: _Scale, last: Stage) -> bool:
     """Whether the pixels of only one set go well below zero, other than by augmentation."""
-    if train.low >= 0:
-        return np.quantile(validation.values, 0.05) < -0.1 * train.high
+    if train.part.low >= 0:
+        return np.quantile(validation.values, 0.05) < -0.1 * train.part.high
     random_functions = [s.code for s in last.walk() if s.code.random or s.code.python]
-    adds_gaussian_noise = any("Normal" in op for code in random_functions for op in code.ops)
-    if validation.low < 0 or adds_gaussian_noise:
+    adds_gaussian_noise = any(code.draws_gaussian_noise for code in random_functions)
+    if validation.part.low < 0 or adds_gaussian_noise:
         return False
     allowance = 0.6 if random_functions else 0.1  # random brightness takes pixels below zero
-    return np.quantile(train.values, 0.05) < -allowance * validation.high
+    return np.quantile(train.values, 0.05) < -allowance * validation.part.high
 
 
 def _class_skew(train: Contents, validation: Contents) -> Iterator[Evidence]:
     if train.classes is None or validation.labels is None or not train.is_representative:
         return
-    train_counts, train_total = Counter(train.classes.tolist()), len(train.classes)
-    validation_counts, validation_total = (
-        Counter(validation.labels.tolist()),
-        len(validation.labels),
-    )
+    train_counts = Counter(train.classes.tolist())
+    validation_counts = Counter(validation.labels.tolist())
+    train_total, validation_total = train_counts.total(), validation_counts.total()
 
     untrained = [label for label in validation_counts if label not in train_counts]
     untrained_records = sum(validation_counts[label] for label in untrained)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from ...elements import named
 from ...pipelines.stages import (
     BATCHES,
     CACHES,
@@ -37,8 +36,8 @@ class _MovingSplit(NamedTuple):
         """Whether the user wrote the shuffle, or a loader has it inside."""
         is_in_loader = (
             self.shuffle.kind != "shuffle"
-            or self.shuffle.inputs[0].kind == "list_files"
-            or first_of(self.stage.after(self.shuffle), "prefetch")  # which ends Keras's loaders
+            or self.shuffle.previous.kind == "list_files"
+            or first_of(self.stage.after(self.shuffle), "prefetch")  # Keras's loaders end with one
         )
         return "loader" if is_in_loader else "reshuffled"
 
@@ -60,7 +59,7 @@ def leaky_split(probe: Probe) -> Iterator[Evidence]:
     for split in splits:
         stage, shuffle = split
         if stage.kind == "take":
-            total = probe.length(stage.inputs[0]) or 0
+            total = probe.length(stage.previous) or 0
             if not probe.validation and total > 20 and total / 2 <= stage.args["count"] < total:
                 seen = (
                     f"keeps a different part in each epoch, as {shuffle} reshuffles. If the rest "
@@ -68,7 +67,7 @@ def leaky_split(probe: Probe) -> Iterator[Evidence]:
                 )
                 yield Evidence(stage, seen, split.cause, maybe_meant=True)
         elif stage.kind != "shard" or not shuffle.seeded:  # workers that share a seed agree
-            yield _describe(probe, split)
+            yield _split_evidence(probe, split)
             return
 
 
@@ -83,7 +82,7 @@ def _leak_into(probe: Probe, validation: Stage, splits: list[_MovingSplit]) -> E
     for other in _moving_splits(validation):
         for split in splits:
             if _are_halves(split, other):
-                return _describe(probe, split)
+                return _split_evidence(probe, split)
     return None
 
 
@@ -98,14 +97,14 @@ def _are_halves(a: _MovingSplit, b: _MovingSplit) -> bool:
 def _moving_splits(last: Stage) -> list[_MovingSplit]:
     splits = []
     for stage in last.walk():
-        if _selects_by_position(stage) and (shuffle := _reshuffle_before(stage, stage.inputs[0])):
+        if _selects_by_position(stage) and (shuffle := _reshuffle_before(stage, stage.previous)):
             splits.append(_MovingSplit(stage, shuffle))
     return splits
 
 
 def _selects_by_position(stage: Stage) -> bool:
     if stage.kind == "filter":
-        return stage.code.uses_first and stage.inputs[0].kind == "enumerate"
+        return stage.code.uses_first and stage.previous.kind == "enumerate"
     if stage.kind == "shard":
         return stage.args["num_shards"] > 1
     return stage.kind in ("take", "skip") and stage.args["count"] > 0
@@ -124,10 +123,10 @@ def _reshuffle_before(split: Stage, earlier: Stage) -> Stage | None:
     return None
 
 
-def _describe(probe: Probe, split: _MovingSplit) -> Evidence:
+def _split_evidence(probe: Probe, split: _MovingSplit) -> Evidence:
     seen = f"splits the data after {split.shuffle}, which reshuffles on every pass."
     if split.stage.kind in ("take", "skip"):
-        seen += _crossing(probe, split.stage.inputs[0], split.stage.args["count"])
+        seen += _crossing(probe, split.stage.previous, split.stage.args["count"])
     return Evidence(split.stage, seen, split.cause)
 
 
@@ -138,8 +137,9 @@ def _crossing(probe: Probe, whole: Stage, border: int) -> str:
         return ""
     first, second = epochs
     ahead, behind = set(chain(*first[:border])), set(chain(*first[border:]))
-    behind_next = set(chain(*second[border:]))
-    if not (crossed := len((ahead - behind) & behind_next)):
+    behind_in_second = set(chain(*second[border:]))
+    crossed = len((ahead - behind) & behind_in_second)
+    if not crossed:
         return ""  # as when augmentation makes every record look new
     return f" Of {len(ahead):,} records on one side, {crossed:,} cross in the next epoch."
 
@@ -157,9 +157,10 @@ def _shared_records(probe: Probe, validation: Stage) -> str:
         return ""
     # Compare the records in their latest form, which the main pass has mostly read already. Then
     # compare them in their earliest, if the sets are processed differently.
-    chosen = [pairs[0]]
-    if len(pairs) > 1 and _functions(probe.last) != _functions(validation):
-        chosen.append(pairs[-1])
+    latest, earliest = pairs[0], pairs[-1]
+    chosen = [latest]
+    if earliest != latest and _functions(probe.last) != _functions(validation):
+        chosen.append(earliest)
     for stages in chosen:
         is_mapped_later = any(first_of(probe.later(stage), "map") for stage in stages)
         if _yields_row_numbers(stages[0]) and is_mapped_later:
@@ -214,7 +215,7 @@ def _comparable(last: Stage) -> list[Stage]:
 
 def _record_spec(stage: Stage) -> list[tuple[tf.DType, int | None]]:
     """The type and rank of each part of one record."""
-    parts = [part for part in named(stage.spec).values() if hasattr(part, "dtype")]
+    parts = [part for part in stage.part_specs.values() if hasattr(part, "dtype")]
     return [(part.dtype, stage.record_shape(part).rank) for part in parts]
 
 

@@ -6,16 +6,17 @@ from itertools import takewhile
 import tensorflow as tf
 from google.protobuf.message import DecodeError
 
-from ...elements import named
+from ...elements.values import ONLY_PART
 from ...errors import counted
-from ...pipelines.stages import ONLY_PART, Stage
+from ...pipelines.stages import Stage
 from ..contents import Contents, PartSummary
 from ..origins import find_origin
 from ..parts import part_title
 from ..probe import Probe, order_matters
 from ..rule import Evidence, rule
 
-_MAKE_NAN = "RealDiv", "Log", "Sqrt", "Rsqrt", "Pow", "Exp"  # or infinity, of finite numbers
+# The ops that can make NaN or infinity of finite numbers.
+_MAKE_NAN = "RealDiv", "Log", "Sqrt", "Rsqrt", "Pow", "Exp"
 
 
 @rule("not-finite", "mistake")
@@ -75,10 +76,9 @@ def unparsed_records(probe: Probe) -> Iterator[Evidence]:
     except DecodeError:
         return
     if names := sorted(example.context.feature):  # an Example reads as a context alone
-        shown = ", ".join(map(repr, names[:4])) + (", ..." if names[4:] else "")
-        yield Evidence(
-            last, f"yields Examples that were never parsed, as bytes. They hold {shown}."
-        )
+        shown = ", ".join(map(repr, names[:4])) + (", ..." if len(names) > 4 else "")
+        seen = f"yields Examples that were never parsed, as bytes. They hold {shown}."
+        yield Evidence(last, seen)
 
 
 @rule("unknown-shape", "advice")
@@ -97,9 +97,8 @@ def unknown_shape(probe: Probe) -> Iterator[Evidence]:
 
 def _shapeless_parts(stage: Stage) -> list[str]:
     names = []
-    for name, part in named(stage.spec).items():
-        if isinstance(part, tf.TensorSpec):
-            shape = stage.record_shape(part)
-            if shape.rank is None or (shape.rank > 1 and all(size is None for size in shape)):
-                names.append(name)
+    for name, part in stage.dense_specs.items():
+        shape = stage.record_shape(part)
+        if shape.rank is None or (shape.rank > 1 and all(size is None for size in shape)):
+            names.append(name)
     return names

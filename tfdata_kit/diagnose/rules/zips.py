@@ -59,7 +59,7 @@ def _shuffled_apart(joined: Stage, shuffles: list[Stage], are_paired: np.ndarray
     numbers = " and ".join(map(str, sorted(stage.number for stage in shuffles)))
     noun = "stages" if len(shuffles) > 1 else "stage"
     seen = f"joins branches that were shuffled apart ({noun} {numbers})."
-    lists_files = any(stage.inputs[0].kind == "list_files" for stage in shuffles)
+    lists_files = any(stage.previous.kind == "list_files" for stage in shuffles)
     if lists_files:
         seen += " list_files shuffles unless it is told not to."
     seen += (
@@ -72,7 +72,7 @@ def _shuffled_apart(joined: Stage, shuffles: list[Stage], are_paired: np.ndarray
 def _goes_with_any_record(branch: Stage, joined: Stage) -> bool:
     """Whether a branch supplies seeds, counts or a constant, which go with any record."""
     sources = _source_kinds(branch)
-    is_first_range = branch is joined.inputs[0] and branch.kind == "range"
+    is_first_range = branch is joined.previous and branch.kind == "range"
     if is_first_range and _source_kinds(joined.inputs[-1]) != {"range"}:
         return True  # it numbers the records
     is_constant = sources == {"from_tensors"} and not first_of(branch.walk(), "unbatch", *EXPANDS)
@@ -87,7 +87,7 @@ def _source_kinds(last: Stage) -> set[str]:
 
 
 def _positions_meet(probe: Probe, branches: list[Stage], shuffles: list[Stage]) -> np.ndarray:
-    """Send positions through each branch's shuffles. Say of each pair whether it still agrees."""
+    """Send positions through each branch's shuffles. True for each pair that still agrees."""
     lengths = (probe.length(shuffle) for shuffle in shuffles)
     shortest = min((length for length in lengths if length is not None), default=1000)
     count = min(shortest, MOST_RECORDS) or 1

@@ -1,7 +1,8 @@
 """Find out how fast a pipeline is, and which stage holds it back."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from statistics import median
 
 import keras
@@ -14,7 +15,7 @@ from ..tf_private.graph import read_stages
 from ..tf_private.support import why_unsupported
 from ..understudy import Understudy, why_not_tried
 from .advice import steps_left
-from .results import Comparison, Profile, StageCost
+from .results import Comparison, Profile, StageCost, StepSeconds
 from .timing import TimedPass, Timer
 
 ROUNDS = 3
@@ -54,40 +55,44 @@ def profile(
     if not datasets:
         raise KitError('Name at least one dataset, as in kit.profile({"plain": dataset}).')
     if why_unsupported():
-        untimed = Profile((), None, None, None, None, None, (why_unsupported(),))
+        untimed = Profile(stages=(), notes=(why_unsupported(),))
         return Comparison(dict.fromkeys(map(str, dataset), untimed)) if several else untimed
     if model is not None and (reason := why_not_tried(model)):
         raise KitError(f"{reason} Leave out model=.")
-    measured = []
-    name = ""  # of the pipeline in hand, for an error to be blamed on
-    try:
-        for name in datasets:
-            measured.append(
-                _Measurements(str(name), read_stages(datasets[name]), seconds, patience)
-            )
-        for _ in range(ROUNDS):  # in turns, so that a busy spell hits all alike
-            for pipeline in measured:
-                name = pipeline.name
+
+    @contextmanager
+    def errors_named(name: str) -> Iterator[None]:
+        """Where there are several datasets, an error says which one it is about."""
+        try:
+            yield
+        except KitError as error:
+            raise KitError(f"{name!r}: {error}" if several else str(error)) from None
+
+    pipelines = {}
+    for name in datasets:
+        with errors_named(name):
+            pipelines[str(name)] = _Measurements(read_stages(datasets[name]), seconds, patience)
+    for _ in range(ROUNDS):  # in turns, so that a busy spell hits all alike
+        for name, pipeline in pipelines.items():
+            with errors_named(name):
                 pipeline.measure()
-        if model is not None:
-            for pipeline in measured:
-                name = pipeline.name
+    if model is not None:
+        for name, pipeline in pipelines.items():
+            with errors_named(name):
                 pipeline.steps = pipeline.timer.training_steps(Understudy(model), seconds / 2)
-    except KitError as error:
-        raise KitError(f"{name!r}: {error}" if several else str(error)) from None
-    profiles = {pipeline.name: pipeline.result() for pipeline in measured}
+    profiles = {name: pipeline.result() for name, pipeline in pipelines.items()}
     return Comparison(profiles) if several else profiles[""]
 
 
 class _Measurements:
     """The measurements of one pipeline, round by round."""
 
-    def __init__(self, name: str, last: Stage, seconds: float, patience: float) -> None:
+    def __init__(self, last: Stage, seconds: float, patience: float) -> None:
         if reason := hazard(last):
             raise KitError(f"The dataset cannot be timed, because {reason}.")
-        self.name, self.timer = name, Timer(last, patience)
-        self.slice = seconds / (2 * ROUNDS)  # one for the shares and one for the speed
-        self.steps: tuple[float, float] | None = None  # of training, without and with the pipeline
+        self.timer = Timer(last, patience)
+        self.read_seconds = seconds / (2 * ROUNDS)  # a round reads once for shares, once for speed
+        self.steps: StepSeconds | None = None
         self.seconds_left = seconds + patience
         self.work: list[np.ndarray] = []  # by round, then by stage
         self.passes: list[list[TimedPass]] = []  # by round, then by epoch
@@ -96,7 +101,7 @@ class _Measurements:
         if self.seconds_left <= 0:
             return
         start, stages = time.perf_counter(), self.timer.stages
-        self.work.append(self.timer.work(self.slice))
+        self.work.append(self.timer.work(self.read_seconds))
         rows = max(stage.args.get("batch_size", 1) for stage in stages)
         may_stall = any(
             s.kind in ("filter", "unique")
@@ -104,7 +109,7 @@ class _Measurements:
             for s in stages
         )
         guarded = may_stall or self.work[-1].sum() / rows > SLOW
-        if passes := self.timer.passes(self.slice, guarded):
+        if passes := self.timer.passes(self.read_seconds, guarded):
             self.passes.append(passes)
             self.seconds_left -= time.perf_counter() - start
         else:

@@ -3,13 +3,19 @@
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from ...course.sections import Section
 from ...errors import KitError, counted
 from ...markup import output
 from ...pictures import Picture
 from .advice import MEASURE, STEPS
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MimeBundle = dict[str, object]  # what a notebook is sent, by MIME type
 
 BLUE, RED, GREEN, GREY = "#5b8dbe", "#c6463c", "#2e7d32", "#555555"
 WAITING = 0.15  # the share of training's time from which a wait is more than noise
@@ -36,6 +42,13 @@ class StageCost:
         return f"{self.number}. {self.name}"
 
 
+class StepSeconds(NamedTuple):
+    """How long one step of training takes."""
+
+    alone: float  # on a batch that is always ready
+    fed: float  # when it waits for the pipeline
+
+
 @dataclass(frozen=True, repr=False)
 class Profile:
     """The speed of a pipeline's first epoch, and each stage's share of the cost.
@@ -45,18 +58,18 @@ class Profile:
     """
 
     stages: tuple[StageCost, ...]
-    elements_per_second: float | None
-    records_per_second: float | None  # counts each row of a batch
-    spread: tuple[float, float] | None  # the slowest and the fastest round, in records a second
-    cached_records_per_second: float | None  # in the second epoch, if a cache was filled
-    startup_seconds: float | None
-    notes: tuple[str, ...]
-    steps: tuple[float, float] | None = None  # the seconds of a training step: alone, and as fed
+    elements_per_second: float | None = None
+    records_per_second: float | None = None  # counts each row of a batch
+    spread: tuple[float, float] | None = None  # records a second in the slowest and fastest round
+    cached_records_per_second: float | None = None  # in the second epoch, if a cache was filled
+    startup_seconds: float | None = None
+    notes: tuple[str, ...] = ()
+    steps: StepSeconds | None = None
 
     @property
     def gain(self) -> float | None:
         """How many times as fast the model would train if no step waited for its input."""
-        return self.steps[1] / self.steps[0] if self.steps else None
+        return self.steps.fed / self.steps.alone if self.steps else None
 
     @property
     def waiting(self) -> float | None:
@@ -119,7 +132,7 @@ class Profile:
     def _ipython_display_(self) -> None:
         _display(self._repr_mimebundle_, [self])
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+    def _repr_mimebundle_(self, **_: object) -> MimeBundle:
         """In a notebook the timings stay in the picture, so that its text is the same every run."""
         axes = _axes_for_bars([str(stage) for stage in self.stages])
         for place, stage in enumerate(self.stages):
@@ -149,7 +162,7 @@ class Comparison:
     def _ipython_display_(self) -> None:
         _display(self._repr_mimebundle_, list(self.profiles.values()))
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+    def _repr_mimebundle_(self, **_: object) -> MimeBundle:
         axes = _axes_for_bars(list(self.profiles), height=0.5)
         base = next(iter(self.profiles.values())).records_per_second
         caption = ["Records a second in the first epoch. Black lines span the rounds."]
@@ -159,24 +172,27 @@ class Comparison:
             if rate and timed.spread and timed.startup_seconds:
                 axes.barh(place, rate, color=BLUE, height=0.7)
                 axes.plot(timed.spread, [place, place], color="black", linewidth=1)
-                text = _rate(rate) + (f" ({rate / base:.1f}×)" if base and place else "")
+                text = _rate(rate)
+                if base and place > 0:  # each is compared with the first
+                    text += f" ({rate / base:.1f}×)"
                 text += f", starts in {timed.startup_seconds * 1000:,.0f} ms"
             if cached:
                 axes.barh(place, cached, fill=False, edgecolor=GREEN, height=0.7)
                 text += f"; cached {_rate(cached)}"
-                caption[1:] = ["Green outlines are the second epoch, read from the cache."]
             to_first_argument = timed.bottleneck.name.split(", ")[0].rstrip(")")
             text += f"\nbottleneck: {to_first_argument})"
             if timed.waiting is not None:
                 text += f"; training waits {timed.waiting:.0%} of the time"
             where = axes.get_yaxis_transform()
             axes.text(1.01, place, text, va="center", fontsize=9, transform=where)
+        if any(timed.cached_records_per_second for timed in self.profiles.values()):
+            caption.append("Green outlines are the second epoch, read from the cache.")
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.locator_params(axis="x", nbins=5)
         return _as_picture(axes, caption, f"Speed of {', '.join(map(repr, self.profiles))}")
 
 
-def _display(chart: Callable[[], dict[str, Any]], profiles: list[Profile]) -> None:
+def _display(chart: Callable[[], MimeBundle], profiles: list[Profile]) -> None:
     """The chart, then links. They are for all the stages, so that no timing changes the page."""
     from IPython.display import display
 
@@ -201,7 +217,7 @@ def _parallel(stage: StageCost) -> str:
     return f", after a {stage.speedup:.1f}× gain from threads" if stage.speedup > 1.05 else ""
 
 
-def _axes_for_bars(names: list[str], height: float = 0.36) -> Any:
+def _axes_for_bars(names: list[str], height: float = 0.36) -> "Axes":
     from matplotlib.figure import Figure  # slow to import, and only a notebook needs it
 
     axes = Figure(figsize=(6, 0.3 + height * len(names)), dpi=96, facecolor="white").subplots()
@@ -212,6 +228,7 @@ def _axes_for_bars(names: list[str], height: float = 0.36) -> Any:
     return axes
 
 
-def _as_picture(axes: Any, caption: list[str], text: str) -> dict[str, Any]:
+def _as_picture(axes: "Axes", caption: list[str], text: str) -> MimeBundle:
     axes.set_xlabel("\n".join(caption), loc="left", fontsize=9, color=GREY)
-    return {"text/plain": text, "image/png": Picture.of_figure(axes.figure, text).png}
+    picture = Picture.of_figure(cast("Figure", axes.figure), text)
+    return {"text/plain": text, "image/png": picture.png}

@@ -8,18 +8,21 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from ...elements.values import Tensors
 from ...errors import KitError
 from ..copies import Copier, Dataset, Reading, Seeds, is_cache_to_fill
-from ..stages import CACHES, Stage, Tensors, first_of
+from ..stages import CACHES, Stage, first_of
 from ..tf_private.dataset_ops import cut_off, light_map, observe
 from ..understudy import Understudy
+from .results import StepSeconds
 
 FILLING = 1.0  # seconds for which a cache may fill, so that a second epoch can be timed
 BATCHES_SEEN = 9  # of which the model trains on the one of median size
 SMALL_BUFFER = 4  # filling a large one would count the stages before it many times over
 # Each stage is timed by two stopwatches, one inside the other. Between them is nothing, so the
-# time that passes there is the cost of the stopwatches themselves.
-OUTER_IN, GUARD, INNER_IN, INNER_OUT, OUTER_OUT = range(5)
+# time that passes there is the cost of the stopwatches themselves. These are the moments at which
+# the time is read, in their order: as the stage is asked for an element, and as that comes out.
+MOMENTS = OUTER_IN, GUARD, INNER_IN, INNER_OUT, OUTER_OUT = range(5)
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,8 @@ class Timer:
         self.last, self.patience = last, patience
         self.stages = list(last.walk())
         self.seeds = Seeds().add(last)
-        # By stage number and stopwatch: the time since the previous reading of any stopwatch.
-        self._spent = tf.Variable(np.zeros((len(self.stages) + 1, 5)), trainable=False)
+        # By stage number and moment: the total time that passed since the reading just before.
+        self._spent = tf.Variable(np.zeros((len(self.stages) + 1, len(MOMENTS))), trainable=False)
         self._latest = tf.Variable(0, dtype=tf.float64, trainable=False)
         self._copier = Copier(
             self.seeds, self._first_epoch, self._watch, serial=True, guarded=False
@@ -74,21 +77,21 @@ class Timer:
     def _watch(self, stage: Stage, dataset: Dataset) -> Dataset:
         """The dataset, with stopwatches that are read as it is asked and as it answers."""
 
-        def lap(source: Dataset, slot: int) -> Dataset:
+        def lap(source: Dataset, moment: int) -> Dataset:
             def note(_: Tensors) -> None:
                 now = tf.timestamp()
-                self._spent.scatter_nd_add([[stage.number, slot]], [now - self._latest])
+                self._spent.scatter_nd_add([[stage.number, moment]], [now - self._latest])
                 self._latest.assign(now)
 
             return observe(source, note)
 
         # `cut_off` takes a zero before each element, so a lap on the zeros marks the asking.
-        zeros = Dataset.from_tensors(tf.constant(0, tf.int64)).repeat()
+        zeros = _zeros()
         inner = lap(cut_off(dataset, lap(zeros, INNER_IN)), INNER_OUT)
         guarded = cut_off(inner, lap(self._copier.clock, GUARD))
         return lap(cut_off(guarded, lap(zeros, OUTER_IN)), OUTER_OUT)
 
-    def training_steps(self, model: Understudy, seconds: float) -> tuple[float, float]:
+    def training_steps(self, model: Understudy, seconds: float) -> StepSeconds:
         """The seconds of a step of `fit` alone, and when it has to wait for the pipeline.
 
         Both runs train on one typical batch. The pipeline's own batches may differ in shape, and
@@ -107,19 +110,19 @@ class Timer:
                 "The model refuses this data. kit.diagnose(dataset, model=model) says why."
             ) from error
         ready = Dataset.from_tensors(typical_batch).repeat()
-        zeros = Dataset.from_tensors(tf.constant(0, tf.int64)).repeat()
-        alone = _step_seconds(model, cut_off(ready, zeros), seconds)
+        alone = _step_seconds(model, cut_off(ready, _zeros()), seconds)
         copier.stop_at(time.time() + self.patience + seconds + 3 * alone)
         # `cut_off` waits for a zero before each batch, and now the pipeline has to supply them.
         zeros = light_map(copy.repeat(), lambda _: tf.constant(0, tf.int64))
         fed = _step_seconds(model, cut_off(ready, zeros), seconds)
         copier.stop_at(0)
-        return alone, max(alone, fed)
+        return StepSeconds(alone, max(alone, fed))
 
     def passes(self, seconds: float, guarded: bool) -> list[TimedPass]:
         """The first epoch and, if that filled a cache, the second. Empty if nothing came."""
 
         def once(stage: Stage, inputs: list[Dataset]) -> Dataset | None:
+            """An edit that leaves out a repeat after a cache, so that epochs can be told apart."""
             cached = stage.kind == "repeat" and first_of(stage.trunk(), *CACHES)
             return inputs[0] if cached else None
 
@@ -134,19 +137,24 @@ class Timer:
             _raise_any(reading)
             if not (times := reading.elements):
                 break
+            is_whole = ticks.ended and reading.end == "end"
             # The first element may stand for the work of a whole epoch, as after a large shuffle.
-            whole = ticks.ended and reading.end == "end"
-            since, count = (ticks.opened, len(times)) if whole else (times[0], len(times) - 1)
-            rate = count / (times[-1] - since) if count else 1 / (times[0] - ticks.opened)
+            # So the wait for it counts only in a whole pass, or if no other came.
+            if is_whole or len(times) == 1:
+                rate = len(times) / (times[-1] - ticks.opened)
+            else:
+                rate = (len(times) - 1) / (times[-1] - times[0])
             passes.append(TimedPass(times[0] - start, rate, rate * self._rows(ticks.first)))
-            if not whole:
+            if not is_whole:
                 break
         return passes
 
     def _rows(self, element: Tensors) -> int:
         """How many records an element holds."""
-        parts = (p for p in tf.nest.flatten(element) if getattr(p, "shape", None) is not None)
-        sizes = (part.shape[0] for part in parts if part.shape.rank and self.last.batched)
+        if not self.last.batched:
+            return 1
+        shapes = [getattr(part, "shape", None) for part in tf.nest.flatten(element)]
+        sizes = (shape[0] for shape in shapes if shape is not None and shape.rank)
         return next(sizes, None) or 1
 
 
@@ -171,6 +179,11 @@ class _Ticks:
             if now - began > self.seconds and count > 1:
                 return
         self.ended = True
+
+
+def _zeros() -> Dataset:
+    """Zeros for `cut_off` that never end."""
+    return Dataset.from_tensors(tf.constant(0, tf.int64)).repeat()
 
 
 def _value_count(batch: Tensors) -> int:

@@ -2,22 +2,23 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
 
 import tensorflow as tf
 
+from ...elements.values import Tensors
+from ..stages import Specs
 from . import private
 
 to_variant = tf.data.experimental.to_variant
 
 
-def light_map(dataset: tf.data.Dataset, function: Callable[[Any], Any]) -> tf.data.Dataset:
+def light_map(dataset: tf.data.Dataset, function: Callable[[Tensors], Tensors]) -> tf.data.Dataset:
     """Map over whole elements on the calling thread, at a fraction of `Dataset.map`'s overhead."""
-    spread = type(dataset.element_spec) is tuple  # which a map is given as separate arguments
+    is_unpacked = type(dataset.element_spec) is tuple  # a map gets a tuple as separate arguments
 
     @tf.autograph.experimental.do_not_convert
-    def call(*parts: Any) -> Any:
-        return function(parts if spread else parts[0])
+    def call(*parts: Tensors) -> Tensors:
+        return function(parts if is_unpacked else parts[0])
 
     map_dataset = private("data.ops.map_op:_MapDataset")
     options = {"use_inter_op_parallelism": False}
@@ -26,7 +27,9 @@ def light_map(dataset: tf.data.Dataset, function: Callable[[Any], Any]) -> tf.da
     return map_dataset(dataset, call, **options)
 
 
-def observe(dataset: tf.data.Dataset, look: Callable[[Any], object], tagged: bool = False) -> Any:
+def observe(
+    dataset: tf.data.Dataset, look: Callable[[Tensors], object], tagged: bool = False
+) -> tf.data.Dataset:
     """Show each element to `look` and hand it on. A `tagged` pair loses its second half, a number.
 
     The tensors pass by undecoded, as decoding and encoding would change some ragged ones.
@@ -42,7 +45,9 @@ def observe(dataset: tf.data.Dataset, look: Callable[[Any], object], tagged: boo
     return wrap(to_variant(shown), spec[0] if tagged else spec, shown)
 
 
-def shuffled(dataset: tf.data.Dataset, size: int, seeds: tuple[int, int], again: bool) -> Any:
+def shuffled(
+    dataset: tf.data.Dataset, size: int, seeds: tuple[int, int], reshuffle: bool
+) -> tf.data.Dataset:
     """`Dataset.shuffle` with exactly these seeds. The method would draw on the global seed."""
     variant = tf.raw_ops.ShuffleDatasetV3(
         input_dataset=to_variant(dataset),
@@ -50,7 +55,7 @@ def shuffled(dataset: tf.data.Dataset, size: int, seeds: tuple[int, int], again:
         seed=seeds[0],
         seed2=seeds[1],
         seed_generator=tf.raw_ops.DummySeedGenerator(),
-        reshuffle_each_iteration=again,
+        reshuffle_each_iteration=reshuffle,
         **dataset._flat_structure,
     )
     return wrap(variant, dataset.element_spec, dataset)
@@ -67,7 +72,7 @@ def cut_off(dataset: tf.data.Dataset, zeros: tf.data.Dataset) -> tf.data.Dataset
     return wrap(variant, dataset.element_spec, dataset, zeros)
 
 
-def wrap(variant: tf.Tensor, spec: Any, *inputs: tf.data.Dataset) -> tf.data.Dataset:
+def wrap(variant: tf.Tensor, spec: Specs, *inputs: tf.data.Dataset) -> tf.data.Dataset:
     """The output of a raw dataset op as a Dataset."""
     dataset = tf.data.experimental.from_variant(variant, spec)
     dataset.kept_alive = inputs  # their Python callbacks last only as long as they do

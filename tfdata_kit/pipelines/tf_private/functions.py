@@ -39,14 +39,15 @@ def summarise(names: list[str], library: Library, written: object) -> tuple[Func
     ops = frozenset(node.op for node in nodes) - _PLUMBING
     randomness = _randomness(nodes)
     main = bodies[0]
-    first = main.signature.input_arg[0].name if main.signature.input_arg else ""
-    repeats_for_ever = any(-1 in count.int64_val for count in _constants(bodies, "RepeatDataset"))
+    first_argument = main.signature.input_arg[0].name if main.signature.input_arg else ""
+    counts = _second_arguments(bodies, "RepeatDataset")
+    repeats_for_ever = any(-1 in count.int64_val for count in counts)
     code = FunctionSummary(
         name=_name(names[0], written) if len(names) == 1 else "",
         ops=ops,
         random=randomness,
         augments=bool(randomness) and _augments(main, library),
-        uses_first=any(first in node.input for node in main.node_def),
+        uses_first=any(first_argument in node.input for node in main.node_def),
         is_infinite=repeats_for_ever and not any(op.startswith("Take") for op in ops),
         python_draw="" if any("PyFunc" in op for op in ops) else random_call(written),
         blended=frozenset(_blended(main, set(), library)),
@@ -55,8 +56,10 @@ def summarise(names: list[str], library: Library, written: object) -> tuple[Func
     )
     if code.uses_up:
         return code, "its function draws on an iterator made outside it, which would be used up"
-    in_memory = sum(not any(name.string_val) for name in _constants(bodies, "CacheDataset"))
-    if sum(node.op.startswith(("CacheDataset", "Snapshot")) for node in nodes) > in_memory:
+    caches = sum(node.op.startswith(("CacheDataset", "Snapshot")) for node in nodes)
+    file_names = _second_arguments(bodies, "CacheDataset")
+    caches_in_memory = sum(not any(name.string_val) for name in file_names)
+    if caches > caches_in_memory:
         return code, "its function writes cache files"
     if code.has("IteratorGetNext", "QueueDequeue"):
         return code, "its function takes elements from an iterator or a queue"
@@ -80,7 +83,7 @@ def _randomness(nodes: list[NodeDef]) -> Randomness:
 def _name(traced: str, written: object) -> str:
     """What the author called the function. TensorFlow names other callables after their type."""
     while isinstance(written, partial):
-        traced, written = "", written.func
+        traced, written = "", written.func  # the traced name is only "partial"
     if written is None or (traced and inspect.isroutine(written)):
         return _CALLER.sub("", _NAME.sub(r"\1", traced), count=1)
     name = getattr(written, "__name__", type(written).__name__).strip("<>")
@@ -103,7 +106,7 @@ def with_callees(name: str, library: Library) -> list[FunctionDef]:
     return [library[name] for name in names]
 
 
-def _constants(bodies: list[FunctionDef], op: str) -> Iterator[TensorProto]:
+def _second_arguments(bodies: list[FunctionDef], op: str) -> Iterator[TensorProto]:
     """The second argument of each such op, where it is a constant."""
     for body in bodies:
         values = {n.name: n.attr["value"].tensor for n in body.node_def if n.op == "Const"}

@@ -21,7 +21,7 @@ from ..stages import EXPANDS, FunctionSummary, Specs, Stage
 from . import private
 from .dataset_ops import to_variant, wrap
 from .functions import summarise, with_callees
-from .saturation import register_variant
+from .saturation import Arithmetic, register_variant
 
 MOST_STAGES = 200
 MOST_BYTES = 1_500_000_000  # the graph holds a copy of in-memory data, and cannot pass 2 GB
@@ -74,7 +74,7 @@ def read_stages(dataset: object) -> Stage:
 
 def _check_size(dataset: tf.data.Dataset) -> None:
     size, parts = 0, [dataset]
-    for part in parts:  # which grows as their inputs are found
+    for part in parts:  # the list grows as inputs are found
         parts += part._inputs()
         if len(parts) > MOST_STAGES:
             raise KitError(f"This dataset has over {MOST_STAGES} stages. Pass one branch of it.")
@@ -90,7 +90,7 @@ def _check_size(dataset: tf.data.Dataset) -> None:
         )
 
 
-def _attribute(value: AttrValue) -> Any:
+def _attribute(value: AttrValue) -> object:
     """A node's attribute in the form that eager execution takes."""
     kind = value.WhichOneof("value")
     if kind == "list":
@@ -98,7 +98,7 @@ def _attribute(value: AttrValue) -> Any:
     return _plain(kind, getattr(value, kind))
 
 
-def _plain(kind: str, value: Any) -> Any:
+def _plain(kind: str, value: Any) -> object:
     if kind == "shape":
         return None if value.unknown_rank else [dim.size for dim in value.dim]
     return value.name if kind == "func" else value
@@ -108,12 +108,12 @@ def _is_dataset(node: NodeDef) -> bool:
     return "Dataset" in node.op
 
 
-def _element_spec(built: Any, args: dict[str, Any]) -> Specs:
+def _element_spec(built: tf.data.Dataset, args: dict[str, Any]) -> Specs:
     """The spec of the Python object if that matches the node, or else the node's flat tensors."""
     types = args.get("output_types", args.get("Toutput_types", []))
     if [dtype.as_datatype_enum for dtype in getattr(built, "_flat_types", ())] == types:
         return built.element_spec
-    shapes = [
+    shapes = [  # a node has None for an unknown rank, and -1 for an unknown size
         shape and [None if size < 0 else size for size in shape] for shape in args["output_shapes"]
     ]
     specs = tuple(map(tf.TensorSpec, shapes, types))
@@ -168,8 +168,8 @@ class _Graph:
                 continue
             tensor = feeds[0].attr["value"].tensor
             if name == "filenames":
-                settings["paths"] = self.values(feeds[0])
-                settings["length"] = len(settings["paths"])
+                paths = self.values(feeds[0])
+                settings["paths"], settings["length"] = paths, len(paths)
             elif name == "components":
                 is_sliced = node.op == "TensorSliceDataset"
                 settings["length"] = tensor.tensor_shape.dim[0].size if is_sliced else 0
@@ -180,9 +180,9 @@ class _Graph:
         return settings
 
     def values(self, constant: NodeDef) -> list:
-        return np.ravel(self.run(constant, {}, None, {})).tolist()
+        return np.ravel(self.run(constant, {})).tolist()
 
-    def stage(self, node: NodeDef, built: Any) -> Stage:
+    def stage(self, node: NodeDef, built: tf.data.Dataset | None) -> Stage:
         """The stage at `node`. `built`, its Python object, alone knows an element's structure."""
         # Some datasets only wrap another, and have no node of their own.
         built = getattr(built, "_impl", getattr(built, "_dataset", built))
@@ -214,26 +214,35 @@ class _Graph:
         serial_op: str | None,
         given: Mapping[Stage, tf.data.Dataset],
         serial: bool = False,
-        saturate: bool | None = None,
+        arithmetic: Arithmetic | None = None,
         **changes: int | bytes,
     ) -> tf.data.Dataset:
         """A copy of one stage that reads the `given` datasets in place of those stages.
 
-        If `saturate` is given, the stage calls that variant of its function: see `saturation`.
+        With `arithmetic`, the stage calls that variant of its function: see `saturation`.
+        `changes` replace constant arguments, such as `seed` or `filenames`.
         """
-        if saturate is not None:
+        if arithmetic:
             node = copy.deepcopy(node)
             function = node.attr["f"].func
-            function.name = register_variant(with_callees(function.name, self.library), saturate)
+            function.name = register_variant(with_callees(function.name, self.library), arithmetic)
         made = {stage.node: to_variant(dataset) for stage, dataset in given.items()}
         op = serial_op if serial and "Parallel" in node.op else None
         with tf.device("CPU"):
-            return wrap(self.run(node, made, op, changes), spec, *given.values())
+            return wrap(self.run(node, made, op, **changes), spec, *given.values())
 
     def run(
-        self, node: NodeDef, made: dict[str, Any], op: str | None, changes: dict[str, Any]
-    ) -> Any:
-        """Run a node, as another `op` if one is named, after the nodes that it needs."""
+        self,
+        node: NodeDef,
+        made: dict[str, tf.Tensor],
+        op: str | None = None,
+        /,
+        **changes: int | bytes,
+    ) -> tf.Tensor:
+        """Run a node, as another `op` if one is named, after the nodes that it needs.
+
+        `made` has the output of each node that has run already, and is added to.
+        """
         if node.name in made:
             return made[node.name]
         if node.op == "Const":
@@ -245,10 +254,11 @@ class _Graph:
             return self.constants[node.name]
         for name in node.input:
             if name[0] == "^":  # a node that must run first, such as one that fills a table
-                self.run(self.nodes[name[1:]], made, None, {})
+                self.run(self.nodes[name[1:]], made)
         definition = self.definition(op or _TABLES.get(node.op, node.op))
         arguments, inputs = self.arguments(node), []
-        for name in (parameter.name for parameter in definition.input_arg):
+        for parameter in definition.input_arg:
+            name = parameter.name
             if name in changes:
                 inputs.append(tf.constant(changes[name], arguments[name][0].attr["dtype"].type))
             elif name in _FRESH and _is_dataset(node):
@@ -256,8 +266,8 @@ class _Graph:
             elif name == "filename" and node.op.startswith("Cache"):
                 inputs.append(tf.constant(""))
             else:
-                inputs += [self.run(feed, made, None, {}) for feed in arguments[name]]
-        attributes: tuple[Any, ...] = ()
+                inputs += [self.run(feed, made) for feed in arguments[name]]
+        attributes: tuple[object, ...] = ()  # names and values by turns
         for attribute in definition.attr:
             if attribute.name in node.attr:
                 attributes += attribute.name, _attribute(node.attr[attribute.name])
@@ -269,9 +279,13 @@ class _Graph:
 
 
 def _as_written(stage: Stage) -> Stage:
-    """Rejoin the several nodes that TensorFlow makes of one call, such as `enumerate`."""
+    """Rejoin the several nodes that TensorFlow makes of one call, such as `enumerate`.
+
+    Each branch knows a call by the nodes, or the names of TensorFlow's own functions, that it is
+    built from. It gives the last node the call's name, and drops the others from its inputs.
+    """
     kind, code = stage.kind, stage.code
-    first = stage.inputs[0] if stage.inputs else stage
+    previous = stage.previous if stage.inputs else stage
     reader = next((name for op, name in _READERS.items() if code.has(op)), "")
     if stage.args.get("metadata", b"").endswith(b"kit_load"):  # the name of the last of its stages
         source = next((s.seed_source for s in stage.walk() if s.seed_source), "")
@@ -287,24 +301,26 @@ def _as_written(stage: Stage) -> Stage:
         stage.kind = "list_files"
     elif kind == "range" and stage.args["stop"] == tf.int64.max:
         stage.kind = "counter"
-    elif kind == "scan" and first.kind == "repeat" and first.inputs[0].kind == "from_tensors":
-        if first.is_infinite_itself and code.name == "lambda" and code.ops == {"AddV2"}:
+    elif kind == "scan" and previous.kind == "repeat" and previous.previous.kind == "from_tensors":
+        if previous.is_infinite_itself and code.name == "lambda" and code.ops == {"AddV2"}:
             stage.kind, stage.inputs, stage.code = "counter", (), FunctionSummary()
-    elif kind == "zip" and first.args.get("replicate_on_split") and len(stage.inputs) == 2:
+    elif kind == "zip" and previous.args.get("replicate_on_split") and len(stage.inputs) == 2:
         stage.kind, stage.inputs = "enumerate", stage.inputs[1:]
-    elif kind == "map" and first.kind == "snapshot" and first.inputs[0].kind == "enumerate":
-        stage.kind, stage.inputs, stage.code = "snapshot", first.inputs[0].inputs, FunctionSummary()
-    elif kind in ("unbatch", "rebatch") and first.code.name == "normalize":
-        stage.inputs = first.inputs
-    elif kind == "choose_from_datasets" and first.code.name.startswith("select_dataset"):
+    elif kind == "map" and previous.kind == "snapshot" and previous.previous.kind == "enumerate":
+        stage.kind, stage.code = "snapshot", FunctionSummary()
+        stage.inputs = previous.previous.inputs
+    elif kind in ("unbatch", "rebatch") and previous.code.name == "normalize":
+        stage.inputs = previous.inputs
+    elif kind == "choose_from_datasets" and previous.code.name.startswith("select_dataset"):
         stage.kind, stage.inputs = "sample_from_datasets", stage.inputs[1:]
     elif code.name == "flat_map_fn" and "GeneratorDataset" in code.ops:
         stage.kind, stage.inputs = "from_generator", ()
         stage.code = FunctionSummary(ops=code.ops, uses_up=code.uses_up)
-    elif kind in EXPANDS and not code.ops and first.kind == "map" and first.code.reads_files:
-        stage.inputs, stage.code = first.inputs, first.code  # one opens the files, and one reads
+    elif kind in EXPANDS and not code.ops and previous.kind == "map" and previous.code.reads_files:
+        # The map opens each file, and this stage only reads what it opened.
+        stage.inputs, stage.code = previous.inputs, previous.code
     elif code.name == "read_one_file" and reader:
         stage.kind, stage.code = reader, FunctionSummary(ops=code.ops)
-        if first.kind in ("list_files", "from_tensor_slices"):
-            stage.files, stage.inputs = first, ()
+        if previous.kind in ("list_files", "from_tensor_slices"):
+            stage.files, stage.inputs = previous, ()
     return stage

@@ -5,12 +5,15 @@ Where the rewritten function and the original give different results, a value ha
 
 import copy
 from collections.abc import Iterator
+from typing import Literal
 
 import tensorflow as tf
 from tensorflow.core.framework.function_pb2 import FunctionDef
 from tensorflow.core.framework.node_def_pb2 import NodeDef
 
 from . import private
+
+Arithmetic = Literal["wrapping", "saturating"]
 
 SMALL_INTEGERS = tf.uint8, tf.int8, tf.uint16, tf.int16
 # Each op that can overflow, with the name of its result.
@@ -31,12 +34,12 @@ def may_wrap(node: NodeDef) -> bool:
     return node.op in _ARITHMETIC and tf.as_dtype(node.attr["T"].type) in SMALL_INTEGERS
 
 
-def register_variant(functions: list[FunctionDef], saturate: bool) -> str:
+def register_variant(functions: list[FunctionDef], arithmetic: Arithmetic) -> str:
     """Register copies of a function and of those that it calls, and return the first one's name.
 
     Their random ops get fixed seeds, so that two variants make the same draws.
     """
-    suffix = "_saturating" if saturate else "_wrapping"
+    suffix = f"_{arithmetic}"
     new_names = {f.signature.name: f.signature.name + suffix for f in functions}
     context = private("eager.context:context")()
     for function in map(copy.deepcopy, functions):
@@ -45,7 +48,7 @@ def register_variant(functions: list[FunctionDef], saturate: bool) -> str:
             _rename_callees(node, new_names)
             if node.op.startswith(("Random", "Truncated", "Multinomial", "SampleDistorted")):
                 node.attr["seed"].i = node.attr["seed2"].i = position
-            if saturate and may_wrap(node):
+            if arithmetic == "saturating" and may_wrap(node):
                 _saturate(function, node)
         if not context.has_function(function.signature.name):
             context.add_function_def(function)

@@ -35,7 +35,7 @@ def _rehearse() -> None:
         source = tf.data.Dataset.from_tensor_slices([1, 2])
         doubled = source.map(double)
         copy = read_stages(doubled).make({})
-        copy = cut_off(shuffled(copy, 1, (1, 1), again=False), tf.data.Dataset.range(1))
+        copy = cut_off(shuffled(copy, 1, (1, 1), reshuffle=False), tf.data.Dataset.range(1))
         answers = {
             "a copy's elements": list(observe(copy, lambda _: None).as_numpy_iterator()) == [2],
             "a stage's function": doubled._functions()[0]._func is double,

@@ -46,6 +46,7 @@ class Drawing:
         self.borders: list[tuple[int, _Box, int]] = []  # time, place, the epoch that begins
         for index, row in enumerate(trace.stages):
             self._place(row, 24 + index * ROW)
+        # The records of each source are spread over the whole range of hues.
         self.colours: dict[tuple[int, int], tuple[int, ...]] = {}
         for _, group in groupby(sorted({r.origin for r in self.records}), lambda origin: origin[0]):
             origins = list(group)
@@ -100,7 +101,8 @@ class Drawing:
             (row, [e for e in row.elements if time is None or e.time <= time])
             for row in self.trace.stages
         ]
-        for record in (r for _, shown in rows for element in shown for r in element.records):
+        records = [record for _, shown in rows for element in shown for record in element.records]
+        for record in records:
             for parent in record.parents:
                 self._link(ImageDraw.Draw(page), parent, record)
         page = page.reduce(2)  # Pillow has no other way to smooth a line
@@ -112,7 +114,7 @@ class Drawing:
         for when, box, epoch in self.borders:
             if time is None or when <= time:
                 draw.line([box.left, box.top - 16, box.left, box.top + CELL + 18], EPOCH, 2)
-                _write(draw, box.left + 4, box.top - 13, f"epoch {epoch}", EPOCH, 10, "lm", 2)
+                _write(draw, box.left + 4, box.top - 13, f"epoch {epoch}", EPOCH, 10, halo=2)
         for index, line in enumerate(self.notes):
             _write(draw, 8, self.notes_top + 18 * index + 4, line, EPOCH, 13)
             self._overlay(line, 8, self.notes_top + 18 * index + 4, self.width, f"color: {EPOCH}")
@@ -137,19 +139,19 @@ class Drawing:
     def _heading(self, page: Image.Image, row: StageRow, top: int, time: int | None) -> None:
         draw, y = ImageDraw.Draw(page), top - 2
         name = f"{row.number}. {row.name}"
-        lines = [
-            (line, INK, True) for line in textwrap.wrap(name, 33, max_lines=2, placeholder="…")
-        ]
-        lines += [
-            (t, GREY, False) for t in textwrap.wrap(row.spec, 42, max_lines=2, placeholder="…")
-        ]
+        name_lines = textwrap.wrap(name, 33, max_lines=2, placeholder="…")
+        details = textwrap.wrap(row.spec, 42, max_lines=2, placeholder="…")
         if row.inputs and row.inputs != (row.number - 1,):
-            lines.append((f"reads stages {', '.join(map(str, row.inputs))}"[:42], GREY, False))
+            details.append(f"reads stages {', '.join(map(str, row.inputs))}"[:42])
         if not row.followed:
-            lines.append(("new elements, not linked to its input", GREY, False))
-        for text, colour, bold in lines:
-            draw.text((8, y), text, colour, font(12 if bold else 11, bold), "lm")
-            self._overlay(text, 8, y, MARGIN - 24, "font-weight: bold" if bold else "")
+            details.append("new elements, not linked to its input")
+        for line in name_lines:
+            draw.text((8, y), line, INK, font(12, bold=True), "lm")
+            self._overlay(line, 8, y, MARGIN - 24, "font-weight: bold")
+            y += 15
+        for line in details:
+            _write(draw, 8, y, line, GREY, 11)
+            self._overlay(line, 8, y, MARGIN - 24, "")
             y += 15
         if row.stays:
             self._buffer(page, row, y, time)
@@ -157,7 +159,7 @@ class Drawing:
     def _buffer(self, page: Image.Image, row: StageRow, y: int, time: int | None) -> None:
         """A tray with the first few of the elements that a shuffle holds."""
         draw = ImageDraw.Draw(page)
-        first = row.elements[0].time if row.elements else row.stays[-1][0]
+        first = row.elements[0].time if row.elements else row.stays[-1].entered
         buffered = row.buffer(first if time is None else time)
         title = "buffer at the first draw" if time is None else "buffer now"
         _write(draw, 8, y, f"{title}: {len(buffered):,}", GREY, 11)
@@ -173,10 +175,11 @@ class Drawing:
 
     def _element(self, page: Image.Image, element: Element, latest: bool) -> None:
         draw, box = ImageDraw.Draw(page), self.frames[element.time]
-        corners = [box.left - 5, box.top - 5, box.left + box.width + 4, box.top + CELL + 17]
         zipped = any("+" in record.id or ".." in record.id for record in element.records)
+        bottom = box.top + CELL + 17
         if zipped:
-            corners[3] += 12  # room for a second name
+            bottom += 12  # room for a second name
+        corners = [box.left - 5, box.top - 5, box.left + box.width + 4, bottom]
         if element.batched or latest:
             draw.rounded_rectangle(corners, 5, "#ffe9a8" if latest else PALE, INK)
         if element.after_gap:
@@ -187,12 +190,13 @@ class Drawing:
             place = self.records[record]
             self._cell(page, record, place, CELL)
             if zipped and record.pixels is not None and record.label is not None:
-                corner = place.left + place.width, place.top + CELL
-                _write(draw, *corner, str(record.label)[:3], INK, 10, "rs", 2)
-                self._overlay(str(record.label)[:2], corner[0] - 22, corner[1] - 6, 22, "")
+                right, base = place.left + place.width, place.top + CELL
+                _write(draw, right, base, str(record.label)[:3], INK, 10, "rs", halo=2)
+                self._overlay(str(record.label)[:2], right - 22, base - 6, 22, "")
             for line, name in enumerate(record.id.replace("..", "+..").split("+")):
                 y = place.top + CELL + 9 + 13 * line
-                _write(draw, place.middle, y, name, INK, 9 if len(name) < 6 else 8, "mm", 2 * line)
+                size = 9 if len(name) < 6 else 8
+                _write(draw, place.middle, y, name, INK, size, "mm", halo=2 * line)
 
     def _cell(self, page: Image.Image, record: TracedRecord, box: _Box, height: int) -> None:
         draw, middle = ImageDraw.Draw(page), box.top + height // 2
@@ -203,7 +207,8 @@ class Drawing:
             page.paste(thumb, (box.middle - thumb.width // 2, middle - thumb.height // 2))
             return
         self._overlay(record.text, box.left, middle, box.width, "text-align: center")
-        text, size = record.text, 11 if font(11).getlength(record.text) <= box.width else 9
+        text = record.text
+        size = 11 if font(11).getlength(text) <= box.width else 9
         while len(text) > 1 and font(size).getlength(text) > box.width:
             text = text[:-2] + "…"
         _write(draw, box.middle, middle, text, INK, size, "mm")

@@ -13,13 +13,15 @@ import numpy as np
 import tensorflow as tf
 
 from ...elements import named
+from ...elements.values import Tensors
 from ..copies import Copier, Dataset, Reading, Seeds, is_cache_to_fill, size_in_bytes
-from ..stages import BATCHES, CACHES, PASS_THROUGH, Stage, Tensors
+from ..stages import BATCHES, CACHES, PASS_THROUGH, Stage
 from ..tf_private.dataset_ops import light_map, observe
 
 MOST_BYTES = 500_000_000
 EVENT_BYTES = 1000  # about what an event takes beyond its values
 MOST_PARTS = 6  # of an element; labels and images are kept first
+KEPT_SIDE = 32  # pixels, to about which a large image is thinned out
 WHOLE_BATCH, PART_BATCH = 8, 6  # a batch of up to 8 is shown whole, a larger one by its first 6
 _ONE_TO_ONE = PASS_THROUGH | {
     *("map", "filter", "take", "take_while", "skip", "shard", "repeat", "enumerate", "scan"),
@@ -107,7 +109,7 @@ class Flow:
         """Add a note on whatever makes the trace differ from a real run."""
         came = len(reading.elements)
         for stage in self._shrunk:
-            if len(self.events[stage.inputs[0]]) >= self.most_buffered:
+            if len(self.events[stage.previous]) >= self.most_buffered:
                 size = f"{self.most_buffered:,} elements"
                 self.notes.append(
                     f"To save time, stage {stage.number} was given a buffer of {size}."
@@ -135,13 +137,14 @@ class Flow:
 
     def _tag(self, stage: Stage, inputs: list[Dataset]) -> Dataset:
         """A shuffle or cache whose elements each carry the number of their input event."""
-        earlier = self.events[stage.inputs[0]]
+        earlier = self.events[stage.previous]
 
         def latest(_: Tensors) -> tf.Tensor:
             return tf.numpy_function(lambda: np.int64(len(earlier) - 1), [], tf.int64)
 
         def untag(pair: Tensors) -> None:
-            tf.numpy_function(lambda index: self._tags.update({stage: int(index)}), [pair[1]], [])
+            _, tag = pair
+            tf.numpy_function(lambda index: self._tags.update({stage: int(index)}), [tag], [])
 
         tagged = Dataset.zip((inputs[0], light_map(Dataset.range(tf.int64.max), latest)))
         if stage.kind in CACHES:
@@ -154,7 +157,8 @@ class Flow:
         """The dataset, calling `_note` for each element that leaves it."""
 
         def report(pair: Tensors) -> None:
-            parts = _dense(pair[0])
+            element, position = pair
+            parts = _dense(element)
             by_priority = sorted(parts, key=lambda n: n != stage.label_part and "image" not in n)
             kept = by_priority[:MOST_PARTS]
             names = [name for name in parts if name in kept]  # in their own order again
@@ -162,7 +166,7 @@ class Flow:
             def note(position: np.int64, *values: np.ndarray | bytes) -> None:
                 self._note(stage, int(position), dict(zip(names, map(_small, values), strict=True)))
 
-            tf.numpy_function(note, [pair[1], *(parts[name] for name in names)], [])
+            tf.numpy_function(note, [position, *(parts[name] for name in names)], [])
 
         return observe(Dataset.zip((dataset, Dataset.range(tf.int64.max))), report, tagged=True)
 
@@ -182,7 +186,9 @@ class Flow:
         links = self._links(stage, rows, self._new_inputs(stage), now)
         if links is None or len(links) != len(rows):
             links = [()] * len(rows)
-        records = [self._record(stage, *pair) for pair in zip(rows, links, strict=True)]
+        records = [
+            self._record(stage, row, parents) for row, parents in zip(rows, links, strict=True)
+        ]
         self.events[stage].append(Event(now, position, batched, records))
 
     def _new_inputs(self, stage: Stage) -> list[Event]:
@@ -193,6 +199,10 @@ class Flow:
             self._handled[earlier] = len(self.events[earlier])
         return arrived
 
+    def _latest_inputs(self, stage: Stage) -> list[Event]:
+        """The last element that each input of a stage has yielded, if it has yielded any."""
+        return [self.events[earlier][-1] for earlier in stage.inputs if self.events[earlier]]
+
     def _record(self, stage: Stage, values: Values, parents: tuple[SeenRecord, ...]) -> SeenRecord:
         """The next record of a stage. With no known parents, it originates here."""
         if parents:
@@ -200,7 +210,7 @@ class Flow:
             input_epochs = [parent.epoch for parent in parents]
         else:
             origins = ((stage.number, self._in_this_pass[stage]),)
-            latest = [self.events[earlier][-1] for earlier in stage.inputs if self.events[earlier]]
+            latest = self._latest_inputs(stage)
             input_epochs = [event.records[-1].epoch for event in latest if event.records]
         self._in_this_pass[stage] += 1
         epoch = max(self._passes[stage], min(input_epochs, default=1))
@@ -211,7 +221,7 @@ class Flow:
     ) -> list[tuple[SeenRecord, ...]] | None:
         """For each record leaving `stage`, the records it was made from, if that is certain."""
         if stage in self._tags:
-            source = self.events[stage.inputs[0]][self._tags[stage]]
+            source = self.events[stage.previous][self._tags[stage]]
             source.drawn_at = now
             return [(seen,) for seen in source.records]
         if stage.kind in _SPLITS:
@@ -227,8 +237,8 @@ class Flow:
         if stage.kind in BATCHES - {"map_and_batch"}:
             return [tuple(event.records) for event in arrived[-len(rows) :]]
         if stage.kind == "zip":
-            sides = [self.events[s][-1].records for s in stage.inputs if self.events[s]]
-            sides = [records for records in sides if len(records) == len(rows)]
+            latest = self._latest_inputs(stage)
+            sides = [event.records for event in latest if len(event.records) == len(rows)]
             return list(zip(*sides, strict=True))
         if stage.kind not in _ONE_TO_ONE:
             return None
@@ -252,13 +262,13 @@ def _is_fused_repeat(stage: Stage) -> bool:
     """Whether a finite repeat follows a shuffle, but for stages that TensorFlow optimises away."""
     if stage.kind != "repeat" or stage.args["count"] < 2:
         return False
-    earlier = next(s for s in stage.inputs[0].trunk() if not _does_nothing(s))
+    earlier = next(s for s in stage.previous.trunk() if not _does_nothing(s))
     return earlier.kind == "shuffle" and earlier.reshuffles
 
 
 def _does_nothing(stage: Stage) -> bool:
     if stage.kind == "map":
-        return not stage.code.ops and stage.spec == stage.inputs[0].spec
+        return not stage.code.ops and stage.spec == stage.previous.spec
     return stage.label in ("take(-1)", "skip(0)", "repeat(1)", "prefetch(0)", "shard(1, 0)")
 
 
@@ -282,8 +292,9 @@ def _dense(element: Tensors) -> dict[str, tf.Tensor]:
     for name, part in named(element).items():
         if isinstance(part, tf.SparseTensor):  # its dense form may be vast
             part = tf.sparse.reorder(part)
-            rows = part.indices[:, 0], part.dense_shape[0]
-            by_row = tf.RaggedTensor.from_value_rowids(part.values, *rows, validate=False)
+            by_row = tf.RaggedTensor.from_value_rowids(
+                part.values, part.indices[:, 0], nrows=part.dense_shape[0], validate=False
+            )
             part = part.values if part.shape.rank == 1 else by_row
         if isinstance(part, tf.RaggedTensor):
             part = part.to_tensor()
@@ -295,6 +306,9 @@ def _dense(element: Tensors) -> dict[str, tf.Tensor]:
 def _small(value: np.ndarray | bytes) -> np.ndarray:
     """A copy of a tensor's value, with the pixels of a large image thinned out."""
     array = np.asarray(value, dtype=object if isinstance(value, bytes) else None)
-    if array.ndim >= 3 and array.shape[-1] <= 4 and (step := min(array.shape[-3:-1]) // 32) > 1:
-        array = array[..., ::step, ::step, :]
+    if array.ndim >= 3:
+        height, width, channels = array.shape[-3:]
+        step = min(height, width) // KEPT_SIDE
+        if channels <= 4 and step > 1:
+            array = array[..., ::step, ::step, :]
     return array.copy()

@@ -13,11 +13,11 @@ from ..stages import Stage, describe_spec
 from ..tf_private.graph import read_stages
 from ..tf_private.support import why_unsupported
 from .flow import PART_BATCH, WHOLE_BATCH, Event, Flow, SeenRecord
-from .results import Element, StageRow, Trace, TracedRecord
+from .results import Element, StageRow, Stay, Trace, TracedRecord
 
 MOST_RECORDS = 100
 MOST_BUFFERED = 10_000  # in the copy of a shuffle
-FEW_BUFFERED = 32  # where even that many do not come in time
+FEW_BUFFERED = 32  # in a second try, if that buffer did not fill in time
 SPARE = 12  # a row may run this far over `records` to show a stage's elements without gaps
 
 
@@ -60,20 +60,22 @@ def _rows(flow: Flow, records: int) -> tuple[StageRow, ...]:
         for picked in chosen[stage].values():
             wanted.update(parent for seen in picked for parent in seen.parents)
     shown_records = [seen for stage in stages for seen in chain(*chosen[stage].values())]
-    marks = _marks(shown_records)
-    made: dict[SeenRecord, TracedRecord] = {}
+    prefixes = _id_prefixes(shown_records)
+    traced: dict[SeenRecord, TracedRecord] = {}
     elements: dict[Event, Element] = {}
     for stage in stages:
         for before, event in pairwise([None, *flow.events[stage]]):
-            if event in chosen[stage]:
-                made |= {seen: _record(seen, marks, made) for seen in chosen[stage][event]}
-                shown = tuple(made[seen] for seen in chosen[stage][event])
-                gap = before is not None and before not in elements
-                elements[event] = Element(shown, len(event.records), event.batched, event.time, gap)
+            if event not in chosen[stage]:
+                continue
+            for seen in chosen[stage][event]:
+                traced[seen] = _record(seen, prefixes, traced)
+            shown = tuple(traced[seen] for seen in chosen[stage][event])
+            gap = before is not None and before not in elements
+            elements[event] = Element(shown, len(event.records), event.batched, event.time, gap)
     return tuple(_row(stage, flow, elements) for stage in stages)
 
 
-def _marks(shown: list[SeenRecord]) -> dict[int, str]:
+def _id_prefixes(shown: list[SeenRecord]) -> dict[int, str]:
     """For each stage where records begin, how their ids start: "#", or a letter among several."""
     starts = sorted({number for seen in shown for number, _ in seen.origins})
     return dict(zip(starts, cycle(ascii_lowercase if len(starts) > 1 else "#")))
@@ -92,7 +94,10 @@ def _choose(
     room = records + SPARE
     if len(events) > room or sum(len(shown_of(event)) for event in events) > room:
         linked = [event for event in events if not wanted.isdisjoint(event.records)]
-        events, room = (linked, room) if linked else (events, records)
+        if linked:
+            events = linked
+        else:
+            room = records
     chosen = {}
     for event in events:
         if room > 0:
@@ -103,21 +108,21 @@ def _choose(
 
 def _row(stage: Stage, flow: Flow, elements: dict[Event, Element]) -> StageRow:
     events = flow.events[stage]
-    buffered = flow.events[stage.inputs[0]] if stage.kind == "shuffle" else []
+    buffered = flow.events[stage.previous] if stage.kind == "shuffle" else []
+    are_linked = all(seen.parents for event in events for seen in event.records)
     return StageRow(
         stage.number,
         stage.label,
         describe_spec(stage.spec),
         tuple(earlier.number for earlier in stage.inputs),
         tuple(elements[event] for event in events if event in elements),
-        followed=not stage.inputs
-        or all(seen.parents for event in events for seen in event.records),
-        stays=tuple((e.time, e.drawn_at or float("inf"), elements.get(e)) for e in buffered),
+        followed=are_linked or not stage.inputs,
+        stays=tuple(Stay(e.time, e.drawn_at or np.inf, elements.get(e)) for e in buffered),
     )
 
 
 def _record(
-    seen: SeenRecord, marks: dict[int, str], made: dict[SeenRecord, TracedRecord]
+    seen: SeenRecord, prefixes: dict[int, str], traced: dict[SeenRecord, TracedRecord]
 ) -> TracedRecord:
     values = {name: plain(value) for name, value in seen.values.items()}
     try:
@@ -125,7 +130,7 @@ def _record(
     except (OSError, ValueError):  # bytes that begin like an image and are not one
         items = []
     item = items[0] if items else None
-    names = [f"{marks[number]}{position}" for number, position in seen.origins]
+    names = [f"{prefixes[number]}{position}" for number, position in seen.origins]
     return TracedRecord(
         id="+".join(names) if len(names) <= 2 else f"{names[0]}..{names[-1]}",
         epoch=seen.epoch,
@@ -133,7 +138,7 @@ def _record(
         label=item.label if item and len(items) == 1 else None,
         pixels=item.pixels if item else None,
         origin=seen.origins[0],
-        parents=tuple(made[parent] for parent in seen.parents if parent in made),
+        parents=tuple(traced[parent] for parent in seen.parents if parent in traced),
     )
 
 

@@ -1,6 +1,7 @@
 """What a trace shows, as plain data: a few elements at each stage, and how they are linked."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,6 +30,14 @@ class Element:
     after_gap: bool  # elements before this one are left out
 
 
+class Stay(NamedTuple):
+    """One element's time in a shuffle's buffer."""
+
+    entered: int
+    left: float  # infinity if it is still there
+    element: Element | None  # None if it is not shown
+
+
 @dataclass(frozen=True)
 class StageRow:
     """One stage and the elements shown for it."""
@@ -39,12 +48,11 @@ class StageRow:
     inputs: tuple[int, ...]
     elements: tuple[Element, ...]
     followed: bool  # false where the stage makes new elements that cannot be linked to its input
-    # For a shuffle: when each element entered and left the buffer, and the element if it is shown.
-    stays: tuple[tuple[int, float, Element | None], ...] = field(default=(), repr=False)
+    stays: tuple[Stay, ...] = field(default=(), repr=False)  # only a shuffle has any
 
     def buffer(self, time: int) -> list[Element | None]:
         """What this shuffle holds at `time`, including an element that is drawn just then."""
-        return [element for entered, left, element in self.stays if entered <= time <= left]
+        return [stay.element for stay in self.stays if stay.entered <= time <= stay.left]
 
     def __str__(self) -> str:
         words: list[str] = []
