@@ -515,6 +515,12 @@ def test_boxes(name):
     assert verdicts(make()) == expected
 
 
+def test_records_with_no_boxes_do_not_count_as_trials():
+    flipped = ragged_scenes().map(lambda row: row | {"image": flip(row["image"])})
+    (finding,) = kit.diagnose(flipped).mistakes
+    assert finding.message.endswith("of 32 trials.")
+
+
 def decode(number):
     return tf.fill([224, 224, 3], tf.cast(number, tf.float32) / 10**5)
 

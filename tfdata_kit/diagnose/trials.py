@@ -17,7 +17,11 @@ Pair = tuple[np.ndarray, np.ndarray]  # an image in grey, and its mask or boxes
 
 
 def run(
-    probe: Probe, starts: list[Stage], end: Stage, changes: Changes | None = None
+    probe: Probe,
+    starts: list[Stage],
+    end: Stage,
+    changes: Changes | None = None,
+    records: int = TRIALS,
 ) -> list[SampledRecord]:
     """The records at `end`, when each start repeats its first element, with any changes made."""
     in_order = probe.quick_pass(end, in_order=True)
@@ -30,7 +34,7 @@ def run(
         return first.cache().repeat(TRIALS**2)  # enough to fill batches and to pass filters
 
     edit = probe.changing(dict.fromkeys(starts, repeat_first), in_order)
-    return probe.scan(end, edit, TRIALS, serial=True).sample
+    return probe.scan(end, edit, records, serial=True).sample
 
 
 def chequered(

@@ -93,7 +93,12 @@ def boxes_left_behind(probe: Probe) -> Iterator[Evidence]:
                 start_names.boxes: lambda boxes: tf.cast(boxes / 2, boxes.dtype),
             }
             original = _pairs(trials.run(probe, [start], start, changes)[:1], start_names)
-        results = _pairs(trials.run(probe, [start], last, changes), names)
+        records = trials.run(probe, [start], last, changes)
+        results = _pairs(records, names)
+        if 0 < len(results) < len(records):
+            # Records with no boxes are no trials, and among few a random flip may be missed.
+            needed = trials.TRIALS * len(records) // len(results)
+            results = _pairs(trials.run(probe, [start], last, changes, needed), names)
         stayed = trials.left_behind(original + results)
         if results and stayed >= len(results) / 5:
             seen = (
