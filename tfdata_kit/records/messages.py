@@ -5,9 +5,8 @@ are joined end to end, and here a feature map is one entry with repeated keys an
 block of records parses in one call, into two flat lists. `Example` is for writing.
 """
 
-from typing import Any
-
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf.message import Message
 
 _SCHEMA = {  # each field as its number, name and type; "*" marks a repeated field
     "Record": ["1 features Map", "2 feature_lists Map"],
@@ -27,7 +26,7 @@ _SCHEMA = {  # each field as its number, name and type; "*" marks a repeated fie
 }
 
 
-def _message_classes() -> dict[str, Any]:
+def _message_classes() -> dict[str, type[Message]]:
     file = descriptor_pb2.FileDescriptorProto(name="messages.proto", syntax="proto3")
     for name, fields in _SCHEMA.items():
         message = file.message_type.add(name=name)

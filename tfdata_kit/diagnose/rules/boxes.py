@@ -36,7 +36,9 @@ def boxes_outside(probe: Probe) -> Iterator[Evidence]:
     """
     last, contents = probe.last, probe.contents(probe.last)
     image = _image_name(contents)
-    longest_side = max(max(shape[:2]) for shape in contents.parts[image].shapes) if image else 1
+    longest_side = 1  # with no image, only fractions can be checked
+    if image:
+        longest_side = max(max(shape[:2]) for shape in contents.parts[image].shapes)
     for name in _box_names(contents):
         sides = contents.values(name)
         sides = sides[(sides != -1) & (sides != 0)]  # without padding
@@ -80,24 +82,30 @@ def boxes_left_behind(probe: Probe) -> Iterator[Evidence]:
         movers = [s for s in last.lineage() if s.kind == "map" and s.code.has(*_MAY_MOVE)]
         if not movers or not (names := _image_and_boxes(probe.contents(last))):
             continue
-        start = movers[-1].inputs[0].without_seeds  # just before the earliest of them
+        latest, earliest = movers[0], movers[-1]
+        start = earliest.previous.without_seeds
         changes: Changes = {}
         original = []
-        if start_names := _image_and_boxes(probe.scan(start, probe.quick_pass(start), records=8)):
+        if start_names := _image_and_boxes(probe.scan(start, records=8)):
             changes = {
                 start_names.image: partial(trials.chequered, batched=start.batched, cells=12),
                 # Halved boxes lie off the middle, where a flip would leave them as they are.
                 start_names.boxes: lambda boxes: tf.cast(boxes / 2, boxes.dtype),
             }
             original = _pairs(trials.run(probe, [start], start, changes)[:1], start_names)
-        results = _pairs(trials.run(probe, [start], last, changes), names)
+        records = trials.run(probe, [start], last, changes)
+        results = _pairs(records, names)
+        if 0 < len(results) < len(records):
+            # Records with no boxes are no trials, and among few a random flip may be missed.
+            needed = trials.TRIALS * len(records) // len(results)
+            results = _pairs(trials.run(probe, [start], last, changes, needed), names)
         stayed = trials.left_behind(original + results)
         if results and stayed >= len(results) / 5:
             seen = (
                 f"moves the image, but {part_title(last, names.boxes)} holds boxes that stay where "
                 f"they were, in {stayed} of {len(results)} trials."
             )
-            yield Evidence(next((s for s in movers if s.code.random), movers[0]), seen)
+            yield Evidence(next((s for s in movers if s.code.random), latest), seen)
 
 
 def _image_and_boxes(contents: Contents) -> _PartNames | None:
