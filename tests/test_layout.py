@@ -89,6 +89,7 @@ def test_importing_the_kit_loads_no_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+@pytest.mark.slow
 def test_the_helper_loads_no_tool_and_no_polars():
     code = """
 import sys, tensorflow as tf, tfdata_kit as kit

@@ -56,6 +56,7 @@ def test_work_goes_on_where_it_was_last_saved(handout, tmp_path):
     assert save("16", 5000, "right") == "03"  # the core comes before another track
 
 
+@pytest.mark.slow
 def test_progress_follows_the_core_and_then_the_track_that_was_chosen(tmp_path):
     copy_course(tmp_path)
     clock = itertools.count(1000)

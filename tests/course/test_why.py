@@ -163,6 +163,7 @@ def test_a_line_that_only_some_machines_log_is_explained(name):
     assert kit.why(f"{CASES['pasted'][name]}\nInvalid PNG").name == "not-an-image"
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", CASES["raised"])
 def test_an_error_is_provoked_explained_and_mended(name, tmp_path, monkeypatch):

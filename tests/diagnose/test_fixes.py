@@ -39,6 +39,7 @@ def test_the_causes_are_those_of_the_rules():
     assert sorted(CAUSES) == sorted(rule.code for rule in RULES)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     ("rule", "name"),
@@ -112,6 +113,7 @@ TEXTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("before", ["", ".shuffle(20).batch(8)"], ids=["by line", "by batch"])
 @pytest.mark.parametrize("name", TEXTS)
 def test_a_line_that_does_not_parse_gets_its_own_fix(name, before, tmp_path):

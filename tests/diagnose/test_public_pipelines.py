@@ -250,6 +250,7 @@ MODELS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("build", MODELS)
 def test_a_sound_public_pipeline_gets_no_mistake(build, tmp_path):
     train, validation = build(np.random.default_rng(0), tmp_path)

@@ -45,6 +45,7 @@ SLOW_STARTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SLOW_STARTS)
 def test_a_slow_start_still_gets_a_verdict(name, clock, monkeypatch):
     clock.tick = 1e-3 if name == "windows" else 1e-4  # what filling the real buffer would cost

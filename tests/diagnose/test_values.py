@@ -546,6 +546,7 @@ MEMORY_CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MEMORY_CASES)
 def test_what_cannot_fit_in_memory(name, monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=16 * 10**9))

@@ -5,6 +5,7 @@ import io
 import re
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -70,6 +71,7 @@ def every_split(read, folder):
     return [read(folder, split) for split in re.findall(r"\w+", listed[1])]
 
 
+@pytest.mark.slow
 @given(st.lists(PLACES, min_size=1, max_size=7))
 def test_every_file_of_a_folder_of_images(read, tmp_path_factory, places):
     folder = tmp_path_factory.mktemp("images")

@@ -55,6 +55,7 @@ def sorted_sources(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["table.csv", "images.npz", "shards"])
 @pytest.mark.parametrize("fits_memory", [True, False], ids=["in memory", "larger than memory"])
 def test_shuffling_mixes_a_sorted_file(sorted_sources, monkeypatch, name, fits_memory):

@@ -31,6 +31,7 @@ def lesson(tmp_path):
     return names
 
 
+@pytest.mark.slow
 def test_the_pipeline_resumes_from_every_position(lesson):
     pipeline, resumes_exactly = lesson["pipeline"], lesson["resumes_exactly"]
     positions = range(2 * BATCHES_IN_AN_EPOCH + 1)

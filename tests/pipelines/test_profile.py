@@ -33,6 +33,7 @@ def slow_source():
     return D.from_generator(slow_numbers, output_signature=tf.TensorSpec([], tf.int64))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make", "name"),
     [
@@ -163,6 +164,7 @@ def test_compiling_for_new_shapes_is_not_waiting_for_input():
     assert kit.profile(growing, model=model, seconds=0.4).waiting < 0.15
 
 
+@pytest.mark.slow
 def test_a_model_waits_for_a_slow_pipeline_and_not_for_a_quick_one():
     model = keras.Sequential(
         [keras.Input([1]), Slow(), keras.layers.Dense(1), keras.layers.BatchNormalization()]

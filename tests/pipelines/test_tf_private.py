@@ -47,6 +47,7 @@ def test_each_tool_says_what_happened_and_lets_a_notebook_go_on(change, monkeypa
         timed.bottleneck  # noqa: B018
 
 
+@pytest.mark.slow
 def test_the_rest_of_the_kit_works_with_no_private_name_at_all():
     script = """if True:
         import tfdata_kit as kit

@@ -66,6 +66,7 @@ def test_images_and_tensors(decoded, encode, arrays):
     assert decoded({"x": encode(one)} for one in arrays) == [one.tolist() for one in arrays]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "shapes",
     [

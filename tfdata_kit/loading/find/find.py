@@ -271,8 +271,9 @@ def siblings(path: Path) -> dict[Path, str]:
 
 def _splits_beside(path: Path) -> dict[str, str]:
     """The split's word of each folder beside a folder, or of each like-named file beside a file."""
-    names = [other.name for other in path.parent.iterdir() if other.is_dir() == path.is_dir()]
-    if path.is_dir():
+    is_folder = path.is_dir()
+    names = [other.name for other in os.scandir(path.parent) if other.is_dir() == is_folder]
+    if is_folder:
         return splits.of_folders(names)
     rest = {word for word in words(path.name) if not splits.split_words(word)}
     return splits.of_files([name for name in names if rest <= set(words(name))])
