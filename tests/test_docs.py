@@ -36,6 +36,7 @@ def page(name):
     return (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")
 @pytest.mark.parametrize("name", GUIDES)
 def test_a_guides_examples_print_what_it_shows(name, tmp_path, monkeypatch, capsys):

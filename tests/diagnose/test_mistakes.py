@@ -320,6 +320,7 @@ def test_a_wrong_pipeline_gets_that_mistake_alone(data, code, make):
     assert codes(make(data)) == [code]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", SOUND, ids=source)
 def test_a_sound_pipeline_gets_no_mistake(data, make):
     found = kit.diagnose(make(data))

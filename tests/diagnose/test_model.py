@@ -171,6 +171,7 @@ def fit(model, dataset):
     model.fit(dataset, verbose=0, shuffle=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "name"), [(code, name) for code in REFUSED for name in REFUSED[code]]
 )

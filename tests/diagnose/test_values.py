@@ -416,6 +416,7 @@ MASK_CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MASK_CASES)
 def test_masks(name):
     make, expected = MASK_CASES[name]

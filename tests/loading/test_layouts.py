@@ -366,6 +366,7 @@ def any_layout(request, folder):
     return folder(files[request.param]), {"split": "train"} if request.param == "boxes" else {}
 
 
+@pytest.mark.slow
 def test_every_tool_gets_every_layout(any_layout, rows, tmp_path):
     source, options = any_layout
     loaded = kit.load(source, batch_size=2, **options)
@@ -396,6 +397,7 @@ def test_as_supervised_gives_what_keras_takes(any_layout):
     assert list(label) == ["boxes", "labels"] if isinstance(label, dict) else label.dtype.is_integer
 
 
+@pytest.mark.slow
 def test_the_guide_takes_each_layout_to_a_model(write, tmp_path, monkeypatch):
     small = {n: picture(size=(8, 8), colour=(n % 2 * 255, 0, 255 - n % 2 * 255)) for n in range(12)}
     files = {f"things/{name}": content for name, content in LAYOUTS["YOLO"].items()}

@@ -59,6 +59,7 @@ FORMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("batch_size", [None, 1, 10, 28, 784], ids=batching)
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_a_digit_is_drawn_alike(form, batch_size, drawn):
