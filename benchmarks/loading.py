@@ -149,7 +149,7 @@ def digits(scratch: Path) -> Iterator[Row]:
         lambda: kit.convert(csv, scratch / "dealt", splits=shares, overwrite=True),
         lambda: recipes.write_digits(csv, usual),
     )
-    yield Row("The same, dealt into two splits", "that loop, which deals none", theirs / ours, None)
+    yield Row("The same, with splits=", "that loop, which makes no splits", theirs / ours, None)
 
     loaded = kit.load(folder, batch_size=32, shuffle=True, seed=0)
     singly, batched = (recipes.digits_tfrecord(shard, DIGITS, way) for way in (False, True))
@@ -291,9 +291,7 @@ def folders(scratch: Path) -> Iterator[Row]:
     yield Row("Those JPEGs to TFRecord", "a loop that decodes each and writes it", theirs / ours, 2)
     shares = {"train": 0.8, "val": 0.2}
     [dealt] = medians(lambda: kit.convert(folder, scratch / "dealt", splits=shares, overwrite=True))
-    yield Row(
-        "The same, dealt into two splits", "that loop, which deals none", theirs / dealt, None
-    )
+    yield Row("The same, with splits=", "that loop, which makes no splits", theirs / dealt, None)
     yield from over_epochs(
         "Those JPEGs in a TFRecord with no manifest, to 224 × 224",
         same_photos,

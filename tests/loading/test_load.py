@@ -233,6 +233,15 @@ def test_refusals(write_records, records, options, says):
         kit.load(write_records(records), **options)
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("delimiter", 5), ("keep", 3), ("columns", 3), ("fetch_seconds", 0), ("fetch_bytes", "1 MB")],
+)
+def test_an_option_of_the_wrong_kind_is_named(table, name, value):
+    with pytest.raises(KitError, match=f"Expected {name} to be"):
+        kit.load(table, **{name: value})
+
+
 def test_a_folder_of_named_splits(write_records, tmp_path):
     write_records([{"id": 1}], "train-0"), write_records([{"id": 2}], "validation-0")
     with pytest.raises(KitError, match="holds the splits 'train', 'val'"):

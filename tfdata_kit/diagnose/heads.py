@@ -16,7 +16,7 @@ import tensorflow as tf
 
 from ..elements.values import SECOND_PART, Tensors
 from ..pipelines.understudy import Understudy, inputs_of
-from .parts import squeezed_axes
+from .parts import without_last_1
 
 LARGE_BIAS = 100.0  # which drives any activation to its limit
 ROUNDING = 0.01  # by which a loss or a probability may miss its exact value
@@ -71,7 +71,9 @@ class Head:
     def dense_label(self) -> np.ndarray | None:
         """The label in the prediction's shape, if it has a number for each of its entries."""
         shape = tf.TensorShape(self.prediction.shape)
-        if self.label.dtype == tf.string or squeezed_axes(self.label.shape) != squeezed_axes(shape):
+        if self.label.dtype == tf.string or without_last_1(self.label.shape) != without_last_1(
+            shape
+        ):
             return None
         return tf.cast(self.label, tf.float32).numpy().reshape(self.prediction.shape)
 

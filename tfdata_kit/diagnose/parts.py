@@ -39,7 +39,7 @@ def changed(element: Tensors, changes: Changes) -> Tensors:
     return tf.nest.map_structure(lambda part: new_parts.get(id(part), part), element)
 
 
-def squeezed_axes(shape: tf.TensorShape) -> list[int | None]:
+def without_last_1(shape: tf.TensorShape) -> list[int | None]:
     """A shape less any last axis of 1, which Keras adds or drops by itself."""
     sizes = shape.as_list()
     return sizes[:-1] if sizes[-1:] == [1] else sizes

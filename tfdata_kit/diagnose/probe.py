@@ -143,7 +143,7 @@ class Probe:
         """The same, with the part called `name` for the label."""
         if name == stage.label_part:
             return self.contents(stage)
-        return self.scan(stage, label=name)
+        return self.scan(stage, label_part=name)
 
     def first_where(self, last: Stage, holds: Callable[[Contents], object]) -> Stage:
         """The stage that makes something true of the records, given that it holds at `last`."""
@@ -196,13 +196,13 @@ class Probe:
         stage: Stage,
         edit: Edit | None = None,
         records: int | None = None,
-        label: str = "",
+        label_part: str = "",
         serial: bool = False,
         allowance: Allowance = OTHER_READ,
     ) -> Contents:
         """Summarise about that many `records` of a copy. With no `edit`, that is a quick pass."""
         edit = edit or self.quick_pass(stage)
-        contents = Contents(stage, label)
+        contents = Contents(stage, label_part)
         in_blocks = not stage.batched and _has_small_records(stage)
         elements = math.ceil((records or MOST_RECORDS) / records_per_element(stage))
 

@@ -13,9 +13,11 @@ USUAL = 0.9  # the share of records with one shape, from which the others look l
 def explain_shapes(probe: Probe, batch: Stage) -> Evidence | None:
     """Name the first part whose shape varies, and a record in which it is unusual."""
     before = batch.previous
+    if before.batched:
+        return None
     contents = probe.scan(before, probe.quick_pass(before, in_order=True))
     uneven = {name: part for name, part in contents.parts.items() if len(part.shapes) > 1}
-    if not uneven or before.batched:
+    if not uneven:
         return None
     name, part = next(iter(uneven.items()))
     (usual_shape, count), (odd_shape, _) = part.shapes.most_common(2)

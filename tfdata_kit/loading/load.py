@@ -61,7 +61,7 @@ def load(
         seed: makes that series of orders repeatable.
         split: the split to read, or a list of those to join.
         splits: shares that add up to 1, as in {"train": 0.8, "val": 0.2}, to make splits by. A
-            record's split follows from its content, so copies stay together. `seed` has no say.
+            record's split follows from its content, so copies stay together, whatever the `seed`.
         group: a column, such as a patient's id. Records that agree in it go to one split.
         stratify: whether each class is to have its exact shares. Added records then move a few.
         as_supervised: whether to give `(inputs, label)`, with a label of text numbered.

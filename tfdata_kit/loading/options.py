@@ -59,7 +59,8 @@ class Options:
             known = _is_encoding(self.encoding)
             require(known, "encoding", self.encoding, "a name such as 'cp1252' or 'utf-16'")
         if self.delimiter is not None:
-            single = len(str(self.delimiter).encode()) == 1 and self.delimiter not in '"\r\n'
+            single = isinstance(self.delimiter, str) and len(self.delimiter.encode()) == 1
+            single = single and self.delimiter not in '"\r\n'
             require(single, "delimiter", self.delimiter, "one ASCII character, such as '|'")
         require(self.header in (None, True, False), "header", self.header, "True or False")
         require(self.decimal in (None, ".", ","), "decimal", self.decimal, "'.' or ','")
@@ -70,7 +71,11 @@ class Options:
             require(fits, "shape", self.shape, "(height, width) or (height, width, channels)")
         for name in "columns", "keep", "exclude":
             value = getattr(self, name)
-            require(not isinstance(value, str), name, value, "a list of names")
+            require(not isinstance(value, str | Real), name, value, "a list of names")
+        for name in "fetch_seconds", "fetch_bytes":
+            value = getattr(self, name)
+            is_positive = isinstance(value, Real) and float(value) > 0
+            require(value is None or is_positive, name, value, "a number above 0")
         require(self.keep is None or len(self.keep) > 0, "keep", self.keep, "one or more columns")
         is_one_column = isinstance(self.label, str | Integral | None) and self.label is not True
         require(is_one_column, "label", self.label, "one column's name or position, or False")

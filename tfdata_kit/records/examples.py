@@ -19,8 +19,8 @@ def get_feature(
 ) -> np.ndarray:
     """One feature's values as a flat array. Bytes come as `bytes` objects, exactly as stored.
 
-    Raises TypeError if the feature is not of `kind`, and KeyError if it is missing, unless
-    `strict` is False. A missing feature, or one with no kind, gives an empty array.
+    Raises TypeError if the feature is not of `kind`, and KeyError if it is missing. With
+    `strict=False` a missing feature gives an empty array, as one with no kind always does.
 
     >>> example = kit.to_example({"label": 7})
     >>> kit.get_feature(example, "label"), kit.get_feature(example, "id", strict=False).size

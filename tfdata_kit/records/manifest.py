@@ -153,9 +153,11 @@ def _content(folder: Path) -> dict[str, Any] | None:
         raise _damaged(folder, error) from None
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         return None
-    if data.get("version") != VERSION:
+    if "version" not in data:
+        raise _damaged(folder, KeyError("version"))
+    if data["version"] != VERSION:
         raise KitError(
-            f"{path} has format version {data.get('version')}, but this release reads versions up "
+            f"{path} has format version {data['version']}, but this release reads versions up "
             f"to {VERSION}. Upgrade tfdata-kit."
         )
     return data

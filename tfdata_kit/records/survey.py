@@ -120,7 +120,7 @@ class _FileCounts:
         self.strays += len(strays)
 
     @property
-    def is_joined(self) -> bool:
+    def stops_tensorflow_early(self) -> bool:
         return not self.damage and stops_early(self.path, self.compression)
 
     def shard(self, of_examples: bool) -> Shard:
@@ -193,7 +193,7 @@ class _Surveyor:
             first_record=self.first_record,
             complete=self.complete,
             presence={file.path: dict(file.presence) for file in self.files},
-            joined=[file.path for file in self.files if file.is_joined],
+            joined=[file.path for file in self.files if file.stops_tensorflow_early],
         )
         if not of_examples:
             return survey

@@ -8,7 +8,7 @@ import tensorflow as tf
 from ...pipelines.stages import describe_spec
 from ..contents import Contents
 from ..model_trial import ModelTrial, error_of, keras_says
-from ..parts import part_title, squeezed_axes
+from ..parts import part_title, without_last_1
 from ..probe import Probe
 from ..rule import Evidence, rule
 
@@ -111,7 +111,7 @@ def _other_encoding(trial: ModelTrial, output_shape: tf.TensorShape) -> str:
         return ""
     if label.shape == output_shape:
         other_shape, sentence = output_shape[:-1], "It is one-hot, and the loss is sparse."
-    elif squeezed_axes(label.shape) == squeezed_axes(output_shape[:-1]):
+    elif without_last_1(label.shape) == without_last_1(output_shape[:-1]):
         other_shape, sentence = output_shape, "It is an integer, and the loss needs one-hot rows."
     else:
         return ""

@@ -12,7 +12,7 @@ from ...errors import counted
 from ...pipelines.stages import SAMPLERS, Stage, describe_spec, first_of
 from ..contents import Contents, PartSummary
 from ..layout import hides_batches, second_batch
-from ..parts import part_title, role_of, squeezed_axes
+from ..parts import part_title, role_of, without_last_1
 from ..probe import Probe
 from ..rule import Evidence, rule
 
@@ -82,7 +82,7 @@ def _shapes_agree(a: tf.TensorShape, b: tf.TensorShape, dtype: tf.DType, is_labe
         return True
     if a.rank == b.rank and None in (*a[-1:], *b[-1:]):
         return True  # a last axis of unknown size fits any other
-    sizes, other_sizes = squeezed_axes(a), squeezed_axes(b)
+    sizes, other_sizes = without_last_1(a), without_last_1(b)
     if len(sizes) != len(other_sizes):
         return False
     if sizes[-1:] == other_sizes[-1:]:

@@ -54,13 +54,13 @@ def convert(
             source's own splits are kept, or everything is "train".
         group: a column, such as a patient's id. Records that agree in it go to one split.
         stratify: whether each class is to have its exact shares. Added records then move a few.
-        seed: decides which content goes to which split. `load` deals as 0 does.
+        seed: decides which content goes to which split. 0 gives the splits of `load`.
         shards: the number of files for each split.
         compression: "", "GZIP" or "ZLIB".
         image_format: "raw", "png" or "jpeg", which alone is lossy. By default image files stay
             compressed and lose their metadata, and arrays are raw.
         overwrite: whether to replace an earlier conversion, once the new one is whole.
-        options: those of `load`.
+        options: those of `load` for reading a source, so not `batch_size`, `shuffle` or `verify`.
 
     >>> shares = {"train": 0.8, "test": 0.2}
     >>> kit.convert(kit.sample("val.csv"), "digits", splits=shares, stratify=True, shards=2)
@@ -140,8 +140,8 @@ def _require_safe_target(source: object, folder: Path, splits: Mapping[str, floa
     was_dealt_otherwise = earlier and earlier.dealt_by in (None, "hash") and len(earlier.splits) > 1
     if was_dealt_otherwise and len(splits or ()) > 1:
         raise KitError(
-            f"{folder} was dealt by a release before 0.4.0, which did so in another way. A new "
-            "deal would move its test records into training. Convert into another folder, and "
+            f"{folder} was split by a release before 0.4.0, which did so in another way. New "
+            "splits would move its test records into training. Convert into another folder, and "
             "keep this one for any model that was trained on it."
         )
 
@@ -179,11 +179,11 @@ def _can_be_named_by_path(source: Source, splits: list[Rows | Shards]) -> bool:
 
 
 def _serialized(
-    by_split: Mapping[str, Rows | Shards], form: str | None
+    by_split: Mapping[str, Rows | Shards], image_format: str | None
 ) -> tuple[Schema, Iterator[bytes]]:
     """TFRecords are copied byte for byte, unless what `load` gives of them is something else."""
     all_shards = [shards for shards in by_split.values() if isinstance(shards, Shards)]
-    if all_shards and not form and all(shards.is_as_stored for shards in all_shards):
+    if all_shards and not image_format and all(shards.is_as_stored for shards in all_shards):
         schema = max((shards.schema for shards in all_shards), key=lambda each: len(each.columns))
         _require_covered(schema.columns, by_split)
         blocks = (records for shards in all_shards for _, records in shards.serialized())
@@ -196,8 +196,8 @@ def _serialized(
         by_split = {name: typed[name] for name in by_split}
     tables = [rows for rows in by_split.values() if isinstance(rows, Rows)]
     columns = {column.name: column for rows in tables for column in rows.plan.columns}
-    records = chain.from_iterable(encode.examples(rows, form) for rows in tables)
-    return encode.schema_for(list(columns.values()), form), records
+    records = chain.from_iterable(encode.examples(rows, image_format) for rows in tables)
+    return encode.schema_for(list(columns.values()), image_format), records
 
 
 def _require_covered(columns: list[str], by_split: Mapping[str, Rows | Shards]) -> None:

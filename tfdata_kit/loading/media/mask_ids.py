@@ -27,7 +27,10 @@ def mask_ids(pixels: np.ndarray, is_jpeg: bool) -> np.ndarray:
 
 
 def _black_and_white(values: np.ndarray, why: str) -> np.ndarray:
-    """As 0 and 255, where those two are all that was meant and the rest is noise at the edges."""
+    """A JPEG's grey, or an alpha channel, as 0 and 255 if the rest is only noise at the edges.
+
+    Otherwise it raises BadImage, whose message begins with `why`.
+    """
     is_dim = 0 < values.max() < 255 - _NOISE
     squares = _squares(values, 4)
     has_grey_region = ((squares > _NOISE) & (squares < 255 - _NOISE)).all(axis=1).any()

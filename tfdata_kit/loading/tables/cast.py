@@ -118,10 +118,13 @@ def _shaped(values: pl.Series, lengths: np.ndarray, column: Column) -> Cast:
 def _values(
     cells: pl.Series, column: Column, options: Options, default: object, may_be_nan: bool
 ) -> Cast:
-    """Single values, or the items of lists."""
+    """Single values, or the items of lists, in the column's type.
+
+    `may_be_nan` is False only for a label of one value, which is damage if it is missing.
+    """
     name, dtype = column.name, column.dtype
     if dtype == "string":
-        _require_spelling(cells, name, options)
+        _require_text_as_in_like(cells, name, options)
         return _texts(cells, default), {}
     decimal = item_decimal(name, options)
     numbers = to_numbers(cells, dtype, decimal)
@@ -141,7 +144,7 @@ def _values(
     if may_be_nan:
         expected = f"{dtype} as in like=" if is_as_like else dtype
     else:
-        expected = "a number as the label of like=" if options.like else "a number as the label"
+        expected = f"{dtype} as the label of like=" if options.like else "a number as the label"
     faults = {
         at: f"expected {expected}, found {quoted(cells[at])}.{_advice(cells[at : at + 1], column)}"
         for at in np.flatnonzero(bad).tolist()
@@ -149,7 +152,7 @@ def _values(
     return numbers.fill_null(_filling(default, column)).cast(POLARS_TYPES[dtype]), faults
 
 
-def _require_spelling(cells: pl.Series, name: str, options: Options) -> None:
+def _require_text_as_in_like(cells: pl.Series, name: str, options: Options) -> None:
     """Booleans and floats have several spellings, and nothing says which one `like=` had."""
     is_as_like = options.like and name in options.like.by_name and name not in (options.types or {})
     is_boolean = cells.dtype == pl.Boolean

@@ -103,7 +103,10 @@ class TableReader:
         return self._rows >= (self._extent.rows or math.inf)
 
     def _named_chunks(self, part: Part, log: Log) -> Iterator[Chunk]:
-        """The rows and columns that the options ask for, once the census has seen them all."""
+        """The rows and columns that the options ask for.
+
+        The census first sees every row, even an excluded one, to gather labels and deal splits.
+        """
         like = self._given.like
         options = like.fill_in(self._given) if like else self._given
         for stored in FORMATS[part.format].read(part, Context(options, log, self._naming.expected)):

@@ -118,7 +118,7 @@ def _label_name(
     options: Options,
     path: Path,
 ) -> str | None:
-    """The array that `label=` names, or else the likeliest that has a value for each record."""
+    """The array that `label=` names, or the likeliest, by preference of the right length."""
     if options.label_column is not None and options.label != "label":
         label_name = _own_name(str(options.label))
         if label_name not in keys:
