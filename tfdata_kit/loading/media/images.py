@@ -93,9 +93,9 @@ def header(image: str | bytes) -> Header:
 
 
 def _is_plain_png(head: bytes) -> bool:
-    """Whether its pixels begin with no chunk before them for a turn, transparency or animation."""
-    before, pixels_mark, _ = head.partition(b"IDAT")
-    return bool(pixels_mark) and not _PNG_EXTRAS.search(before)
+    """Whether its pixels begin here, and no chunk here gives a turn, transparency or animation."""
+    before, pixels_mark, after = head.partition(b"IDAT")
+    return bool(pixels_mark) and not _PNG_EXTRAS.search(before) and b"eXIf" not in after
 
 
 def _is_translucent(picture: Image.Image) -> bool:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 _STEP_OF_16_BITS = np.float32(2**-15)
+_MOST_PLAIN_BYTES = 16 << 20  # a recording that was streamed may state 4 GB
 
 
 class Sound(NamedTuple):
@@ -23,13 +24,17 @@ def read(file: str | bytes) -> Sound:
 
 
 def _plain_wav(file: str | bytes) -> Sound | None:
-    """A whole WAV of 16 bits, as most short clips are, in a quarter of libsndfile's time."""
+    """A short WAV of 16 bits, as most clips are, in a quarter of libsndfile's time.
+
+    Any other file, and one whose header is wrong, is left for libsndfile to read or to refuse.
+    """
     source = io.BytesIO(file) if isinstance(file, bytes) else file
     with suppress(wave.Error, EOFError, RuntimeError, struct.error), wave.open(source) as wav:
         channels, width, rate, frames, *_ = wav.getparams()
-        if width == 2 and frames and 0 < rate < 2**31:  # libsndfile refuses any other rate
+        size = frames * channels * width
+        if width == 2 and 0 < size < _MOST_PLAIN_BYTES and 0 < rate < 2**31:
             data = wav.readframes(frames)
-            if len(data) == frames * channels * width:
+            if len(data) == size:
                 stored = np.frombuffer(data, np.int16).reshape(frames, channels)
                 return Sound(stored * _STEP_OF_16_BITS, rate)
     return None
