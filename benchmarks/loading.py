@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -394,8 +395,10 @@ def growth(scratch: Path) -> Iterator[Row]:
         (folder := scratch / f"times{times}").mkdir()
         repeated("train.csv", DIGITS * times, folder / "digits.csv")
         repeated("clicks.txt", CLICKS * times, folder / "clicks.txt")
-        for copy in range(times):  # links, since making photos is slow
-            shutil.copytree(pictures, folder / "photos" / str(copy), copy_function=os.link)
+        for picture, copy in product(pictures.glob("*/*"), range(times)):
+            link = folder / "photos" / picture.parent.name / f"{copy}-{picture.name}"
+            link.parent.mkdir(parents=True, exist_ok=True)
+            os.link(picture, link)  # since making photos is slow
     for work, job, name, rows in [
         ("Digit CSV, shuffled", "load", "digits.csv", DIGITS),
         ("CSV to TFRecord", "convert", "digits.csv", DIGITS),

@@ -39,7 +39,7 @@ def _table(dialect: Dialect, context: Context) -> Iterator[Chunk]:
     # A spreadsheet writes semicolons, or tabs, where a comma is the decimal mark.
     may_group = dialect.delimiter not in ", "
     # Each chunk costs something for each column, so wide rows come in larger ones.
-    size = CHUNK_BYTES * max(2, min(4, dialect.width // 1000))
+    size = CHUNK_BYTES * max(1, min(4, dialect.width // 1000))
     for cells, lines in read_rows(dialect, context.log, size):
         spare = dialect.blank_columns(cells) if context.options.columns is None else ()
         kinds = {
