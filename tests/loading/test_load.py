@@ -9,6 +9,7 @@ import tensorflow as tf
 
 import tfdata_kit as kit
 from tfdata_kit import KitError
+from tfdata_kit.cli import main
 from tfdata_kit.loading import store
 from tfdata_kit.loading.feed import feed, serialized
 
@@ -231,6 +232,14 @@ def test_an_undecodable_image_in_a_record(write_records, cut):
 def test_refusals(write_records, records, options, says):
     with pytest.raises(KitError, match=says):
         kit.load(write_records(records), **options)
+
+
+def test_a_feature_list_does_not_hide_a_mixed_feature_of_its_name(capsys):
+    path = kit.sample("mystery.tfrecords")  # whose v0 is both
+    with pytest.raises(KitError, match="'v0' is stored as"):
+        kit.load(path)
+    assert main(["head", str(path), "-n", "200"]) == 0
+    assert len(capsys.readouterr().out.splitlines()) == 200
 
 
 @pytest.mark.parametrize(

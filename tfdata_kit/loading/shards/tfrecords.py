@@ -271,12 +271,13 @@ def _require_related(survey: Survey, paths: list[Path], is_a_list: bool, log: Lo
 
 
 def _schema(survey: Survey, paths: list[Path], options: Options) -> tuple[Schema, list[str] | None]:
-    summaries = survey.features | survey.feature_lists
-    for key in sorted({name for path in paths for name in survey.presence[path]}):
-        if summaries[key].kind == "mixed":
+    present = {name for path in paths for name in survey.presence[path]}
+    # A feature and a feature list may have one name.
+    for key, summary in [*survey.features.items(), *survey.feature_lists.items()]:
+        if key in present and summary.kind == "mixed":
             raise NoSpec(
-                f"{paths[0]}: {key!r} is stored as {' and as '.join(summaries[key].kinds)}, so no "
-                "spec reads it in every record. kit.inspect(...).code reads the other features."
+                f"{paths[0]}: {key!r} is stored as {' and as '.join(summary.kinds)}, so no spec "
+                "reads it in every record. kit.inspect(...).code reads the other features."
             )
     for key, summary in survey.features.items():
         # Among values that are mostly images, the others are damage.
