@@ -83,8 +83,8 @@ class Survey:
         could_have: Counter[str] = Counter()  # by feature, the records in the splits that have it
         for split_paths in self.splits.values():
             split_records = sum(records[path] for path in split_paths)
-            could_have.update(dict.fromkeys(self._names_in(split_paths), split_records))
-        names = self._names_in(paths)
+            could_have.update(dict.fromkeys(self.names_in(split_paths), split_records))
+        names = self.names_in(paths)
 
         def fields(summaries: dict[str, Summary]) -> dict[str, Field]:
             return fields_for(
@@ -99,7 +99,7 @@ class Survey:
         schema = Schema(columns, replace(parser, decodings=decodings))
         return tfds.apply_features_json(schema, self.features, paths[0].parent, label)
 
-    def _names_in(self, paths: list[Path]) -> set[str]:
+    def names_in(self, paths: list[Path]) -> set[str]:
         """The features and feature lists that any of these files has."""
         return {name for path in paths for name in self.presence[path]}
 

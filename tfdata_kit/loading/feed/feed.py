@@ -86,7 +86,7 @@ def _gathered(
 ) -> tf.data.Dataset:
     """The rows, `step` at a time. Shuffling their numbers at once beats `Dataset.shuffle`."""
     # A first iterator hashes every tensor of a pipeline, at a second for each gigabyte, but not
-    # those in a dataset that only a function reads. So the numbers come through such a dataset.
+    # those in a dataset that only a function reads. So numeric columns come through one.
     # Text does not, since each stage would count the bytes of every string at every step.
     numeric = {name: values for name, values in table.items() if values.dtype != tf.string}
     tables = tf.data.Dataset.from_tensors(numeric or {NAME: 0}).repeat()  # it cannot be empty
@@ -101,8 +101,9 @@ def _gathered(
         return tf.data.Dataset.zip(tables, tf.data.Dataset.from_tensors(numbers).rebatch(step))
 
     @no_autograph
-    def gather(numeric: Table, rows: tf.Tensor) -> Table:
-        return _gather({name: numeric.get(name, values) for name, values in table.items()}, rows)
+    def gather(from_dataset: Table, rows: tf.Tensor) -> Table:
+        columns = {name: from_dataset.get(name, values) for name, values in table.items()}
+        return _gather(columns, rows)
 
     start = _epoch_seed(seed) if shuffle else tf.data.Dataset.range(1)
     return start.flat_map(epoch).map(gather)

@@ -271,7 +271,7 @@ def _require_related(survey: Survey, paths: list[Path], is_a_list: bool, log: Lo
 
 
 def _schema(survey: Survey, paths: list[Path], options: Options) -> tuple[Schema, list[str] | None]:
-    present = {name for path in paths for name in survey.presence[path]}
+    present = survey.names_in(paths)
     # A feature and a feature list may have one name.
     for key, summary in [*survey.features.items(), *survey.feature_lists.items()]:
         if key in present and summary.kind == "mixed":

@@ -87,7 +87,8 @@ def _by_size(chunk: Chunk) -> list[Chunk]:
     """In steps of many short sounds, or of a few long ones."""
     name = next(name for name, kind in chunk.kinds.items() if kind.role == "sound")
     sizes = [_size(media.content(cell)) for cell in chunk.cells(name).fill_null(b"")]
-    _, starts = np.unique(np.cumsum(sizes) // _SOUND_BYTES_AT_ONCE, return_index=True)
+    step_of_each_row = np.cumsum(sizes) // _SOUND_BYTES_AT_ONCE
+    _, starts = np.unique(step_of_each_row, return_index=True)
     bounds = pairwise([*starts.tolist(), len(sizes)])
     return [replace(chunk, frame=chunk.frame[start:stop]) for start, stop in bounds]
 
