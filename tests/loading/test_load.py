@@ -234,6 +234,17 @@ def test_refusals(write_records, records, options, says):
         kit.load(write_records(records), **options)
 
 
+@pytest.mark.parametrize("steps", [[[1.5], [2.5]], [[1, 2], [3, 4], [5, 6]]], ids=["one", "two"])
+def test_sequences_that_all_have_as_many_steps(tmp_path, rows, steps):
+    path = tmp_path / "sequences.tfrecord"
+    with tf.io.TFRecordWriter(str(path)) as writer:
+        for number in range(3):
+            writer.write(kit.to_sequence_example({"id": number}, {"b": steps}).SerializeToString())
+    values = np.squeeze(steps).tolist()
+    assert rows(kit.load(path)) == [{"id": number, "b": values} for number in range(3)]
+    assert rows(kit.load(path, batch_size=2)) == rows(kit.load(path, batch_size=2, verify=False))
+
+
 def test_a_feature_list_does_not_hide_a_mixed_feature_of_its_name(capsys):
     path = kit.sample("mystery.tfrecords")  # whose v0 is both
     with pytest.raises(KitError, match="'v0' is stored as"):

@@ -220,7 +220,7 @@ def concatenated(batches: Iterable[Table], spec: Table, count: int) -> Table:
     arrays = {
         name: _aligned((count, *column_spec.shape[1:]), column_spec.dtype.as_numpy_dtype)
         for name, column_spec in spec.items()
-        if isinstance(column_spec, tf.TensorSpec) and column_spec.dtype != tf.string
+        if _fits_an_array(column_spec)
     }
     others: dict[str, list[tf.Tensor]] = {name: [] for name in spec if name not in arrays}
     done = 0
@@ -235,6 +235,12 @@ def concatenated(batches: Iterable[Table], spec: Table, count: int) -> Table:
         table = {name: _without_copying(array[:done]) for name, array in arrays.items()}
         table |= {name: tf.concat(parts, 0) for name, parts in others.items() if parts}
     return {name: table[name] for name in spec if name in table}
+
+
+def _fits_an_array(spec: tf.TypeSpec) -> bool:
+    """Whether it is dense and numeric, with rows of a stated shape, which a sequence lacks."""
+    is_numeric = isinstance(spec, tf.TensorSpec) and spec.dtype != tf.string
+    return is_numeric and spec.shape[1:].is_fully_defined()
 
 
 def _without_copying(array: np.ndarray) -> tf.Tensor:
