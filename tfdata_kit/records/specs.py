@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from .summary import Summary
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # A dict of tf.io features, or a (context, sequence) pair of them. A union of the two would make
 # a type checker refuse a user's `spec["label"]`.
 ParseSpec: TypeAlias = Any
+Shape: TypeAlias = tuple[int | None, ...]  # with None for a size that varies
 
 DTYPES = {"bytes_list": "string", "float_list": "float32", "int64_list": "int64"}
 KIND_OF = {dtype: kind for kind, dtype in DTYPES.items()}
@@ -48,20 +49,44 @@ class Field:
         return f"tf.io.{fixed}({list(self.shape)}, tf.{self.dtype})"
 
 
+class Shrinking(NamedTuple):
+    """How an image gets to a smaller size."""
+
+    halvings: int  # that a JPEG's decoder does
+    is_smoothed: bool  # as it is then resized
+
+
+def jpeg_halvings(stored_sizes: tf.Tensor, size: Shape) -> tf.Tensor:
+    """How often a JPEG can be halved and still nearly reach `size`. For one size, or for rows."""
+    import tensorflow as tf
+
+    ratios = tf.cast(stored_sizes, tf.float32) / LEAST_SHARE_OF_SIZE / size
+    times_too_large = tf.reduce_min(ratios, axis=-1, keepdims=True)
+    return tf.reduce_sum(tf.cast(times_too_large >= [2, 4, 8], tf.int32), axis=-1)
+
+
+def needs_smoothing(decoded_sizes: tf.Tensor, size: Shape) -> tf.Tensor:
+    """Smoothing is four times as slow, and is needed only where pixels would be passed over."""
+    import tensorflow as tf
+
+    return tf.reduce_any(decoded_sizes > [round(2.5 * (side or 0)) for side in size], axis=-1)
+
+
 @dataclass(frozen=True)
 class Decoding:
-    """How a bytes value becomes a tensor. A size in `shape` is None where it varies."""
+    """How a bytes value becomes a tensor."""
 
     # "image" (PNG or JPEG), "tensor" (tf.io.serialize_tensor), "pixels" (raw), "zlib" (raw, and
     # compressed) or "float_png" (a float32 in the four channels of each pixel)
     method: str
     dtype: str
-    shape: tuple[int | None, ...]
+    shape: Shape
     # For pixels whose shape varies: a size or a feature for each axis, or one feature with all.
     sizes: tuple[int | str, ...] = ()
     # For images: decode a JPEG as Pillow and browsers do, and not by TensorFlow's quicker default.
     exact: bool = False
     resize: str = ""  # the method by which images are resized to `shape`, if they are
+    shrinking: Shrinking | None = None  # if it is known, and so need not be found for each image
 
     @property
     def channels(self) -> int:
@@ -139,26 +164,27 @@ class Decoding:
 
         size = self.shape[:2]
 
+        def halved(times: int) -> tf.Tensor:  # this op reads a PNG as well, at its full size
+            return tf.io.decode_jpeg(data, self.channels, 2**times, dct_method="INTEGER_ACCURATE")
+
         def jpeg() -> tf.Tensor:
-            stored_size = tf.cast(tf.io.extract_jpeg_shape(data)[:2], tf.float32)
-            times_too_large = tf.reduce_min(stored_size / LEAST_SHARE_OF_SIZE / size)
-            halvings = tf.reduce_sum(tf.cast(times_too_large >= [2, 4, 8], tf.int32))
-            decode = partial(tf.io.decode_jpeg, data, self.channels, dct_method="INTEGER_ACCURATE")
-            return tf.switch_case(halvings, [partial(decode, ratio=2**n) for n in range(4)])
+            halvings = jpeg_halvings(tf.io.extract_jpeg_shape(data)[:2], size)
+            return tf.switch_case(halvings, [partial(halved, times) for times in range(4)])
 
         def at_full_size() -> tf.Tensor:
             return replace(self, resize="", shape=(None, None, self.shape[2])).apply(data, {})
 
         if self.resize == "nearest":
             return tf.image.resize(at_full_size(), size, "nearest")
-        is_photo = self.dtype == "uint8" and self.channels in (1, 3)
-        image = tf.cond(tf.io.is_jpeg(data), jpeg, at_full_size) if is_photo else at_full_size()
-        # Smoothing is four times as slow, and is needed only where pixels would be passed over.
-        shrinks_a_lot = tf.reduce_any(
-            tf.shape(image)[:2] > [round(2.5 * (side or 0)) for side in size]
-        )
-        resize = partial(tf.image.resize, image, size, self.resize)
-        resized = tf.cond(shrinks_a_lot, partial(resize, antialias=True), resize)
+        if self.shrinking:
+            image = halved(self.shrinking.halvings)
+            resized = tf.image.resize(image, size, antialias=self.shrinking.is_smoothed)
+        else:
+            is_photo = self.dtype == "uint8" and self.channels in (1, 3)
+            image = tf.cond(tf.io.is_jpeg(data), jpeg, at_full_size) if is_photo else at_full_size()
+            resize = partial(tf.image.resize, image, size)
+            is_smoothed = needs_smoothing(tf.shape(image)[:2], size)
+            resized = tf.cond(is_smoothed, partial(resize, antialias=True), resize)
         return tf.cast(resized + 0.5, self.dtype)  # the cast drops the fraction, so this rounds
 
 

@@ -176,8 +176,9 @@ def _file(
 ) -> tuple[bytes, dict[str, object]]:
     """An image file's bytes for a record, and the features that go beside them."""
     cell, stated = file[0], ImageDetails(*file[1])
-    shape, form = (stated.height, stated.width, column.shape[2]), _form(column, asked)
-    if stated.decoder in _AS_IT_IS and column.shape[2] != 4 and column.dtype == "uint8":
+    height, width, channels = column.shape
+    shape, form = (height or stated.height, width or stated.width, channels), _form(column, asked)
+    if stated.decoder in _AS_IT_IS and channels != 4 and column.dtype == "uint8":
         image = content(cell)
         data = Path(image).read_bytes() if isinstance(image, str) else image
         stored_form = "png" if data.startswith(b"\x89PNG") else "jpeg"

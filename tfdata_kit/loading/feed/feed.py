@@ -215,6 +215,13 @@ def batched(
     return elements.ragged_batch(1).unbatch() if has_lists and not is_uneven else elements
 
 
+def for_one_pass(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    """Untuned, since at its end a pass waits for the autotuner to wake, for up to as long again."""
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return dataset.with_options(options)
+
+
 def concatenated(batches: Iterable[Table], spec: Table, count: int) -> Table:
     """Batches end to end. They have `count` records at most."""
     arrays = {

@@ -11,7 +11,7 @@ import tensorflow as tf
 from ...elements.image_files import BadImage
 from ...progress_bars import progress_bar
 from ...records.schema import Column
-from ...records.specs import Decoding
+from ...records.specs import Decoding, Shrinking, jpeg_halvings, needs_smoothing
 from .. import store
 from ..chunks import CORES, NAME, select
 from ..log import Log
@@ -29,7 +29,11 @@ _CALLS_AT_ONCE = max(32, 2 * CORES)
 
 
 def decode(
-    cell: tf.Tensor | bytes, decoder: Decoder, column: Column, only_to_check: bool = False
+    cell: tf.Tensor | bytes,
+    decoder: Decoder,
+    column: Column,
+    shrinking: Shrinking | None = None,
+    only_to_check: bool = False,
 ) -> tf.Tensor:
     """One image, with the type and shape of its column."""
     cell = tf.convert_to_tensor(cell)
@@ -39,7 +43,9 @@ def decode(
         return tf.ensure_shape(tf.numpy_function(by_pillow, [cell], column.dtype), column.shape)
     method = "nearest" if column.media == "mask" else "bilinear"
     resize = method if decoder.resizes else ""
-    decoding = Decoding("image", "uint8", column.shape, exact=True, resize=resize)
+    decoding = Decoding(
+        "image", "uint8", column.shape, exact=True, resize=resize, shrinking=shrinking
+    )
     return decoding.apply(_file_bytes(cell, decoder), {})
 
 
@@ -143,12 +149,15 @@ def try_each(
 
     made = elements.enumerate().map(numbered, _CALLS_AT_ONCE).ignore_errors()
     batches = made.ragged_batch(min(256, max(1, (2 << 20) // max(size, 1)))).prefetch(2)
+    batches = feed.for_one_pass(batches)
     with progress_bar("Checking images", None, " batches", batches) as bar:
         table = feed.concatenated(bar, batches.element_spec, count)
     return ~np.isin(np.arange(count), table.pop(_NUMBER)), table
 
 
-def _try(cell: tf.Tensor, decoder: Decoder, column: Column) -> tf.Tensor:
+def _try(
+    cell: tf.Tensor, decoder: Decoder, column: Column, shrinking: Shrinking | None = None
+) -> tf.Tensor:
     """Decode only to prove that it can be done: a JPEG at an eighth of its size."""
     if decoder == Decoder.PILLOW:
         return _token(decode(cell, decoder, column, only_to_check=True))
@@ -184,14 +193,14 @@ def _encoded(rows: Rows, columns: list[Column]) -> Rows:
 
 
 def _row_decoder(
-    rows: Rows, columns: list[Column], function: Callable[[tf.Tensor, Decoder, Column], tf.Tensor]
+    rows: Rows, columns: list[Column], function: Callable[..., tf.Tensor]
 ) -> Callable[[Table], Table]:
-    """Applies `function` to each image of a row, with the decoder that its details name."""
+    """Applies `function`, which is `decode` or `_try`, to each image of a row."""
     needed = {column.name: _decoders(rows, column) for column in columns if column.media}
 
     def image(row: Table, column: Column) -> tf.Tensor:
-        decoders = needed[column.name]
-        branches = [partial(function, row[column.name], decoder, column) for decoder in decoders]
+        cell, (decoders, shrinking) = row[column.name], needed[column.name]
+        branches = [partial(function, cell, decoder, column, shrinking) for decoder in decoders]
         if len(branches) == 1:
             return branches[0]()
         chosen = row[details(column.name)][ImageDetails._fields.index("decoder")]
@@ -207,13 +216,26 @@ def _row_decoder(
     return decode_row
 
 
-def _decoders(rows: Rows, column: Column) -> list[Decoder]:
-    """Only those that some image may need, in order, since Pillow's cannot be checkpointed."""
+def _decoders(rows: Rows, column: Column) -> tuple[list[Decoder], Shrinking | None]:
+    """Those that some image may need, in order, and how the images shrink if all do so alike.
+
+    Each branch takes time to build, and Pillow's cannot be checkpointed.
+    """
     if not rows.open_media:
-        frames = map(rows.store.get, rows.pieces)
-        used = [image_details(frame, column.name).decoder for frame in frames]
-        return [Decoder(number) for number in np.unique(np.concatenate(used))]
+        frames = (select(rows.store.get(piece), [details(column.name)]) for piece in rows.pieces)
+        images = image_details(joined(frames), column.name)
+        decoders = [Decoder(number) for number in np.unique(images.decoder)]
+        are_resized = any(decoder.resizes for decoder in decoders)
+        return decoders, _common_shrinking(images, column) if are_resized else None
     if column.dtype != "uint8":
-        return [Decoder.PILLOW]
+        return [Decoder.PILLOW], None
     has_one_size = None not in column.shape[:2]
-    return [decoder for decoder in Decoder if has_one_size or not decoder.resizes]
+    return [decoder for decoder in Decoder if has_one_size or not decoder.resizes], None
+
+
+def _common_shrinking(images: ImageDetails[np.ndarray], column: Column) -> Shrinking | None:
+    stored_sizes, size = np.column_stack([images.height, images.width]), column.shape[:2]
+    halvings = jpeg_halvings(stored_sizes, size).numpy() * images.is_jpeg
+    is_smoothed = needs_smoothing(np.ceil(stored_sizes / 2 ** halvings[:, None]), size).numpy()
+    ways = set(zip(halvings.tolist(), is_smoothed.tolist(), strict=True))
+    return Shrinking(*ways.pop()) if len(ways) == 1 else None

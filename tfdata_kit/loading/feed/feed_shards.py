@@ -49,7 +49,7 @@ def decodable(shards: Shards, log: Log, may_hold: bool) -> tuple[Shards, Table |
     most = store.DECODED_BYTES if images else store.MEMORY_BYTES
     keep_in_memory = may_hold and is_even and _row_bytes(shards) * shards.records <= most
     if not images and keep_in_memory:
-        batches = from_shards(shards, 8 * CHUNK_ROWS)
+        batches = feed.for_one_pass(from_shards(shards, 8 * CHUNK_ROWS))
         return shards, feed.concatenated(batches, batches.element_spec, shards.records)
     if not images:
         return shards, None

@@ -57,6 +57,7 @@ class Header(NamedTuple):
     width: int
     channels: int  # 1 or 3, not counting alpha
     is_plain: bool  # an upright JPEG or an opaque 8-bit PNG, which TensorFlow decodes rightly
+    is_jpeg: bool = False
     is_translucent: bool = False
     bits: int = 8  # of one value: 8, 16 or 32
     pages: int = 1
@@ -74,7 +75,7 @@ def header(image: str | bytes) -> Header:
         is_plain = _is_plain_png(head) if is_png else b"Exif" not in head
         if is_plain and channels in (1, 3) and 0 < height * width <= MAX_PIXELS:
             is_grey_png = is_png and head[_PNG_TYPE] == _GREY_8_BIT
-            return Header(height, width, channels, True, is_plain_grey_png=is_grey_png)
+            return Header(height, width, channels, True, not is_png, is_plain_grey_png=is_grey_png)
     with opened(image) as picture:
         tag = orientation(picture)
         width, height = upright_size(picture.size, tag)
@@ -85,6 +86,7 @@ def header(image: str | bytes) -> Header:
             width,
             channels=1 if is_grey else 3,
             is_plain=is_jpeg and tag == 1 and picture.mode in ("L", "RGB"),
+            is_jpeg=is_jpeg,
             bits=16 if stated and stated.dtype == "uint16" else _bits(picture),
             pages=1 if is_jpeg else getattr(picture, "n_frames", 1),
             is_translucent=_is_translucent(picture),

@@ -27,9 +27,10 @@ Number = TypeVar("Number", int, np.ndarray)
 class ImageDetails(NamedTuple, Generic[Number]):
     """The numbers that are kept of one image, or an array of each for many."""
 
-    height: Number
+    height: Number  # when upright, and before any resizing
     width: Number
     channels: Number  # 1 or 3, not counting alpha
+    is_jpeg: Number
     is_translucent: Number
     bits: Number  # of one value
     decoder: Number  # a `Decoder`
@@ -100,13 +101,7 @@ def opened(chunk: Chunk, names: list[str], options: Options, log: Log) -> Chunk:
             chunk = chunk.having([pl.Series(details(name), np.array(rows, np.int32))])
         if not len(chunk.frame):
             return chunk
-    chunk = _with_fitting_masks(chunk, bool(options.shape), log)
-    for name in names:
-        if options.shape and len(chunk.frame) and chunk.kinds[name].role in IMAGES:
-            resized = chunk.frame[details(name)].to_numpy().copy()
-            resized[:, :2] = options.image_shape[:2]  # the height and the width
-            chunk = chunk.having([pl.Series(details(name), resized)])
-    return chunk
+    return _with_fitting_masks(chunk, bool(options.shape), log)
 
 
 def _read_each(
@@ -145,7 +140,9 @@ def _image(role: str, options: Options, log: Log, image: str | bytes) -> ImageDe
         decoder = Decoder.FILE_RESIZED if is_resized else Decoder.FILE
     else:
         decoder = Decoder.BYTES_RESIZED if is_resized else Decoder.BYTES
-    return ImageDetails(*size, header.channels, header.is_translucent, header.bits, decoder)
+    return ImageDetails(
+        *size, header.channels, header.is_jpeg, header.is_translucent, header.bits, decoder
+    )
 
 
 def _text(encoding: str | None, file: str | bytes) -> str:

@@ -228,6 +228,9 @@ def _misfits(chunk: Chunk, column: Column, options: Options) -> Faults:
     if details(column.name) not in chunk.frame.columns:
         return {}
     images = image_details(chunk.frame, column.name)
+    if options.shape:  # to which they are all resized
+        heights, widths = (np.full_like(images.height, side) for side in options.image_shape[:2])
+        images = images._replace(height=heights, width=widths)
     height, width, channels = column.shape
     bad = (images.bits > 8) & (column.dtype == "uint8")
     bad |= (images.bits == 8) & (column.dtype == "float32")

@@ -8,12 +8,10 @@ import polars as pl
 from .....errors import KitError
 from .....names import is_identifier_name, label_names
 from ....cells import as_pixels, to_numbers
-from ....chunks import Chunk, Context, Kind, quoted
+from ....chunks import CHUNK_BYTES, Chunk, Context, Kind, quoted
 from .dialect import Dialect
 from .pixel_layout import PixelLayout
 from .rows import read_rows
-
-CHUNK_BYTES = 2 << 20  # measured: smaller ones cost more calls, and larger ones miss the cache
 
 
 def pixel_chunks(dialect: Dialect, layout: PixelLayout, context: Context) -> Iterator[Chunk]:
