@@ -27,7 +27,7 @@ _SIGN = f"[+{_MINUS}-]?"
 _GROUP_MARK = "[ '’\N{NO-BREAK SPACE}\N{THIN SPACE}\N{NARROW NO-BREAK SPACE}]"
 _SPACED = rf"{_SIGN}[0-9]{{1,3}}({_GROUP_MARK}[0-9]{{3}})+"
 _ANY_NUMBER = re.compile(
-    rf"\s*({_SIGN}[.,]?[0-9][0-9.,]*(e[+-]?[0-9]+)?|{_SPACED}([.,][0-9]+)?|-?inf)\s*",
+    rf"\s*({_SIGN}[.,]?[0-9][0-9.,]*(e[+-]?[0-9]+)?|{_SPACED}([.,][0-9]+)?|[+-]?inf(inity)?)\s*",
     re.IGNORECASE,
 )
 _LIKE_A_NUMBER = rf"^\s*{_SIGN}([.,]?[0-9]|(?i:inf))"
@@ -147,10 +147,11 @@ def traits(cells: pl.Series, decimal: str | None) -> np.ndarray:
     if cells.dtype != pl.String:
         return np.where(gaps(cells), MISSING, _typed_traits(cells))
     if not (decimal or cells.has_nulls()):  # most columns hold only short, plain numbers
-        if cells[:9].str.contains(_SHORT_WHOLE).all() and cells.str.contains(_SHORT_WHOLE).all():
+        begins_whole = all(re.match(_SHORT_WHOLE, cell) for cell in cells[:9].to_list())
+        if begins_whole and cells.str.contains(_SHORT_WHOLE).all():
             return np.zeros(len(cells), np.uint8)
         if cells.str.contains(_SHORT_DECIMAL).all():
-            return cells.str.contains(".", literal=True).to_numpy() * np.uint8(FRACTION)
+            return cells.cast(pl.Binary).bin.contains(b".").to_numpy() * np.uint8(FRACTION)
     # Each step settles some of the cells, and leaves the rest to a slower one.
     bits = np.full(len(cells), WORD, np.uint8) if decimal else _numeral_traits(cells)
     odd = np.flatnonzero(bits == WORD)

@@ -9,6 +9,7 @@ import tensorflow as tf
 from ..errors import KitError, is_count, require
 from .extent import Extent
 from .feed import feed, feed_images, feed_shards
+from .feed.tensors import Table
 from .log import Log
 from .options import Options
 from .plan import Plan
@@ -133,7 +134,7 @@ def load(
         rows, table = decodable(rows, reading.log, may_hold=True)
     size = int(batch_size) if batch_size else None
     if table:
-        dataset = feed.from_table(table, rows.records, size, shuffle, seed)
+        dataset = feed.from_table(table, {}, rows.records, size, shuffle, seed)
     else:
         dataset = as_dataset(rows, size, shuffle, seed)
     plan = rows.plan
@@ -162,9 +163,7 @@ def _extent(options: Options, verify: bool) -> Extent:
     return Extent(media="all" if opens_all else "sample", checksums=verify or is_skipping)
 
 
-def decodable(
-    rows: Rows | Shards, log: Log, may_hold: bool
-) -> tuple[Rows | Shards, feed.Table | None]:
+def decodable(rows: Rows | Shards, log: Log, may_hold: bool) -> tuple[Rows | Shards, Table | None]:
     """Less the records whose images do not decode. What was decoded may be held, as tensors."""
     if isinstance(rows, Shards):
         return feed_shards.decodable(rows, log, may_hold)
@@ -203,7 +202,7 @@ def _in_pairs(dataset: tf.data.Dataset, plan: Plan, where: str, has_keep: bool) 
         inputs = [name for name in inputs if not _only_names_a_record(name, plan)] or inputs
 
     @feed.no_autograph
-    def pair(row: feed.Table) -> tuple[tf.Tensor | feed.Table, tf.Tensor | feed.Table]:
+    def pair(row: Table) -> tuple[tf.Tensor | Table, tf.Tensor | Table]:
         features = row[inputs[0]] if len(inputs) == 1 else {name: row[name] for name in inputs}
         target = {"boxes": row["boxes"], "labels": row[label]} if has_boxes else row[label]
         return features, target

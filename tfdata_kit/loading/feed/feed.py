@@ -1,21 +1,17 @@
 """Typed rows as a dataset: from tensors if they fit in memory, and otherwise from a generator."""
 
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-import polars as pl
 import tensorflow as tf
-from numpy.typing import DTypeLike
 
 from ...records.schema import Column
-from ..chunks import CHUNK_BYTES, CORES, NAME, cells_of, flattened, in_threads
+from ..chunks import NAME
 from ..rows import Rows
 from ..store import joined
-
-Table = dict[str, tf.Tensor | tf.RaggedTensor]  # by column, a tensor with a row for each record
+from .tensors import Table, Vocabularies, gather, looked_up, numbered_tensors, tensors
 
 PREFETCH = 8  # batches
 _FEW_ROWS = 4000  # tracing a gather costs a millisecond a column, which so few never earn back
@@ -31,8 +27,9 @@ def from_rows(
     rows: Rows, batch_size: int | None, shuffle: bool, seed: int | None
 ) -> tf.data.Dataset:
     if rows.is_in_memory:
-        table = tensors(joined(map(rows.store.get, rows.pieces)), rows.plan.columns)
-        return from_table(table, rows.records, batch_size, shuffle, seed)
+        frame = joined(map(rows.store.get, rows.pieces))
+        table, vocabularies = numbered_tensors(frame, rows.plan.columns)
+        return from_table(table, vocabularies, rows.records, batch_size, shuffle, seed)
     size = batch_size or _UNBATCHED_ROWS
     batches = _from_generator(rows, size, whole_batches(rows.chunk_rows, batch_size), shuffle, seed)
     dataset = batches.prefetch(PREFETCH) if batch_size else batches.unbatch()
@@ -42,16 +39,21 @@ def from_rows(
 
 
 def from_table(
-    table: Table, count: int, batch_size: int | None, shuffle: bool, seed: int | None
+    table: Table,
+    vocabularies: Vocabularies,
+    count: int,
+    batch_size: int | None,
+    shuffle: bool,
+    seed: int | None,
 ) -> tf.data.Dataset:
     """TensorFlow's operations alone, so that it can be checkpointed or sent to a service."""
     if _is_quicker_in_slices(table, count, batch_size or 1, shuffle):
-        dataset = tf.data.Dataset.from_tensor_slices(table)
+        dataset = tf.data.Dataset.from_tensor_slices(looked_up(table, vocabularies))
         dataset = dataset.shuffle(count, seed) if shuffle else dataset
         return dataset.batch(batch_size).prefetch(PREFETCH) if batch_size else dataset
 
     step = _rows_per_gather(table, batch_size)
-    dataset = _gathered(table, count, step, shuffle, seed)
+    dataset = _gathered(table, vocabularies, count, step, shuffle, seed)
     if not batch_size:
         return with_length(dataset.unbatch(), count)
     if step > batch_size:
@@ -82,7 +84,7 @@ def _values_in_a_row(table: Table) -> int:
 
 
 def _gathered(
-    table: Table, count: int, step: int, shuffle: bool, seed: int | None
+    table: Table, vocabularies: Vocabularies, count: int, step: int, shuffle: bool, seed: int | None
 ) -> tf.data.Dataset:
     """The rows, `step` at a time. Shuffling their numbers at once beats `Dataset.shuffle`."""
     # A first iterator hashes every tensor of a pipeline, at a second for each gigabyte, but not
@@ -101,17 +103,17 @@ def _gathered(
         return tf.data.Dataset.zip(tables, tf.data.Dataset.from_tensors(numbers).rebatch(step))
 
     @no_autograph
-    def gather(from_dataset: Table, rows: tf.Tensor) -> Table:
+    def step_of_rows(from_dataset: Table, rows: tf.Tensor) -> Table:
         columns = {name: from_dataset.get(name, values) for name, values in table.items()}
-        return _gather(columns, rows)
+        return looked_up(_gather(columns, rows), vocabularies)
 
     start = _epoch_seed(seed) if shuffle else tf.data.Dataset.range(1)
-    return start.flat_map(epoch).map(gather)
+    return start.flat_map(epoch).map(step_of_rows)
 
 
 @no_autograph
 def _gather(table: Table, rows: tf.Tensor) -> Table:
-    return {name: tf.gather(values, rows) for name, values in table.items()}
+    return {name: gather(values, rows) for name, values in table.items()}
 
 
 def _epoch_seed(seed: int | None) -> tf.data.Dataset:
@@ -164,45 +166,6 @@ def whole_batches(rows: int, batch_size: int | None) -> int:
     return max(1, rows // (batch_size or 1)) * (batch_size or 1)
 
 
-def tensors(frame: pl.DataFrame, columns: list[Column]) -> Table:
-    table = {}
-    with tf.device("CPU"):
-        for column in columns:
-            cells = cells_of(frame, column.name)
-            if column.is_list:
-                values, lengths = flattened(cells)
-                inner = replace(column, shape=column.shape[1:])
-                items = _tensor(values, inner)
-                splits = np.concatenate([[0], np.cumsum(lengths // inner.size)])
-                table[column.name] = tf.RaggedTensor.from_row_splits(items, splits, validate=False)
-            else:
-                table[column.name] = _tensor(cells, column)
-    return table
-
-
-def _tensor(cells: pl.Series, column: Column) -> tf.Tensor:
-    if column.dtype != "string":
-        pieces = [piece.to_numpy().reshape(-1, *column.shape) for piece in cells.get_chunks()]
-        return _without_copying(_end_to_end(pieces))
-    return tf.constant(cells.cast(pl.Binary).to_list(), tf.string)
-
-
-def _end_to_end(pieces: list[np.ndarray]) -> np.ndarray:
-    """As `np.concatenate`. Filling new memory is slow, so for a large array every core helps."""
-    ends = np.cumsum(list(map(len, pieces)))
-    array = _aligned((ends[-1], *pieces[0].shape[1:]), pieces[0].dtype)
-    if array.nbytes < CHUNK_BYTES:
-        return np.concatenate(pieces, out=array)
-    places = np.split(array, ends[:-1])
-
-    def copy(numbers: np.ndarray) -> None:
-        for number in numbers:
-            places[number][:] = pieces[number]
-
-    list(in_threads(copy, np.array_split(np.arange(len(pieces)), CORES)))
-    return array
-
-
 def batched(
     elements: tf.data.Dataset, columns: list[Column], batch_size: int | None
 ) -> tf.data.Dataset:
@@ -220,44 +183,3 @@ def for_one_pass(dataset: tf.data.Dataset) -> tf.data.Dataset:
     options = tf.data.Options()
     options.autotune.enabled = False
     return dataset.with_options(options)
-
-
-def concatenated(batches: Iterable[Table], spec: Table, count: int) -> Table:
-    """Batches end to end. They have `count` records at most."""
-    arrays = {
-        name: _aligned((count, *column_spec.shape[1:]), column_spec.dtype.as_numpy_dtype)
-        for name, column_spec in spec.items()
-        if _fits_an_array(column_spec)
-    }
-    others: dict[str, list[tf.Tensor]] = {name: [] for name in spec if name not in arrays}
-    done = 0
-    for batch in batches:
-        rows = next(iter(batch.values())).shape[0]
-        for name, array in arrays.items():
-            array[done : done + rows] = memoryview(batch[name]) if array.ndim > 1 else batch[name]
-        for name, parts in others.items():
-            parts.append(batch[name])
-        done += rows
-    with tf.device("CPU"):
-        table = {name: _without_copying(array[:done]) for name, array in arrays.items()}
-        table |= {name: tf.concat(parts, 0) for name, parts in others.items() if parts}
-    return {name: table[name] for name in spec if name in table}
-
-
-def _fits_an_array(spec: tf.TypeSpec) -> bool:
-    """Whether it is dense and numeric, with rows of a stated shape, which a sequence lacks."""
-    is_numeric = isinstance(spec, tf.TensorSpec) and spec.dtype != tf.string
-    return is_numeric and spec.shape[1:].is_fully_defined()
-
-
-def _without_copying(array: np.ndarray) -> tf.Tensor:
-    """An operation takes an aligned array as it is, where `tf.constant` would copy it."""
-    return tf.raw_ops.Identity(input=array)
-
-
-def _aligned(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-    """An empty array at an address that TensorFlow can use as it is, with no second copy."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    room = np.empty(size + 64, np.uint8)
-    start = -room.ctypes.data % 64
-    return room[start : start + size].view(dtype).reshape(shape)

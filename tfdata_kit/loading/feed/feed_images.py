@@ -21,7 +21,8 @@ from ..media.media import ImageDetails, content, details, image_details
 from ..rows import Rows, Values
 from ..store import joined
 from . import feed
-from .feed import Table, no_autograph
+from .feed import no_autograph
+from .tensors import Table, concatenated, tensors
 
 _NUMBER = "\x1fnumber"
 # With only one call for each core, as AUTOTUNE gives, a core waits after each small image.
@@ -96,7 +97,7 @@ def decodable(rows: Rows, log: Log, may_hold: bool) -> tuple[Rows, Table | None]
     others = [column for column in rows.plan.columns if not column.media]
     names = [column.name for column in others]
     frame = joined(select(rows.store.get(piece), names) for piece in rows.pieces)
-    table |= feed.tensors(frame, others)
+    table |= tensors(frame, others)
     return rows, {name: table[name] for name in rows.plan.by_name}
 
 
@@ -148,10 +149,12 @@ def try_each(
         return {_NUMBER: number} | (made if hold else tf.nest.map_structure(_token, made))
 
     made = elements.enumerate().map(numbered, _CALLS_AT_ONCE).ignore_errors()
-    batches = made.ragged_batch(min(256, max(1, (2 << 20) // max(size, 1)))).prefetch(2)
-    batches = feed.for_one_pass(batches)
+    batch_size = min(256, max(1, (2 << 20) // max(size, 1)))
+    is_even = all(spec.shape.is_fully_defined() for spec in made.element_spec.values())
+    batch = made.batch if is_even else made.ragged_batch  # which adds a stage for every element
+    batches = feed.for_one_pass(batch(batch_size).prefetch(2))
     with progress_bar("Checking images", None, " batches", batches) as bar:
-        table = feed.concatenated(bar, batches.element_spec, count)
+        table = concatenated(bar, batches.element_spec, count)
     return ~np.isin(np.arange(count), table.pop(_NUMBER)), table
 
 

@@ -12,9 +12,10 @@ from ..chunks import CHUNK_BYTES, CORES
 from ..log import Log
 from ..shards.shards import Shards
 from . import feed
-from .feed import Table, no_autograph
+from .feed import no_autograph
 from .feed_images import try_each
 from .serialized import serialized_records
+from .tensors import Table, concatenated
 
 CHUNK_ROWS = 1024
 
@@ -48,11 +49,8 @@ def decodable(shards: Shards, log: Log, may_hold: bool) -> tuple[Shards, Table |
     is_even = not any(column.is_uneven for column in shards.plan.columns)
     most = store.DECODED_BYTES if images else store.MEMORY_BYTES
     keep_in_memory = may_hold and is_even and _row_bytes(shards) * shards.records <= most
-    if not images and keep_in_memory:
-        batches = feed.for_one_pass(from_shards(shards, 8 * CHUNK_ROWS))
-        return shards, feed.concatenated(batches, batches.element_spec, shards.records)
     if not images:
-        return shards, None
+        return shards, _all_tensors(shards) if keep_in_memory else None
 
     def decode_cheaply(record: tf.Tensor) -> Table:
         """A JPEG at an eighth of its size. That op reads a PNG too, but no list of images."""
@@ -86,6 +84,16 @@ def decodable(shards: Shards, log: Log, may_hold: bool) -> tuple[Shards, Table |
     if not shards.records:
         raise log.no_rows_error("The source")
     return shards, table if keep_in_memory else None
+
+
+def _all_tensors(shards: Shards) -> Table:
+    parsed = shards.parsed
+    if parsed and parsed.schema == shards.schema and not shards.dropped:
+        made = [batch for part in shards.files for batch in parsed.batches[part.path]]
+        with tf.device("CPU"):
+            return {name: tf.concat([batch[name] for batch in made], 0) for name in made[0]}
+    batches = feed.for_one_pass(from_shards(shards, 8 * CHUNK_ROWS))
+    return concatenated(batches, batches.element_spec, shards.records)
 
 
 def _is_one_by_one(shards: Shards) -> bool:

@@ -19,6 +19,7 @@ from ...records.schema import Column, Schema
 from ..chunks import NAME, TYPED, Chunk, Kind, Part, as_lists
 from ..log import Log
 from ..plan import Plan
+from .quick_survey import Parsed
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Shards:
     # By file, the numbers of the intact records that are left out.
     dropped: dict[Part, np.ndarray] = field(default_factory=dict)
     is_as_stored: bool = True  # the columns are all that the records hold, unchanged
+    parsed: Parsed | None = None
 
     @property
     def stored_records(self) -> int:

@@ -1,13 +1,9 @@
 """TFRecord files opened as `Shards`: by their manifest, or by a survey of all their splits."""
 
-import sys
 from collections import Counter, deque
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
-
-from google.protobuf.message import DecodeError
-from google.protobuf.unknown_fields import UnknownFieldSet
 
 from ...errors import KitError
 from ...names import is_mask_name
@@ -15,19 +11,18 @@ from ...progress_bars import progress_bar
 from ...records import framing
 from ...records.framing import Shard
 from ...records.manifest import Manifest, ShardEntry
-from ...records.messages import MESSAGES
 from ...records.report import Survey
 from ...records.schema import Schema
 from ...records.specs import decoding_for
 from ...records.survey import inspect
-from ..chunks import Part, in_threads
+from ..chunks import Part
 from ..extent import LOOKAHEAD_BYTES, Extent, judged_early
 from ..find.find import Source
 from ..log import Log
 from ..options import Options
+from .quick_survey import FIRST_RECORDS, Parsed, quick_survey
 from .shards import Shards, intact_records
 
-_LOOKAHEAD_RECORDS = 1000
 _MOST_FEATURE_SETS = 200  # that are compared, each with every other
 
 
@@ -43,13 +38,15 @@ class ShardOpener:
     ) -> None:
         self._source, self._options, self._extent = source, options, extent
         self._survey: Survey | None = None
+        self._parsed: Parsed | None = None
         if not source.manifest:
             by_split: dict[str, list[Path]] = {}
             for part in parts:
                 if part.format == "TFRecord":
                     by_split.setdefault(part.split, []).append(part.path)
-            may_be_quick = not (extent.rows or options.shape)
-            self._survey = _survey(by_split, extent.rows, log, may_be_quick)
+            if not (extent.rows or options.shape):
+                self._survey, self._parsed = quick_survey(sum(by_split.values(), []))
+            self._survey = _survey(by_split, extent.rows, log, self._survey)
 
     @property
     def is_complete(self) -> bool:
@@ -68,7 +65,8 @@ class ShardOpener:
         """Where only the first records are wanted, damage is left for whoever reads them."""
         damage_log = log.unread() if self._extent.rows else log
         if self._survey:
-            return _from_survey(self._survey, parts, self._source, self._options, damage_log, log)
+            shards = _from_survey(self._survey, parts, self._source, self._options, damage_log, log)
+            return replace(shards, parsed=self._parsed)
         assert self._source.manifest
         return _from_manifest(self._source.manifest, parts, damage_log, self._extent.checksums)
 
@@ -132,12 +130,12 @@ def _size_fault(path: Path, entry: ShardEntry) -> str:
 
 
 def _survey(
-    by_split: dict[str, list[Path]], limit: int | None, log: Log, may_be_quick: bool
+    by_split: dict[str, list[Path]], limit: int | None, log: Log, quick: Survey | None
 ) -> Survey:
     paths = sum(by_split.values(), [])
     is_large = sum(path.stat().st_size for path in paths) > LOOKAHEAD_BYTES
-    survey = (may_be_quick and _quick_survey(paths)) or inspect(
-        paths, max_records=max(limit, _LOOKAHEAD_RECORDS) if limit and is_large else None
+    survey = quick or inspect(
+        paths, max_records=max(limit, FIRST_RECORDS) if limit and is_large else None
     )
     if not survey.complete:
         log.warn(judged_early(f"{survey.records:,} records"))
@@ -150,56 +148,6 @@ def _survey(
         name: list(filter(survey.presence.__contains__, files)) for name, files in by_split.items()
     }
     return replace(survey, splits=splits, manifest=None)
-
-
-def _quick_survey(paths: list[Path]) -> Survey | None:
-    """The survey of the first records, if TensorFlow's parser bears it out for all the rest.
-
-    That is three times as quick, where TensorFlow is loaded already and there is nothing to decode.
-    """
-    tf = sys.modules.get("tensorflow")
-    first = tf and inspect(paths, max_records=_LOOKAHEAD_RECORDS)
-    if not (tf and first) or first.complete:
-        return first or None
-    is_plain = all(summary.content in (None, "text") for summary in first.features.values())
-    if not (is_plain and first.payload == "Example" and first.parser) or first.parser.decodings:
-        return None
-    known = {name.encode() for name in first.features}
-    needed = [name for name, field in first.parser.features.items() if field.shape is not None]
-    are_all_needed = len(needed) == len(known)
-
-    def count(block: framing.Block | framing.Damage) -> int:
-        if isinstance(block, framing.Damage):
-            raise ValueError
-        tf.io.parse_example(block.records, first.spec)
-        # Messages that are joined end to end merge, so this one has every name in the block.
-        merged = MESSAGES["Record"].FromString(b"".join(block.records))
-        names = merged.features.entry.key
-        # If the parser needs every feature, then counting the names shows that there is no other.
-        is_counted = are_all_needed and len(names) == len(block.records) * len(known)
-        is_more = merged.feature_lists.entry.key or len(UnknownFieldSet(merged))
-        if is_more or not (is_counted or set(names) == known):
-            raise ValueError
-        return len(block.records)
-
-    files = []
-    try:
-        for path in paths:
-            compression = framing.compression_of(path)
-            if framing.stops_early(path, compression):
-                return None
-            files.append(
-                Shard(path, compression, sum(in_threads(count, framing.read(path, compression))))
-            )
-    except (ValueError, DecodeError, tf.errors.OpError):
-        return None
-    total = sum(shard.records for shard in files)
-    features = {
-        name: replace(summary, present=total) if summary.present == first.records else summary
-        for name, summary in first.features.items()
-    }
-    presence = {shard.path: dict.fromkeys(features, shard.records) for shard in files}
-    return replace(first, files=files, features=features, presence=presence, complete=True)
 
 
 def _from_survey(

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from ...errors import KitError
+from ...gaps import is_gap
 from ..cells import (
     DOUBTFUL,
     FRACTION,
@@ -192,7 +193,7 @@ def _of_cells(chunk: Chunk, names: list[str], options: Options) -> Iterator[tupl
     columns = list(map(chunk.cells, names))
     decimal = options.decimal
     # A long column that begins with words is text, whatever follows. At most it holds lists.
-    if rows > _LONG and _begins_with_words(columns[0], decimal):
+    if rows > _LONG and _begins_with_words(columns[0]):
         by_column = np.full((1, rows), WORD, np.uint8)
     else:
         by_column = traits(pl.concat(columns, rechunk=True), decimal).reshape(len(names), rows)
@@ -223,10 +224,10 @@ def _of_cells(chunk: Chunk, names: list[str], options: Options) -> Iterator[tupl
         yield name, _with_commas(seen, cells) if could_be_lists else seen
 
 
-def _begins_with_words(cells: pl.Series, decimal: str | None) -> bool:
-    if is_number(str(cells[0])):  # which spares most columns the slower look
-        return False
-    return bool((traits(cells[:_FIRST], decimal) == WORD).all())
+def _begins_with_words(cells: pl.Series) -> bool:
+    return cells.dtype == pl.String and not any(
+        cell is None or is_number(cell) or is_gap(cell) for cell in cells[:_FIRST].to_list()
+    )
 
 
 def _with_booleans(seen: Seen, cells: pl.Series) -> Seen:

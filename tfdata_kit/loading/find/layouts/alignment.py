@@ -4,6 +4,7 @@ A photo is turned upright by its EXIF tag, but some tools draw on the pixels as 
 Only the size that an annotation states can show which, and only after a quarter turn.
 """
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -53,7 +54,10 @@ def aligned(records: list[Record], root: Path, log: Log) -> list[Record]:
         "with kit.browse. If it is off, remove the photo's EXIF orientation.",
     )
 
-    records = [replace(record, boxes=boxes.get(record.path, record.boxes)) for record in records]
+    records = [
+        replace(record, boxes=boxes[record.path]) if record.path in boxes else record
+        for record in records
+    ]
     warn(
         [record.path for record in records if any(map(_is_well_outside, record.boxes))],
         "a box reaches well outside the image, and was clipped. It may be in another format, or "
@@ -64,7 +68,7 @@ def aligned(records: list[Record], root: Path, log: Log) -> list[Record]:
 
 def _header(root: Path, name: str) -> Header:
     try:
-        return header(str(root / name))
+        return header(os.path.join(root, name))
     except (BadImage, OSError):
         return _UNREAD  # whoever opens it next reports the damage
 

@@ -103,7 +103,7 @@ def _whole_rows(runs: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _count(data: bytes, mark: str) -> int:
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(mark)))  # outruns bytes.count
+    return int((pl.Series(np.frombuffer(data, np.uint8)) == ord(mark)).sum())  # outruns bytes.count
 
 
 def _at_once(data: bytes, dialect: Dialect, try_uint8: bool) -> _Split | None:

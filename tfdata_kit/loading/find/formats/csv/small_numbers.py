@@ -35,17 +35,18 @@ def small_numbers(text: bytes, delimiter: str, width: int) -> pl.Series | None:
     ones = digits[2:-1]
     # `tens` takes in the hundreds: it is 25 for 255. A digit counts there only in the same cell.
     tens = digits[:-3].zip_with(pairs[1:-1], _ZERO) * 10 + digits[1:-2]
+    values = tens * 10 + ones
     breaks = is_break[3:].filter(ends)  # for each cell, whether it ends its line
     if (
         (is_end[2:-1] & ends).any()  # an empty cell
         or (pairs[:-2] & pairs[2:]).any()  # four digits
         or tens.to_numpy().max() > 25  # 260 or more
-        or ((tens == 25) & (ones > 5)).any()  # 256 to 259
+        or (values < ones).any()  # 256 to 259, which wrap round to 0 to 3
         or len(breaks) != breaks.sum() * width  # a row of another width, as is the next
         or not breaks[np.arange(width - 1, len(breaks), width)].all()
     ):
         return None
-    return (tens * 10 + ones).filter(ends)
+    return values.filter(ends)
 
 
 def _without(data: pl.Series, ending: bytes, before: bytes) -> pl.Series:
