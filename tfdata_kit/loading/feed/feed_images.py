@@ -149,7 +149,7 @@ def try_each(
         return {_NUMBER: number} | (made if hold else tf.nest.map_structure(_token, made))
 
     made = elements.enumerate().map(numbered, _CALLS_AT_ONCE).ignore_errors()
-    batch_size = min(256, max(1, (2 << 20) // max(size, 1)))
+    batch_size = min(256, (2 << 20) // max(size, 1) + 1) if hold else 256
     is_even = all(spec.shape.is_fully_defined() for spec in made.element_spec.values())
     batch = made.batch if is_even else made.ragged_batch  # which adds a stage for every element
     batches = feed.for_one_pass(batch(batch_size).prefetch(2))
@@ -161,10 +161,10 @@ def try_each(
 def _try(
     cell: tf.Tensor, decoder: Decoder, column: Column, shrinking: Shrinking | None = None
 ) -> tf.Tensor:
-    """Decode only to prove that it can be done: a JPEG at an eighth of its size."""
+    """Decode only to prove that it can be done: a JPEG in grey, at an eighth of its size."""
     if decoder == Decoder.PILLOW:
         return _token(decode(cell, decoder, column, only_to_check=True))
-    return _token(tf.io.decode_jpeg(_file_bytes(cell, decoder), ratio=8))
+    return _token(tf.io.decode_jpeg(_file_bytes(cell, decoder), channels=1, ratio=8))
 
 
 def _token(values: tf.Tensor | tf.RaggedTensor) -> tf.Tensor:
