@@ -45,6 +45,12 @@ def test_a_total_is_damage(read, write, last):
         read(write(f"region,qty,sales\nNorth,1,10\nSouth,3,20\n{last}\n"))
 
 
+@pytest.mark.parametrize("cell", ["inf", "+inf", "-Infinity", "NA"])
+def test_a_long_column_of_numbers_may_begin_without_digits(read, write, cell):
+    table = read(write("n,x\n" + f"1,{cell}\n" * 600 + "1,2.5\n"))
+    assert (table.types["x"], table["x"][-1]) == (("float32", ()), 2.5)
+
+
 def test_a_firm_called_total_is_a_row(read, write):
     assert read(write("firm,staff\nShell,90\nBP,70\nTotal,100\n")).records == 3
 

@@ -225,3 +225,25 @@ def test_a_mask_has_the_same_ids_whichever_library_resizes_it(read, tmp_path, sh
         ids.save(tmp_path / "masks" / f"{name}.{suffix}")
     first, second = read(tmp_path, shape=shape)["mask"]
     assert first == second == tf.image.resize(np.atleast_3d(ids), shape, "nearest").numpy().tolist()
+
+
+STORED_AS = {
+    "enlarged": [("jpg", 10, 12)],
+    "just halved": [("jpg", 32, 32), ("jpg", 33, 60)],
+    "not quite halved": [("jpg", 31, 90)],
+    "halved thrice and smoothed": [("jpg", 401, 403)],
+    "a smoothed PNG": [("png", 51, 20)],
+    "each its own way": [("jpg", 64, 64), ("png", 64, 64), ("jpg", 20, 20)],
+}
+
+
+@pytest.mark.parametrize("files", STORED_AS.values(), ids=STORED_AS)
+def test_an_image_is_resized_alike_whatever_is_known_of_the_others(tmp_path, files):
+    random = np.random.default_rng(0)
+    for number, (suffix, height, width) in enumerate(files):
+        noise = random.integers(0, 256, (height, width, 3), np.uint8)
+        Image.fromarray(noise).save(tmp_path / f"{number}.{suffix}")
+    [known], [unknown] = (
+        kit.load(tmp_path, shape=(20, 20), batch_size=9, verify=verify) for verify in (True, False)
+    )
+    assert np.array_equal(known["image"], unknown["image"])

@@ -118,6 +118,36 @@ def test_a_long_table_can_be_checkpointed_and_sent_to_a_worker(tmp_path, rows):
     assert len(rest) == 4 and rows(later) == rest
 
 
+@pytest.mark.parametrize("fits_memory", [True, False])
+@pytest.mark.parametrize("batch_size", [None, 1000])
+def test_text_that_repeats_stays_with_its_row(monkeypatch, fits_memory, batch_size):
+    if not fits_memory:
+        monkeypatch.setattr(store, "MEMORY_BYTES", 100_000)
+    words = [b"", b"a\0", "\N{SNOWMAN}".encode(), b"\xff"] * 1025 + [b"only the last"]
+    lists = [["x", "y"][: number % 3] for number in range(len(words))]
+    table = {"id": np.arange(len(words)), "word": words, "items": lists}
+    dataset = kit.load(table, batch_size=batch_size, shuffle=True, seed=0)
+    batches = list(dataset if batch_size else dataset.ragged_batch(1000))
+    order = ids(batches)
+    assert sorted(order) == list(range(len(words)))
+    assert [word for batch in batches for word in batch["word"].numpy()] == [
+        words[n] for n in order
+    ]
+    items = [row for batch in batches for row in batch["items"].to_list()]
+    assert items == [[item.encode() for item in lists[n]] for n in order]
+
+
+@pytest.mark.parametrize("repeats", [1, 2100])
+def test_like_gives_a_fixed_number_of_texts(write_records, repeats):
+    first = kit.load(write_records([{"pair": ["a", "b"]}]))
+    with pytest.warns(match="expected 2 values, found 1"):
+        pairs = [["x", "y"], ["alone"], ["z", ""]] * repeats
+        dataset = kit.load({"pair": pairs}, like=first, on_damage="skip")
+    assert dataset.element_spec == first.element_spec
+    [batch] = dataset.batch(5000)
+    assert batch["pair"].numpy().tolist() == [[b"x", b"y"], [b"z", b""]] * repeats
+
+
 def test_repeats_and_seeds_differ(table):
     twice = ids(kit.load(table, shuffle=True, seed=0).repeat(2))
     assert twice[:40] != twice[40:]
@@ -255,7 +285,8 @@ def test_a_feature_list_does_not_hide_a_mixed_feature_of_its_name(capsys):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("delimiter", 5), ("keep", 3), ("columns", 3), ("fetch_seconds", 0), ("fetch_bytes", "1 MB")],
+    [("delimiter", 5), ("keep", 3), ("columns", 3), ("fetch_seconds", 0), ("fetch_bytes", "1 MB")]
+    + [("keep", object()), ("columns", object()), ("group", [1])],
 )
 def test_an_option_of_the_wrong_kind_is_named(table, name, value):
     with pytest.raises(KitError, match=f"Expected {name} to be"):

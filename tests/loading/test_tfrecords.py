@@ -9,6 +9,7 @@ import tensorflow as tf
 
 import tfdata_kit as kit
 from tfdata_kit import KitError
+from tfdata_kit.loading import store
 from tfdata_kit.loading.head import head
 from tfdata_kit.loading.preview import preview
 
@@ -187,6 +188,21 @@ LAST_RECORDS = {
 def test_the_last_of_many_records_counts(write_records, rows, last, want):
     dataset = kit.load(write_records([kit.to_example({"a": 1})] * 1500 + [last]))
     assert (dataset.records, rows(dataset.skip(1500))) == (1501, [want])
+
+
+@pytest.mark.parametrize("options", [{}, {"keep": ["tags"]}, {"exclude": ["test-0:7"]}])
+def test_many_records_are_the_same_held_or_read_from_their_file(
+    write_records, tmp_path, monkeypatch, rows, options
+):
+    for name in "train-0", "test-0", "test-1":
+        records = [{"id": n, "file": name, "tags": [0.5] * (n % 3 + 1)} for n in range(1100)]
+        write_records(records, name)
+    held = kit.load(tmp_path, split="test", batch_size=300, **options)
+    monkeypatch.setattr(store, "MEMORY_BYTES", 0)
+    streamed = kit.load(tmp_path, split="test", batch_size=300, **options)
+    assert held.element_spec == streamed.element_spec
+    assert rows(held) == rows(streamed)
+    assert held.records == 2200 - len(options.get("exclude", ()))
 
 
 def test_instance_masks_are_resized_with_their_image(write_records):

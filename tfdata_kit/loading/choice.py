@@ -48,7 +48,8 @@ def choose(
     if split is None and every_split:
         groups = {name: Group(parts, [name]) for name, parts in by_split.items()}
     else:
-        chosen = splits.choose(list(by_split), split, source.name)
+        where = f"{source.name}, once splits= has divided it," if options.splits else source.name
+        chosen = splits.choose(list(by_split), split, where)
         parts = list(dict.fromkeys(part for name in chosen for part in by_split[name]))
         groups = {split if isinstance(split, str) else "": Group(parts, chosen)}
     wanted = dict.fromkeys(part for group in groups.values() for part in group.parts)

@@ -2,7 +2,7 @@
 
 import codecs
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, Literal
@@ -76,7 +76,10 @@ class Options:
             value = getattr(self, name)
             is_positive = isinstance(value, Real) and float(value) > 0
             require(value is None or is_positive, name, value, "a number above 0")
-        require(self.keep is None or len(self.keep) > 0, "keep", self.keep, "one or more columns")
+        has_columns = self.keep is None or (isinstance(self.keep, Sized) and len(self.keep) > 0)
+        require(has_columns, "keep", self.keep, "a list of one or more columns")
+        require(isinstance(self.columns, Sized | None), "columns", self.columns, "a list of names")
+        require(isinstance(self.group, str | Integral | None), "group", self.group, "one column")
         is_one_column = isinstance(self.label, str | Integral | None) and self.label is not True
         require(is_one_column, "label", self.label, "one column's name or position, or False")
         if self.splits is None:

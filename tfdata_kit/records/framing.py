@@ -351,8 +351,8 @@ def _masked(crc: int) -> int:
 
 
 def _is_header(data: bytes, at: int) -> bool:
-    whole = at + _HEADER.size <= len(data)
-    return whole and _masked(crc32c(data[at : at + 8])) == _HEADER.unpack_from(data, at)[1]
+    length = int.from_bytes(data[at : at + 8], "little")
+    return data[at : at + _HEADER.size] == _header(length)
 
 
 def _find_header(data: bytes, start: int) -> int | None:

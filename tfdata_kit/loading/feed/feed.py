@@ -89,7 +89,7 @@ def _gathered(
     """The rows, `step` at a time. Shuffling their numbers at once beats `Dataset.shuffle`."""
     # A first iterator hashes every tensor of a pipeline, at a second for each gigabyte, but not
     # those in a dataset that only a function reads. So numeric columns come through one.
-    # Text does not, since each stage would count the bytes of every string at every step.
+    # Strings do not, since each stage would count the bytes of every one at every step.
     numeric = {name: values for name, values in table.items() if values.dtype != tf.string}
     tables = tf.data.Dataset.from_tensors(numeric or {NAME: 0}).repeat()  # it cannot be empty
 

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from ...records.schema import Column
 from ...records.specs import Shape
-from ..chunks import CHUNK_BYTES, CORES, cells_of, flattened, in_threads
+from ..chunks import cells_of, flattened
 
 Table = dict[str, tf.Tensor | tf.RaggedTensor]  # by column, a tensor with a row for each record
 Vocabularies = dict[str, tf.Tensor]  # by column of text, each of its different strings once
@@ -29,20 +29,21 @@ def numbered_tensors(frame: pl.DataFrame, columns: list[Column]) -> tuple[Table,
     table, vocabularies = {}, {}
     with tf.device("CPU"):
         for column in columns:
-            values = cells_of(frame, column.name)
+            name, values = column.name, cells_of(frame, column.name)
+            item = replace(column, shape=column.shape[1:]) if column.is_list else column
             if column.is_list:
                 values, lengths = flattened(values)
-            if column.dtype == "string" and _repeats(values):
-                encoded = values.cast(pl.Binary).to_arrow().dictionary_encode()
-                vocabularies[column.name] = _dense(pl.Series(encoded.dictionary), ())
-                values = pl.Series(encoded.indices)
-            if column.is_list:
-                item = replace(column, shape=column.shape[1:])
-                splits = np.concatenate([[0], np.cumsum(lengths // item.size)])
-                items = _dense(values, item.shape)
-                table[column.name] = tf.RaggedTensor.from_row_splits(items, splits, validate=False)
+
+            if column.dtype != "string":
+                table[name] = _numbers(values, item.shape)
+            elif not item.shape and _repeats_itself(values):
+                table[name], vocabularies[name] = _positions_and_vocabulary(values)
             else:
-                table[column.name] = _dense(values, column.shape)
+                table[name] = _strings(values, item.shape)
+
+            if column.is_list:
+                splits = np.concatenate([[0], np.cumsum(lengths // item.size)])
+                table[name] = tf.RaggedTensor.from_row_splits(table[name], splits, validate=False)
     return table, vocabularies
 
 
@@ -61,31 +62,24 @@ def gather(values: tf.Tensor | tf.RaggedTensor, rows: tf.Tensor) -> tf.Tensor | 
     return tf.raw_ops.Gather(params=values, indices=rows)
 
 
-def _repeats(texts: pl.Series) -> bool:
+def _numbers(values: pl.Series, shape: Shape) -> tf.Tensor:
+    pieces = [piece.to_numpy().reshape(-1, *shape) for piece in values.get_chunks()]
+    array = _aligned((sum(map(len, pieces)), *pieces[0].shape[1:]), pieces[0].dtype)
+    return _without_copying(np.concatenate(pieces, out=array))
+
+
+def _strings(texts: pl.Series, shape: Shape = ()) -> tf.Tensor:
+    as_bytes = texts.cast(pl.List(pl.Binary) if shape else pl.Binary)
+    return tf.constant(as_bytes.to_list(), tf.string, [len(texts), *shape])
+
+
+def _repeats_itself(texts: pl.Series) -> bool:
     return len(texts) > _SAMPLE and texts.head(_SAMPLE).n_unique() < _SAMPLE / 2
 
 
-def _dense(values: pl.Series, shape: Shape) -> tf.Tensor:
-    if values.dtype in (pl.String, pl.Binary):
-        return tf.constant(values.cast(pl.Binary).to_list(), tf.string)
-    pieces = [piece.to_numpy().reshape(-1, *shape) for piece in values.get_chunks()]
-    return _without_copying(_end_to_end(pieces))
-
-
-def _end_to_end(pieces: list[np.ndarray]) -> np.ndarray:
-    """As `np.concatenate`. Filling new memory is slow, so for a large array every core helps."""
-    ends = np.cumsum(list(map(len, pieces)))
-    array = _aligned((ends[-1], *pieces[0].shape[1:]), pieces[0].dtype)
-    if array.nbytes < CHUNK_BYTES:
-        return np.concatenate(pieces, out=array)
-    places = np.split(array, ends[:-1])
-
-    def copy(numbers: np.ndarray) -> None:
-        for number in numbers:
-            places[number][:] = pieces[number]
-
-    list(in_threads(copy, np.array_split(np.arange(len(pieces)), CORES)))
-    return array
+def _positions_and_vocabulary(texts: pl.Series) -> tuple[tf.Tensor, tf.Tensor]:
+    encoded = texts.cast(pl.Binary).to_arrow().dictionary_encode()
+    return tf.constant(encoded.indices.to_numpy()), _strings(pl.Series(encoded.dictionary))
 
 
 def concatenated(batches: Iterable[Table], spec: Table, count: int) -> Table:
