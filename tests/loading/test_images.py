@@ -247,3 +247,15 @@ def test_an_image_is_resized_alike_whatever_is_known_of_the_others(tmp_path, fil
         kit.load(tmp_path, shape=(20, 20), batch_size=9, verify=verify) for verify in (True, False)
     )
     assert np.array_equal(known["image"], unknown["image"])
+
+
+def test_like_a_table_of_paths_reads_images_that_are_in_the_data(write, tmp_path, pixels):
+    write(png(pixels[0]), "a.png")
+    first = kit.load(write("image\na.png\n"), images="image")
+    [record] = kit.load([{"image": pixels[1]}], like=first)
+    assert np.array_equal(record["image"], pixels[1])
+
+
+def test_a_path_with_a_nul_in_it_is_damage(read):
+    with pytest.raises(KitError, match="cannot be read: embedded null"):
+        read({"image": ["a\0.png"]}, images="image")

@@ -217,3 +217,19 @@ def test_instance_masks_are_resized_with_their_image(write_records):
 def test_a_jpeg_mask_in_a_tfrecord_is_called_blurred(read, write_records):
     jpeg = tf.io.encode_jpeg(np.zeros((8, 8, 1), np.uint8)).numpy()
     assert "'mask' as JPEG" in read(write_records([{"image": jpeg, "mask": jpeg}])).warnings
+
+
+@pytest.mark.parametrize("keep", [["vector"], ["vector", "id"]])
+def test_converting_some_columns_of_some_records_keeps_each_whole(
+    write_records, tmp_path, rows, keep
+):
+    path = write_records([{"id": n, "vector": [n, n + 1]} for n in range(3)], "data")
+    converted = kit.convert(path, tmp_path / "out", keep=keep, exclude=["data:1"])
+    assert [row["vector"] for row in rows(kit.load(converted))] == [[0, 1], [2, 3]]
+
+
+@pytest.mark.parametrize("size", [(8, 8), (4, 4)])
+def test_a_jpeg_in_a_record_can_be_given_an_alpha_channel(write_records, size):
+    jpeg = tf.io.encode_jpeg(np.full((8, 8, 3), 128, np.uint8)).numpy()
+    [record] = kit.load(write_records([{"image": jpeg}]), shape=(*size, 4))
+    assert np.array_equal(record["image"], np.full((*size, 4), [128, 128, 128, 255]))

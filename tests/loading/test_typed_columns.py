@@ -162,3 +162,12 @@ def test_an_index_that_no_longer_fits_its_arrow_table_is_not_made_up(read, write
     assert read(table) == {"year": [20, 21, 22], "v": [5, 6, 7]}
     pq.write_table(table.slice(1), path := write(b"", "a.parquet"))
     assert read(table.slice(1)) == read(path) == {"v": [6, 7]}
+
+
+def test_types_reads_numbers_from_bytes(read):
+    assert read({"n": np.array([b"7", b"12"])}, types={"n": "int64"}) == {"n": [7, 12]}
+
+
+def test_lists_that_are_all_empty_are_no_pixels(read):
+    with pytest.raises(KitError, match="expected 4 values, found 0"):
+        read({"pixels": [[], []]}, shape=(2, 2))

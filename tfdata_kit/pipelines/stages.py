@@ -202,7 +202,8 @@ class Stage:
         if self.inner:
             return 1 if self.batch_size else 0
         if self.kind in EXPANDS:  # batches of a window are examples; those of a file are not
-            return int(self.code.has("Batch") and self.code.reads_files)
+            keeps_batches = self.code.has("Batch") and not self.code.has("Unbatch")
+            return int(keeps_batches and self.code.reads_files)
         axes = min((stage.batch_axes for stage in self.data_inputs), default=0)
         if self.kind == "rebatch":
             return max(axes, 1)

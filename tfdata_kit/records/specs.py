@@ -151,6 +151,8 @@ class Decoding:
             return tf.bitcast(tf.io.decode_png(data, 4), dtype)[..., None]
         if self.resize:
             return self._resized(data)
+        if self.method == "image" and self.channels == 4:
+            data = _as_png(data)  # since TensorFlow adds no alpha to a JPEG
         if self.method == "image" and self.exact:  # this op reads PNG as well
             return tf.io.decode_jpeg(data, self.channels, dct_method="INTEGER_ACCURATE")
         if self.method == "image":
@@ -186,6 +188,16 @@ class Decoding:
             is_smoothed = needs_smoothing(tf.shape(image)[:2], size)
             resized = tf.cond(is_smoothed, partial(resize, antialias=True), resize)
         return tf.cast(resized + 0.5, self.dtype)  # the cast drops the fraction, so this rounds
+
+
+def _as_png(image: tf.Tensor) -> tf.Tensor:
+    import tensorflow as tf
+
+    def encoded_again() -> tf.Tensor:
+        pixels = tf.io.decode_jpeg(image, dct_method="INTEGER_ACCURATE")
+        return tf.io.encode_png(pixels, compression=0)
+
+    return tf.cond(tf.io.is_jpeg(image), encoded_again, lambda: image)
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,7 @@ def _read_each(
     for row, cell in enumerate(chunk.cells(name).fill_null(b"").to_list()):
         try:
             values.append(read(content(cell)))
-        except (BadImage, OSError, RuntimeError, UnicodeError) as error:
+        except (BadImage, OSError, RuntimeError, ValueError) as error:
             called = content(cell) if cell.startswith(_ELSEWHERE) else chunk.frame[NAME][row]
             faults[row] = f"{chunk.place(row, name)}: {called!r} {_reason(error)}."
     return chunk.without(faults, log), values

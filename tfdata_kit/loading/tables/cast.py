@@ -110,7 +110,7 @@ def _shaped(values: pl.Series, lengths: np.ndarray, column: Column) -> Cast:
     faults = {int(row): f"expected {size:,} values, found {lengths[row]:,}." for row in bad}
     # A row that fits stands in for the others, which are left out anyway.
     starts = np.where(lengths == size, np.cumsum(lengths) - lengths, 0)
-    padded = values.extend_constant(0, size) if faults else values
+    padded = values.extend_constant(None, size) if faults else values
     kept = padded.gather((starts[:, None] + np.arange(size)).ravel()) if faults else values
     return kept.reshape((len(lengths), size)), faults
 
@@ -126,6 +126,7 @@ def _values(
     if dtype == "string":
         _require_text_as_in_like(cells, name, options)
         return _texts(cells, default), {}
+    cells = as_text(cells) if cells.dtype == pl.Binary else cells
     decimal = item_decimal(name, options)
     numbers = to_numbers(cells, dtype, decimal)
     if numbers.null_count() == len(cells) and (booleans := as_booleans(cells)) is not None:

@@ -110,6 +110,8 @@ class Naming:
     def _with_images(self, chunk: Chunk, is_first: bool) -> Chunk:
         """The images that a column names take its place. Those of a pattern become `image`."""
         images = str(self.options.images)
+        if images in chunk.kinds and chunk.kinds[images].role in IMAGES:
+            return chunk  # it holds them itself, where the table of `like=` named them
         is_pattern = images not in chunk.kinds and _FIELD.search(images)
         keys = [key for key, _ in _FIELD.findall(images)] if is_pattern else [images]
         used = [self._column(chunk, key) for key in keys]
