@@ -259,3 +259,14 @@ def test_like_a_table_of_paths_reads_images_that_are_in_the_data(write, tmp_path
 def test_a_path_with_a_nul_in_it_is_damage(read):
     with pytest.raises(KitError, match="cannot be read: embedded null"):
         read({"image": ["a\0.png"]}, images="image")
+
+
+def test_like_images_of_any_size_takes_those_of_one(write, write_records, tmp_path, pixels):
+    write(png(pixels[0]), "photos/a.png"), write(png(pixels[1, :4]), "photos/b.png")
+    first = kit.load(tmp_path / "photos", keep=["image"])
+    [record] = kit.load({"image": pixels[:1]}, like=first)
+    assert np.array_equal(record["image"], pixels[0])
+    [batch] = kit.load(tmp_path / "photos", keep=["image"], like=first, shape=(2, 8), batch_size=2)
+    assert batch["image"].shape == (2, 2, 8, 1)
+    with pytest.raises(KitError, match=r"is uint8 \[2, 8, 1\], but uint8 \[None, 8, 1\] in like="):
+        kit.load(write_records([{"image": png(pixels[0])}]), like=first, shape=(2, 8))

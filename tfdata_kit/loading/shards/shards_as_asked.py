@@ -102,7 +102,8 @@ def _widened(schema: Schema, wanted: Column) -> Schema:
         parser = replace(parser, features=parser.features | {name: Field(field.dtype)})
     elif decoding and decoding.method == "image" and wanted.is_image:
         sides = zip(wanted.shape[:2], decoding.shape, strict=False)
-        if all(asked in (None, side) for asked, side in sides):
+        needs_a_size = decoding.resize and wanted.is_uneven
+        if all(asked in (None, side) for asked, side in sides) and not needs_a_size:
             decoding = replace(decoding, shape=wanted.shape)
             parser = replace(parser, decodings=parser.decodings | {name: decoding})
     return replace(schema, parser=parser)

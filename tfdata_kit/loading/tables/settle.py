@@ -45,7 +45,11 @@ def stated(name: str, kind: Kind, options: Options, like: Plan | None) -> Column
     if not fits:
         stored = dtype or ("lists" if is_list and kind.role == "cells" else kind.shape or kind.role)
         raise KitError(f"{name!r} is {column.type} in like=, but here it is {stored}.")
-    return Column(name, column.dtype, column.shape, kind.role if kind.role in IMAGES else "")
+    shape = column.shape
+    if column.is_uneven and (known := kind.shape or options.image_shape):
+        # Where like= takes any size, these keep the one size that they have, or are resized to.
+        shape = tuple(side or own for side, own in zip(shape, known, strict=True))
+    return Column(name, column.dtype, shape, kind.role if kind.role in IMAGES else "")
 
 
 def settle(evidence: Evidence, options: Options, like: Plan | None, log: Log) -> Plan:
