@@ -45,7 +45,7 @@ def test_a_total_is_damage(read, write, last):
         read(write(f"region,qty,sales\nNorth,1,10\nSouth,3,20\n{last}\n"))
 
 
-@pytest.mark.parametrize("cell", ["inf", "+inf", "-Infinity", "NA"])
+@pytest.mark.parametrize("cell", ["inf", "+inf", "-Infinity", "1e\N{MINUS SIGN}5", "NA"])
 def test_a_long_column_of_numbers_may_begin_without_digits(read, write, cell):
     table = read(write("n,x\n" + f"1,{cell}\n" * 600 + "1,2.5\n"))
     assert (table.types["x"], table["x"][-1]) == (("float32", ()), 2.5)

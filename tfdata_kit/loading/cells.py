@@ -27,7 +27,7 @@ _SIGN = f"[+{_MINUS}-]?"
 _GROUP_MARK = "[ '’\N{NO-BREAK SPACE}\N{THIN SPACE}\N{NARROW NO-BREAK SPACE}]"
 _SPACED = rf"{_SIGN}[0-9]{{1,3}}({_GROUP_MARK}[0-9]{{3}})+"
 _ANY_NUMBER = re.compile(
-    rf"\s*({_SIGN}[.,]?[0-9][0-9.,]*(e[+-]?[0-9]+)?|{_SPACED}([.,][0-9]+)?|[+-]?inf(inity)?)\s*",
+    rf"\s*({_SIGN}[.,]?[0-9][0-9.,]*(e{_SIGN}[0-9]+)?|{_SPACED}([.,][0-9]+)?|{_SIGN}inf(inity)?)\s*",
     re.IGNORECASE,
 )
 _LIKE_A_NUMBER = rf"^\s*{_SIGN}([.,]?[0-9]|(?i:inf))"
