@@ -4,6 +4,7 @@ import codecs
 import math
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, fields
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, Literal
 
@@ -105,7 +106,7 @@ class Options:
         """Whether `shape` puts the channels first, as CIFAR's (3, 32, 32) does."""
         return has_channels_first(self.shape or ())
 
-    @property
+    @cached_property
     def image_shape(self) -> tuple[int, ...]:
         """`shape` as height, width and channels, or (). Two numbers mean a grey image."""
         sides = tuple(map(int, self.shape or ()))

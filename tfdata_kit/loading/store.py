@@ -16,7 +16,7 @@ from ..errors import KitError
 PIECE_BYTES = 1 << 19
 MEMORY_BYTES = 64 << 20  # of rows are held, and shuffled at once; all 70,000 MNIST digits are 55 MB
 DECODED_BYTES = 512 << 20  # of decoded images and sounds are held, so that no epoch decodes again
-_TEXT_OVERHEAD = 16  # what Polars spends on a cell of text, and leaves out of its estimate
+_TEXT_ENTRY, _SHORT_TEXT = 16, 12  # bytes
 
 
 @dataclass(frozen=True)
@@ -102,8 +102,16 @@ class Store:
 
 def size_of(frame: pl.DataFrame) -> int:
     """Its bytes in memory; never 0, so that it can be divided by."""
-    texts = frame.dtypes.count(pl.String()) * len(frame)
-    return int(frame.estimated_size()) + _TEXT_OVERHEAD * texts + 1
+    return sum(map(_column_bytes, frame)) + 1
+
+
+def _column_bytes(cells: pl.Series) -> int:
+    """Polars's estimate leaves out the entry that each text has, in which a short one fits."""
+    estimate = int(cells.estimated_size())
+    if cells.dtype != pl.String:
+        return estimate
+    are_short = estimate <= _SHORT_TEXT * len(cells)
+    return _TEXT_ENTRY * len(cells) + (0 if are_short else estimate)
 
 
 def _close(file: IO[bytes]) -> None:

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import tensorflow as tf
 from numpy.typing import DTypeLike
 
 from ...records.schema import Column
-from ...records.specs import Shape
-from ..chunks import cells_of, flattened
+from ..chunks import CHUNK_BYTES, CORES, cells_of, flattened, in_threads
 
 Table = dict[str, tf.Tensor | tf.RaggedTensor]  # by column, a tensor with a row for each record
 Vocabularies = dict[str, tf.Tensor]  # by column of text, each of its different strings once
@@ -21,38 +21,29 @@ _SAMPLE = 2000  # texts, which show whether a column repeats itself
 
 def tensors(frame: pl.DataFrame, columns: list[Column]) -> Table:
     with tf.device("CPU"):
-        return looked_up(*numbered_tensors(frame, columns))
+        return {column.name: _tensor(cells_of(frame, column.name), column) for column in columns}
 
 
 def numbered_tensors(frame: pl.DataFrame, columns: list[Column]) -> tuple[Table, Vocabularies]:
     """Text that repeats is given as positions in a vocabulary, as strings are slow to take in."""
-    table, vocabularies = {}, {}
-    with tf.device("CPU"):
-        for column in columns:
-            name, values = column.name, cells_of(frame, column.name)
-            item = replace(column, shape=column.shape[1:]) if column.is_list else column
-            if column.is_list:
-                values, lengths = flattened(values)
-
-            if column.dtype != "string":
-                table[name] = _numbers(values, item.shape)
-            elif not item.shape and _repeats_itself(values):
-                table[name], vocabularies[name] = _positions_and_vocabulary(values)
-            else:
-                table[name] = _strings(values, item.shape)
-
-            if column.is_list:
-                splits = np.concatenate([[0], np.cumsum(lengths // item.size)])
-                table[name] = tf.RaggedTensor.from_row_splits(table[name], splits, validate=False)
-    return table, vocabularies
+    texts = [column.name for column in columns if column == Column(column.name, "string")]
+    names = [name for name in texts if _repeats_itself(cells_of(frame, name))]
+    encoded = in_threads(lambda name: _dictionary(cells_of(frame, name)), names)
+    vocabularies = {}
+    for name, dictionary in zip(names, encoded, strict=True):
+        frame = frame.with_columns(pl.Series(name, dictionary.indices))
+        with tf.device("CPU"):
+            vocabularies[name] = tf.constant(dictionary.dictionary.to_pylist(), tf.string)
+    columns = [
+        replace(column, dtype="int32") if column.name in vocabularies else column
+        for column in columns
+    ]
+    return tensors(frame, columns), vocabularies
 
 
 def looked_up(table: Table, vocabularies: Vocabularies) -> Table:
     """With strings in place of their positions."""
-    return table | {
-        name: tf.ragged.map_flat_values(gather, vocabulary, table[name])
-        for name, vocabulary in vocabularies.items()
-    }
+    return table | {name: gather(strings, table[name]) for name, strings in vocabularies.items()}
 
 
 def gather(values: tf.Tensor | tf.RaggedTensor, rows: tf.Tensor) -> tf.Tensor | tf.RaggedTensor:
@@ -62,24 +53,45 @@ def gather(values: tf.Tensor | tf.RaggedTensor, rows: tf.Tensor) -> tf.Tensor | 
     return tf.raw_ops.Gather(params=values, indices=rows)
 
 
-def _numbers(values: pl.Series, shape: Shape) -> tf.Tensor:
-    pieces = [piece.to_numpy().reshape(-1, *shape) for piece in values.get_chunks()]
-    array = _aligned((sum(map(len, pieces)), *pieces[0].shape[1:]), pieces[0].dtype)
-    return _without_copying(np.concatenate(pieces, out=array))
-
-
-def _strings(texts: pl.Series, shape: Shape = ()) -> tf.Tensor:
-    as_bytes = texts.cast(pl.List(pl.Binary) if shape else pl.Binary)
-    return tf.constant(as_bytes.to_list(), tf.string, [len(texts), *shape])
-
-
 def _repeats_itself(texts: pl.Series) -> bool:
     return len(texts) > _SAMPLE and texts.head(_SAMPLE).n_unique() < _SAMPLE / 2
 
 
-def _positions_and_vocabulary(texts: pl.Series) -> tuple[tf.Tensor, tf.Tensor]:
-    encoded = texts.cast(pl.Binary).to_arrow().dictionary_encode()
-    return tf.constant(encoded.indices.to_numpy()), _strings(pl.Series(encoded.dictionary))
+def _dictionary(texts: pl.Series) -> pa.DictionaryArray:
+    return texts.to_arrow(compat_level=pl.CompatLevel.newest()).dictionary_encode()
+
+
+def _tensor(cells: pl.Series, column: Column) -> tf.Tensor | tf.RaggedTensor:
+    if not column.is_list:
+        return _dense(cells, column)
+    values, lengths = flattened(cells)
+    item = replace(column, shape=column.shape[1:])
+    splits = np.concatenate([[0], np.cumsum(lengths // item.size)])
+    return tf.RaggedTensor.from_row_splits(_dense(values, item), splits, validate=False)
+
+
+def _dense(values: pl.Series, column: Column) -> tf.Tensor:
+    if column.dtype == "string":
+        as_bytes = values.cast(pl.List(pl.Binary) if column.shape else pl.Binary)
+        return tf.constant(as_bytes.to_list(), tf.string, [len(values), *column.shape])
+    pieces = [piece.to_numpy().reshape(-1, *column.shape) for piece in values.get_chunks()]
+    return _without_copying(_end_to_end(pieces))
+
+
+def _end_to_end(pieces: list[np.ndarray]) -> np.ndarray:
+    """As `np.concatenate`. Filling new memory is slow, so for a large array every core helps."""
+    ends = np.cumsum(list(map(len, pieces)))
+    array = _aligned((ends[-1], *pieces[0].shape[1:]), pieces[0].dtype)
+    if array.nbytes < CHUNK_BYTES:
+        return np.concatenate(pieces, out=array)
+    places = np.split(array, ends[:-1])
+
+    def copy(numbers: np.ndarray) -> None:
+        for number in numbers:
+            places[number][:] = pieces[number]
+
+    list(in_threads(copy, np.array_split(np.arange(len(pieces)), CORES)))
+    return array
 
 
 def concatenated(batches: Iterable[Table], spec: Table, count: int) -> Table:
