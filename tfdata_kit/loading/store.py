@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from ..errors import KitError
+from .chunks import cells_of
 
 PIECE_BYTES = 1 << 19
 MEMORY_BYTES = 64 << 20  # of rows are held, and shuffled at once; all 70,000 MNIST digits are 55 MB
@@ -102,16 +103,17 @@ class Store:
 
 def size_of(frame: pl.DataFrame) -> int:
     """Its bytes in memory; never 0, so that it can be divided by."""
-    return sum(map(_column_bytes, frame)) + 1
+    return sum(_column_bytes(cells_of(frame, name)) for name in frame.columns) + 1
 
 
 def _column_bytes(cells: pl.Series) -> int:
     """Polars's estimate leaves out the entry that each text has, in which a short one fits."""
     estimate = int(cells.estimated_size())
-    if cells.dtype != pl.String:
+    if cells.dtype not in (pl.String, pl.List(pl.String)):
         return estimate
-    are_short = estimate <= _SHORT_TEXT * len(cells)
-    return _TEXT_ENTRY * len(cells) + (0 if are_short else estimate)
+    texts = int(cells.list.len().sum()) if cells.dtype == pl.List else len(cells)
+    are_short = estimate <= _SHORT_TEXT * texts
+    return _TEXT_ENTRY * texts + (0 if are_short else estimate)
 
 
 def _close(file: IO[bytes]) -> None:

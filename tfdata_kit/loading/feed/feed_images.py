@@ -27,6 +27,7 @@ from .tensors import Table, concatenated, tensors
 _NUMBER = "\x1fnumber"
 # With only one call for each core, as AUTOTUNE gives, a core waits after each small image.
 _CALLS_AT_ONCE = max(32, 2 * CORES)
+_BYTES_IN_A_BATCH = 2 << 20
 
 
 def decode(
@@ -149,7 +150,7 @@ def try_each(
         return {_NUMBER: number} | (made if hold else tf.nest.map_structure(_token, made))
 
     made = elements.enumerate().map(numbered, _CALLS_AT_ONCE).ignore_errors()
-    batch_size = min(256, (2 << 20) // max(size, 1) + 1) if hold else 256
+    batch_size = min(256, _BYTES_IN_A_BATCH // max(size, 1) + 1) if hold else 256
     is_even = all(spec.shape.is_fully_defined() for spec in made.element_spec.values())
     batch = made.batch if is_even else made.ragged_batch  # which adds a stage for every element
     batches = feed.for_one_pass(batch(batch_size).prefetch(2))
