@@ -148,6 +148,17 @@ def test_like_gives_a_fixed_number_of_texts(write_records, repeats):
     assert batch["pair"].numpy().tolist() == [[b"x", b"y"], [b"z", b""]] * repeats
 
 
+def test_a_few_large_rows_have_a_length_and_can_be_checkpointed(tmp_path, monkeypatch):
+    monkeypatch.setattr(feed, "_FEW_VALUES", 0)
+    dataset = kit.load({"id": np.arange(10), "word": list("abcdefghij")}, batch_size=4)
+    assert (len(dataset), ids(dataset)) == (3, list(range(10)))
+    iterator, later = iter(dataset), iter(dataset)
+    next(iterator)
+    saved = tf.train.Checkpoint(iterator=iterator).save(tmp_path / "saved")
+    tf.train.Checkpoint(iterator=later).restore(saved)
+    assert ids(later) == list(range(4, 10))
+
+
 def test_repeats_and_seeds_differ(table):
     twice = ids(kit.load(table, shuffle=True, seed=0).repeat(2))
     assert twice[:40] != twice[40:]

@@ -49,6 +49,8 @@ def from_table(
     """TensorFlow's operations alone, so that it can be checkpointed or sent to a service."""
     if _is_quicker_in_slices(table, count, batch_size or 1, shuffle):
         dataset = tf.data.Dataset.from_tensor_slices(looked_up(table, vocabularies))
+        if _is_large(table, count):
+            dataset = with_length(_unhashed(dataset), count)
         dataset = dataset.shuffle(count, seed) if shuffle else dataset
         return dataset.batch(batch_size).prefetch(PREFETCH) if batch_size else dataset
 
@@ -63,9 +65,10 @@ def from_table(
 
 def _is_quicker_in_slices(table: Table, count: int, batch_size: int, shuffle: bool) -> bool:
     """Slices cost time for each cell. A gather costs time to trace, and copies each value again."""
-    if _has_lists(table) or count * _values_in_a_row(table) > _FEW_VALUES:
+    if _has_lists(table) or (shuffle and _is_large(table, count)):
         return False
-    return count <= _FEW_ROWS or (not shuffle and batch_size * len(table) <= _FEW_CELLS)
+    is_narrow = batch_size * len(table) <= _FEW_CELLS and not _is_large(table, count)
+    return count <= _FEW_ROWS or (is_narrow and not shuffle)
 
 
 def _rows_per_gather(table: Table, batch_size: int | None) -> int:
@@ -73,6 +76,18 @@ def _rows_per_gather(table: Table, batch_size: int | None) -> int:
     if _has_lists(table):  # which `rebatch` cannot cut
         return batch_size or _UNBATCHED_ROWS
     return whole_batches(_VALUES_PER_GATHER // _values_in_a_row(table), batch_size)
+
+
+def _unhashed(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    """The same, less the wait of a first iterator, which hashes every tensor of its pipeline.
+
+    That takes a second for each gigabyte, and passes over a dataset that only a function reads.
+    """
+    return tf.data.Dataset.range(1).flat_map(no_autograph(lambda _: dataset))
+
+
+def _is_large(table: Table, count: int) -> bool:
+    return count * _values_in_a_row(table) > _FEW_VALUES
 
 
 def _has_lists(table: Table) -> bool:
@@ -87,8 +102,7 @@ def _gathered(
     table: Table, vocabularies: Vocabularies, count: int, step: int, shuffle: bool, seed: int | None
 ) -> tf.data.Dataset:
     """The rows, `step` at a time. Shuffling their numbers at once beats `Dataset.shuffle`."""
-    # A first iterator hashes every tensor of a pipeline, at a second for each gigabyte, but not
-    # those in a dataset that only a function reads. So numeric columns come through one.
+    # Numbers come through a dataset that only `epoch` reads, for the reason in `_unhashed`.
     # Strings do not, since each stage would count the bytes of every one at every step.
     numeric = {name: values for name, values in table.items() if values.dtype != tf.string}
     tables = tf.data.Dataset.from_tensors(numeric or {NAME: 0}).repeat()  # it cannot be empty

@@ -74,7 +74,8 @@ def suffix(name: str) -> str:
 
 def stem(name: str) -> str:
     """The name without its suffix, but with its folders."""
-    return name[: -len(suffix(name)) - 1] if suffix(name) else name
+    ending = suffix(name)
+    return name[: -len(ending) - 1] if ending else name
 
 
 def base(name: str) -> str:
