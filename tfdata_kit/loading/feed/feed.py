@@ -32,10 +32,11 @@ def from_rows(
         return from_table(table, vocabularies, rows.records, batch_size, shuffle, seed)
     size = batch_size or _UNBATCHED_ROWS
     batches = _from_generator(rows, size, whole_batches(rows.chunk_rows, batch_size), shuffle, seed)
-    dataset = batches.prefetch(PREFETCH) if batch_size else batches.unbatch()
-    if rows.open_media:  # and so may yet find damage to skip
-        return dataset
-    return with_length(dataset, math.ceil(rows.records / (batch_size or 1)))
+    dataset = batches if batch_size else batches.unbatch()
+    if not rows.open_media:  # which may yet find damage to skip
+        dataset = with_length(dataset, math.ceil(rows.records / (batch_size or 1)))
+    # This comes last, or TensorFlow adds a prefetch of its own, whose buffer may grow.
+    return dataset.prefetch(PREFETCH) if batch_size else dataset
 
 
 def from_table(
