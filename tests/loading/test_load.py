@@ -4,6 +4,7 @@ import weakref
 from tempfile import TemporaryFile
 
 import numpy as np
+import polars as pl
 import pytest
 import tensorflow as tf
 
@@ -157,6 +158,13 @@ def test_a_few_large_rows_have_a_length_and_can_be_checkpointed(tmp_path, monkey
     saved = tf.train.Checkpoint(iterator=iterator).save(tmp_path / "saved")
     tf.train.Checkpoint(iterator=later).restore(saved)
     assert ids(later) == list(range(4, 10))
+
+
+def test_no_slice_of_a_spilled_frame_stays_in_memory(monkeypatch):
+    monkeypatch.setattr(store, "MEMORY_BYTES", 1000)
+    monkeypatch.setattr(store, "PIECE_BYTES", 4000)
+    pieces = store.Store().put_to_shuffle(pl.DataFrame({"id": range(1010)}))
+    assert [(piece.rows, piece.frame) for piece in pieces] == [(500, None), (500, None), (10, None)]
 
 
 def test_repeats_and_seeds_differ(table):

@@ -41,7 +41,9 @@ class Store:
 
     def put(self, frame: pl.DataFrame, size: int | None = None) -> Piece:
         size = size or size_of(frame)
-        if self._bytes_in_memory + size > (DECODED_BYTES if self.has_sounds else MEMORY_BYTES):
+        room = (DECODED_BYTES if self.has_sounds else MEMORY_BYTES) - self._bytes_in_memory
+        # A small slice that still fitted would keep all of the frame that it was cut from.
+        if size > room or self._file:
             return Piece(len(frame), size, span=self._write(frame))
         self._bytes_in_memory += size
         return Piece(len(frame), size, frame)

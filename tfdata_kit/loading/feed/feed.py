@@ -35,7 +35,7 @@ def from_rows(
     dataset = batches if batch_size else batches.unbatch()
     if not rows.open_media:  # which may yet find damage to skip
         dataset = with_length(dataset, math.ceil(rows.records / (batch_size or 1)))
-    # This comes last, or TensorFlow adds a prefetch of its own, whose buffer may grow.
+    # This comes last, or TensorFlow adds a second prefetch of its own.
     return dataset.prefetch(PREFETCH) if batch_size else dataset
 
 
