@@ -79,9 +79,17 @@ def test_a_label_by_position_holds_in_every_chunk(read, write, monkeypatch):
     assert list(found) == ["label", "column_1"] and set(found["label"]) == {b"junk", b"fine"}
 
 
-@pytest.mark.parametrize("options", [{"keep": []}, {"label": ["a", "b"]}, {"label": True}], ids=str)
-def test_an_option_of_the_wrong_form_is_refused(write, options):
-    with pytest.raises(KitError, match="Expected (keep|label) to be one"):
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"keep": []}, "keep to be a list of one or more columns"),
+        ({"label": ["a", "b"]}, "label to be one column's name or position"),
+        ({"label": True}, "label to be one column's name or position"),
+    ],
+    ids=str,
+)
+def test_an_option_of_the_wrong_form_is_refused(write, options, expected):
+    with pytest.raises(KitError, match=f"Expected {expected}"):
         kit.load(write("a,b\n1,2\n"), **options)
 
 
