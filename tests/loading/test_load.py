@@ -13,6 +13,9 @@ from tfdata_kit import KitError
 from tfdata_kit.cli import main
 from tfdata_kit.loading import store
 from tfdata_kit.loading.feed import feed, serialized
+from tfdata_kit.loading.plan import Plan
+from tfdata_kit.loading.rows import Rows
+from tfdata_kit.records.schema import Column
 
 
 def ids(dataset, name="id"):
@@ -165,6 +168,16 @@ def test_no_slice_of_a_spilled_frame_stays_in_memory(monkeypatch):
     monkeypatch.setattr(store, "PIECE_BYTES", 4000)
     pieces = store.Store().put_to_shuffle(pl.DataFrame({"id": range(1010)}))
     assert [(piece.rows, piece.frame) for piece in pieces] == [(500, None), (500, None), (10, None)]
+
+
+def test_rows_that_do_not_all_fit_in_memory_all_leave_it(monkeypatch):
+    monkeypatch.setattr(store, "MEMORY_BYTES", 1000)
+    frames = [pl.DataFrame({"id": range(start, start + 100)}) for start in (0, 100, 200)]
+    plan = Plan([Column("id", "int64")])
+    assert Rows.of(plan, frames[:1]).is_in_memory
+    rows = Rows.of(plan, frames)
+    assert [piece.frame for piece in rows.pieces] == [None] * 3
+    assert pl.concat(rows.chunks())["id"].to_list() == list(range(300))
 
 
 def test_repeats_and_seeds_differ(table):

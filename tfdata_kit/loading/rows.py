@@ -35,7 +35,7 @@ class Rows:
     def of(cls, plan: Plan, frames: Iterable[pl.DataFrame], store: Store | None = None) -> "Rows":
         store = store or Store()
         pieces = [piece for frame in frames for piece in store.put_to_shuffle(frame)]
-        return cls(plan, store, pieces)
+        return cls(plan, store, store.all_or_none_held(pieces))
 
     @property
     def records(self) -> int:

@@ -58,6 +58,14 @@ class Store:
         parts = frame.iter_slices(max(rows, 1))
         return [self.put(part, math.ceil(size * len(part) / len(frame))) for part in parts]
 
+    def all_or_none_held(self, pieces: list[Piece]) -> list[Piece]:
+        """If some are in the file, the rest follow: to hold a few would only take memory."""
+        if all(piece.frame is not None for piece in pieces):
+            return pieces
+        return [
+            piece if piece.frame is None else self.put(piece.frame, piece.size) for piece in pieces
+        ]
+
     def get(self, piece: Piece) -> pl.DataFrame:
         if piece.frame is not None:
             return piece.frame

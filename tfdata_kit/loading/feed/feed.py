@@ -30,9 +30,8 @@ def from_rows(
         frame = joined(map(rows.store.get, rows.pieces))
         table, vocabularies = numbered_tensors(frame, rows.plan.columns)
         return from_table(table, vocabularies, rows.records, batch_size, shuffle, seed)
-    size = batch_size or _UNBATCHED_ROWS
-    batches = _from_generator(rows, size, whole_batches(rows.chunk_rows, batch_size), shuffle, seed)
-    dataset = batches if batch_size else batches.unbatch()
+    chunks = _from_generator(rows, whole_batches(rows.chunk_rows, batch_size), shuffle, seed)
+    dataset = _in_batches(chunks, rows.plan.columns, batch_size) if batch_size else chunks.unbatch()
     if not rows.open_media:  # which may yet find damage to skip
         dataset = with_length(dataset, math.ceil(rows.records / (batch_size or 1)))
     # This comes last, or TensorFlow adds a second prefetch of its own.
@@ -145,29 +144,35 @@ def with_length(dataset: tf.data.Dataset, length: int) -> tf.data.Dataset:
     return dataset.apply(tf.data.experimental.assert_cardinality(length))
 
 
-def _from_generator(
-    rows: Rows, size: int, step: int, shuffle: bool, seed: int | None
-) -> tf.data.Dataset:
-    """Python hands over `step` rows at a time, and TensorFlow cuts them into batches of `size`."""
+def _from_generator(rows: Rows, step: int, shuffle: bool, seed: int | None) -> tf.data.Dataset:
+    """The rows, `step` at a time, since Python is slow to hand over each small batch."""
     columns = rows.plan.columns
-    signature = (tf.TensorSpec([], tf.int64), {column.name: _spec(column) for column in columns})
+    signature = {column.name: _spec(column) for column in columns}
 
-    def generate(epoch_seed: np.ndarray | None = None) -> Iterator[tuple[int, Table]]:
+    def generate(epoch_seed: np.ndarray | None = None) -> Iterator[Table]:
         for frame in rows.chunks(step, None if epoch_seed is None else int(epoch_seed)):
-            yield len(frame), tensors(frame, columns)
+            yield tensors(frame, columns)
 
     @no_autograph
     def epoch(epoch_seed: tf.Tensor | None = None) -> tf.data.Dataset:
         args = () if epoch_seed is None else (epoch_seed,)
         return tf.data.Dataset.from_generator(generate, args=args, output_signature=signature)
 
-    @no_autograph
-    def cut(count: tf.Tensor, table: Table) -> tf.data.Dataset:
-        return tf.data.Dataset.range(count).batch(size).map(partial(_gather, table))
+    return (_epoch_seed(seed).flat_map(epoch) if shuffle else epoch()).prefetch(1)
 
-    if not shuffle:
-        return epoch().prefetch(1).flat_map(cut)
-    return _epoch_seed(seed).flat_map(epoch).prefetch(1).flat_map(cut)
+
+def _in_batches(chunks: tf.data.Dataset, columns: list[Column], batch_size: int) -> tf.data.Dataset:
+    """By `rebatch`, which is quicker than a gather for each batch but cannot cut lists."""
+    lists = [column.name for column in columns if column.is_list]
+    if not lists:
+        return rebatched(chunks, batch_size)
+
+    @no_autograph
+    def cut(table: Table) -> tf.data.Dataset:
+        row_numbers = tf.data.Dataset.range(table[lists[0]].nrows())
+        return row_numbers.batch(batch_size).map(partial(_gather, table))
+
+    return chunks.flat_map(cut)
 
 
 def _spec(column: Column) -> tf.TypeSpec:
