@@ -331,3 +331,48 @@ def test_columns_named_like_patterns_are_audited_as_any_others():
 
     assert len(problems("a", "b")) == 1
     assert problems("^a$", "^b$").equals(problems("a", "b"))
+
+
+def test_a_problems_file_is_refused_once_its_rows_may_have_moved(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(write(tmp_path, a="n,word\n1,x\n2\n3,y\n1,x\n4,z\n"))
+    main(["audit", "a.csv"])
+    assert kit.load("a.csv", exclude=pd.read_csv("problems.csv")).records == 3
+    write(tmp_path, a="n,word\n1,x\n3,y\n1,x\n4,z\n")  # less the damaged line
+    assert main(["convert", "a.csv", "shards", "--exclude", "problems.csv"])
+    assert "a.csv has changed since the audit" in capsys.readouterr().err
+    with pytest.raises(kit.KitError, match="a.csv has changed since the audit"):
+        kit.load("a.csv", exclude=pd.read_csv("problems.csv"))
+    main(["audit", "a.csv"])
+    assert main(["convert", "a.csv", "shards", "--exclude", "problems.csv"]) == 0
+    assert [int(row["n"]) for row in kit.load("shards")] == [1, 3, 4]
+
+
+def test_a_problems_file_survives_a_move_and_a_choice_of_the_other_copy(tmp_path):
+    (folder := tmp_path / "first").mkdir()
+    write(folder, train="a,b\n1,2\n3,4\n", test="a,b\n5,6\n1,2\n")
+    kit.audit(folder).to_csv(tmp_path / "problems.csv")
+    moved = folder.rename(tmp_path / "second")
+    problems = pd.read_csv(tmp_path / "problems.csv")
+    assert kit.load(moved, split="train", exclude=problems).records == 1
+    problems["record"] = problems["other"]
+    assert kit.load(moved, split="test", exclude=problems).records == 1
+    write(moved, test="a,b\n1,2\n5,6\n")
+    with pytest.raises(kit.KitError, match="test.csv has changed"):
+        kit.load(moved, split="test", exclude=problems)
+
+
+def test_a_problems_file_with_no_checksums_still_names_its_records(tmp_path, monkeypatch, capsys):
+    problems = "kind,record,other,detail\nduplicate,a.csv:3,a.csv:2,an exact copy\n"
+    monkeypatch.chdir(write(tmp_path, a="n\n1\n1\n2\n", problems=problems))
+    assert main(["head", "a.csv", "--exclude", "problems.csv"]) == 0
+    assert capsys.readouterr().out.splitlines() == ['{"n": 1}', '{"n": 2}']
+
+
+def test_names_of_a_source_do_not_fit_a_namesake_in_a_folder_inside_its_own(tmp_path):
+    (inner := tmp_path / "later").mkdir()
+    first = write(tmp_path, data="a,b\n1,2\n3,4\n") / "data.csv"
+    second = write(inner, data="a,b\n5,6\n1,2\n") / "data.csv"
+    names = list(kit.audit(first, compare_with=second).problems["record"])
+    assert [int(row["a"]) for row in kit.load(first, exclude=names)] == [3]
+    with pytest.raises(kit.KitError, match="name of no record"):
+        kit.load(second, exclude=names)

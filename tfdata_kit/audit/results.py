@@ -13,6 +13,8 @@ from ..course.spreadsheets import write_sheet
 from ..elements import Item, Roles
 from ..elements.boxes import Boxes
 from ..errors import KitError, counted
+from ..loading.audited_files import CHECKSUMS
+from ..loading.exclusion import file_and_row
 from ..markup import output, tag
 from ..pictures.html_layout import gallery_html, rows_html, rows_of
 from ..pictures.tiles import Painter, has_tiles, tile_side
@@ -47,12 +49,15 @@ class Audit:
     def to_csv(self, path: str | os.PathLike) -> None:
         """Write `problems`, in such a way that a spreadsheet runs no name as a formula.
 
-        It replaces only the file of an earlier audit.
+        A last column lets `exclude=` tell if a file was edited since. It replaces only the file of
+        an earlier audit.
         """
         path = Path(path)
         if path.is_file() and b"kind,record,other,detail" not in path.read_bytes()[:64]:
             raise KitError(f"{path} exists, and is not from an audit. Choose another name.")
-        write_sheet(path, [Problem._fields, *_listed(self.problems)])
+        by_file = self.problems.attrs.get(CHECKSUMS, {})
+        rows = [(*problem, _checksums(problem, by_file)) for problem in _listed(self.problems)]
+        write_sheet(path, [(*Problem._fields, CHECKSUMS), *rows])
 
     def examples(self) -> Iterator[list[Item]]:
         """The record of each problem, and then its other, as the browser draws them."""
@@ -102,6 +107,12 @@ class Audit:
 
 def _listed(problems: pd.DataFrame) -> list[Problem]:
     return list(map(Problem._make, problems.itertuples(index=False)))
+
+
+def _checksums(problem: Problem, by_file: dict[str, str]) -> str:
+    """Of the files that its two records are rows of."""
+    files = dict.fromkeys(file_and_row(name)[0] for name in (problem.record, problem.other))
+    return " ".join(by_file[file] for file in files if file in by_file)
 
 
 def _example(problem: Problem, name: str, item: Item) -> Item:

@@ -1,6 +1,5 @@
 """`audit`: read every record of every split, and compare them all."""
 
-import os
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -13,7 +12,7 @@ import polars as pl
 
 from ..elements import Item
 from ..errors import KitError
-from ..loading.exclusion import AUDITED_FILES, checksum
+from ..loading.audited_files import CHECKSUMS, checksum
 from ..loading.options import Options
 from ..loading.read import Reading, read
 from ..progress_bars import progress_bar
@@ -82,7 +81,7 @@ def audit(
     problems.sort(key=lambda problem: KINDS.index(problem.kind))
 
     table = pd.DataFrame(problems, columns=Problem._fields)
-    table.attrs[AUDITED_FILES] = _checksums(readings, prefixes, problems)
+    table.attrs[CHECKSUMS] = _checksums(readings, prefixes, problems)
     return Audit(records, table, _compared(parts[0], columns, ids), partial(_look_up, parts))
 
 
@@ -99,12 +98,12 @@ def _parts(readings: list[Reading], prefixes: list[str]) -> list[Part]:
 
 def _checksums(
     readings: list[Reading], prefixes: list[str], problems: list[Problem]
-) -> dict[str, int]:
+) -> dict[str, str]:
     """Of the files whose rows are named, so that `exclude=` can tell if they were edited since."""
     names = [name for problem in problems for name in (problem.record, problem.other)]
     files = {name.rpartition(":")[0] for name in names if ":" in name}  # as in "train.csv:7"
     return {
-        os.path.abspath(part.path): checksum(part.path)
+        prefix + part.name: checksum(part.path)
         for reading, prefix in zip(readings, prefixes, strict=True)
         for part in reading.source.parts
         if prefix + part.name in files and part.format != "memory"

@@ -7,8 +7,9 @@ from pathlib import Path
 import polars as pl
 
 from ..errors import KitError
+from ..loading.audited_files import require_as_audited
 from ..loading.chunks import NAME
-from ..loading.exclusion import names_in, require_as_audited
+from ..loading.exclusion import names_in
 from ..loading.options import Options
 from ..loading.read import Reading, read
 
@@ -27,8 +28,8 @@ def read_both(
     else:
         for_second = replace(for_second, splits=None, group=None, stratify=False)
         second = _read_with_or_without_label(compare_with, for_second)
-    parts = [*first.source.parts, *second.source.parts]
-    require_as_audited(options.exclude, [part.path for part in parts])
+    for reading in first, second:
+        require_as_audited(options.exclude, reading.source)
     in_neither = set(second.unknown_names)
     unknown = [name for name in first.unknown_names if name.removeprefix(_SECOND) in in_neither]
     if unknown:
@@ -65,6 +66,8 @@ def name_prefixes(readings: list[Reading]) -> list[str]:
     if not (are_namesakes or first & second):
         return ["", ""]
     above = os.path.commonpath(map(str, folders))
+    if Path(above) in folders:  # whose bare names would fit the other source too
+        above = os.path.dirname(above)
     routes = [Path(os.path.relpath(str(folder), above)).as_posix() for folder in folders]
     return ["" if route == "." else f"{route}/" for route in routes]
 

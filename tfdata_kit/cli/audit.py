@@ -3,19 +3,20 @@
 from pathlib import Path
 
 from .arguments import Arguments, Commands, add_command, given
-from .data import add_reading_options, plain_warnings, records_named
+from .data import add_reading_options, plain_warnings
 from .terminal import printable
 
 
 def _audit(arguments: Arguments) -> bool:
     from ..audit import audit
+    from ..loading.audited_files import records_listed_in
 
     options = given(arguments)
     out = options.pop("out")
     with plain_warnings():
         result = audit(**options)
     print(*map(printable, repr(result).splitlines()), sep="\n")
-    listed = set(records_named(str(out)))
+    listed = set(records_listed_in(out) or ())
     if listed and listed <= set(options.get("exclude", [])):
         print(f"Kept {out}, which is the list of what to exclude. -o names another file.")
     else:

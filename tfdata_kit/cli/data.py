@@ -1,9 +1,7 @@
 """The commands for files: inspect, head and convert."""
 
 import argparse
-import csv
 import json
-import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -64,22 +62,13 @@ class _GatherNames(argparse.Action):
     """Gathers records' names. An audit's file stands for those in its `record` column."""
 
     def __call__(self, parser: Any, namespace: Any, values: Any, option: Any = None) -> None:
-        earlier = getattr(namespace, self.dest) or []
-        setattr(
-            namespace,
-            self.dest,
-            earlier + [name for word in values for name in records_named(word)],
-        )
+        from ..loading.audited_files import records_listed_in
 
-
-def records_named(word: str) -> list[str]:
-    """Those in an audit's file, if the word is the path of one."""
-    with suppress(OSError), open(word, encoding="utf-8-sig", errors="replace", newline="") as file:
-        # A spreadsheet may have saved it again, with another separator.
-        if header := re.match(r"kind(\W)record\1", file.readline(100)):
-            names = [row[1] for row in csv.reader(file, delimiter=header[1]) if row[1:] and row[1]]
-            return [re.sub(r"^'(?=[=+@-])", "", name) for name in names]  # kept from being formulas
-    return [word]
+        names = getattr(namespace, self.dest) or {}
+        for word in values:
+            listed = records_listed_in(word)
+            names |= {word: ""} if listed is None else listed
+        setattr(namespace, self.dest, names)
 
 
 def _add_pairs_option(

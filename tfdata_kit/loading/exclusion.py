@@ -7,10 +7,8 @@ names every record that is in that file, or that has it as its image.
 
 import os
 import re
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 from numbers import Integral
 from pathlib import Path
@@ -23,8 +21,6 @@ from ..errors import KitError, counted
 from .cells import as_text
 from .chunks import NAME, Chunk
 from .media.media import content
-
-AUDITED_FILES = "tfdata-kit checksums"  # in the `attrs` of an audit's problems: by path, its CRC
 
 
 def names_in(exclude: Any) -> list[str]:
@@ -62,25 +58,6 @@ def _each_name(given: object) -> Iterator[str]:
         raise KitError(f"Expected exclude to hold records' names, but it has {given!r}.")
 
 
-def checksum(path: str | Path) -> int:
-    crc = 0
-    with suppress(OSError), open(path, "rb") as file:
-        while data := file.read(1 << 20):
-            crc = zlib.crc32(data, crc)
-    return crc
-
-
-def require_as_audited(exclude: object, files: list[Path]) -> None:
-    """Refuse an audit's names for a file that was edited since, as its rows may have moved."""
-    audited = getattr(exclude, "attrs", {}).get(AUDITED_FILES, {})
-    for path in set(map(os.path.abspath, files)) & audited.keys():
-        if checksum(path) != audited[path]:
-            raise KitError(
-                f"{path} has changed since the audit in exclude=, so its row numbers may now mean "
-                "other rows. Audit it again."
-            )
-
-
 class Exclusion:
     """Tells which records of one source are named, and remembers which names meant any."""
 
@@ -99,7 +76,7 @@ class Exclusion:
             folders = [base, root, *root.parents, *folders]
         places = cache(lambda file: _places(file, folders))
         for name in names:
-            file, row = _file_and_row(name)
+            file, row = file_and_row(name)
             forms = [name] if row else [name, *places(file)]
             if root:
                 inside = filter(lambda place: Path(place).is_relative_to(base), places(file))
@@ -117,9 +94,13 @@ class Exclusion:
         """Whether a name was taken for a `path`, which records of other splits may have too."""
         return bool(self._files_named)
 
+    def names_for(self, file: str) -> set[str]:
+        """Those of the given names that mean a file of the source."""
+        return self._by_form.get(file, set())
+
     def has(self, name: str) -> bool:
         """Whether a record is named, itself or by the file that it is in."""
-        file, _ = _file_and_row(name)
+        file, _ = file_and_row(name)
         return self._match(name) | self._match(file)
 
     def among(self, chunk: Chunk) -> np.ndarray:
@@ -175,7 +156,7 @@ class Exclusion:
         )
 
 
-def _file_and_row(name: str) -> tuple[str, str]:
+def file_and_row(name: str) -> tuple[str, str]:
     """As "train.csv" and ":7". A name with no row is all file."""
     file = re.sub(r":\d+$", "", name)
     return file, name[len(file) :]

@@ -8,9 +8,10 @@ from numbers import Integral
 from .. import paths, splits
 from ..errors import KitError, require
 from . import beside
+from .audited_files import require_as_audited
 from .choice import Choice, choose
 from .deal import Dealer
-from .exclusion import Exclusion, names_in, require_as_audited
+from .exclusion import Exclusion, names_in
 from .extent import WHOLE, Extent
 from .find.find import Source, converted, find
 from .find.formats import FORMATS, OWN_OPTIONS
@@ -60,7 +61,7 @@ def read(
         find(given, like.fill_in(options) if like else options, log)
     )
     source = replace(source, is_joined=False) if keep_apart else source
-    require_as_audited(options.exclude, [part.path for part in source.parts])
+    require_as_audited(options.exclude, source)
     choice = choose(source, options, every_split, deal_from, log)
     _require_one_format(source, choice, options)
 
