@@ -6,12 +6,17 @@ Running them one by one lets a mistake cost no more than itself.
 import ast
 import re
 import symtable
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from ...course.notebooks import MOST_BYTES, as_python, check_call, parse, tags_of, task_name
 from ...errors import KitError
 from .sent_files import SentFile
+
+# Grading's jobs are threads, and some releases of Python, 3.11.7 among them, may raise a
+# SystemError when two of them are in `ast.parse` at once.
+_PARSING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -57,8 +62,10 @@ def _global_reads(scope: symtable.SymbolTable) -> set[str]:
 
 def statements(code: str, cell: int) -> list[Statement]:
     """The statements of a cell of plain Python, or `SyntaxError`."""
+    with _PARSING:
+        nodes = ast.parse(code).body
     in_order = []
-    for index, node in enumerate(ast.parse(code).body):
+    for index, node in enumerate(nodes):
         source = ast.unparse(node)
         scope = symtable.symtable(source, "<unknown>", "exec")
         binds = {s.get_name() for s in scope.get_symbols() if s.is_assigned() or s.is_imported()}
