@@ -136,6 +136,20 @@ def test_no_step_is_advised_that_was_taken_or_would_do_harm():
     assert steps_advised(numbers.map(noisy, auto).prefetch(1)) == []
 
 
+@pytest.fixture
+def fit_reads_nothing_ahead(monkeypatch):
+    """TensorFlow adds threads and a prefetch. The clock would count all that they read ahead."""
+    options = tf.data.Options()
+    options.experimental_optimization.apply_default_optimizations = False
+    options.experimental_optimization.inject_prefetch = False
+    real_fit = keras.Model.fit
+
+    def fit(model, dataset, **settings):
+        return real_fit(model, dataset.with_options(options), **settings)
+
+    monkeypatch.setattr(keras.Model, "fit", fit)
+
+
 class Slow(keras.layers.Layer):
     def call(self, inputs):
         tf.numpy_function(lambda: time.sleep(0.02), [], [])
@@ -157,7 +171,7 @@ class SlowToCompile(keras.layers.Layer):
 WIDTHS_SEEN = set()
 
 
-def test_compiling_for_new_shapes_is_not_waiting_for_input():
+def test_compiling_for_new_shapes_is_not_waiting_for_input(fit_reads_nothing_ahead):
     model = keras.Sequential([keras.Input([None]), SlowToCompile(), keras.layers.Dense(1)])
     model.compile("adam", "mse", jit_compile=False)
     growing = D.range(1, 400).map(lambda n: (tf.ones([n]), 1.0)).padded_batch(2)
@@ -165,7 +179,7 @@ def test_compiling_for_new_shapes_is_not_waiting_for_input():
 
 
 @pytest.mark.slow
-def test_a_model_waits_for_a_slow_pipeline_and_not_for_a_quick_one():
+def test_a_model_waits_for_a_slow_pipeline_and_not_for_a_quick_one(fit_reads_nothing_ahead):
     model = keras.Sequential(
         [keras.Input([1]), Slow(), keras.layers.Dense(1), keras.layers.BatchNormalization()]
     )
@@ -174,8 +188,8 @@ def test_a_model_waits_for_a_slow_pipeline_and_not_for_a_quick_one():
     sets = {"slow": D.range(400).map(slow), "quick": D.range(400).map(quick)}
     sets = {name: each.map(lambda n: ([n / 9], 1.0)).batch(6) for name, each in sets.items()}
     timed = kit.profile(sets, model=model, seconds=4)
-    assert timed["slow"].gain == pytest.approx(4, rel=0.2)  # on this clock, nothing overlaps
-    assert "Training waits for its input 7" in str(timed["slow"])
+    assert timed["slow"].gain == pytest.approx(4, rel=0.01)  # on this clock, nothing overlaps
+    assert "Training waits for its input 75%" in str(timed["slow"])
     assert "Try: cache()" in str(timed["slow"])
     assert timed["quick"].waiting < 0.15 and timed["quick"].advice == ()
     assert "hardly waits" in str(timed["quick"])
