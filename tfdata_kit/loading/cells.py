@@ -81,9 +81,9 @@ def as_booleans(cells: pl.Series) -> pl.Series | None:
     """The cells as booleans, if all that are not missing say true or false."""
     if cells.dtype != pl.String:
         return cells if cells.dtype == pl.Boolean else None
-    for some in cells[:9], cells:  # other text shows at once
-        is_boolean = some.str.contains(_BOOLEAN).fill_null(False)
-        if not (is_boolean.to_numpy() | gaps(some)).all():
+    for sample in cells[:9], cells:  # other text shows at once
+        is_boolean = sample.str.contains(_BOOLEAN).fill_null(False)
+        if not (is_boolean.to_numpy() | gaps(sample)).all():
             return None
     return cells.str.contains("(?i)true").set(~is_boolean, None)
 

@@ -114,12 +114,15 @@ def pixels_key(pixels: np.ndarray) -> int:
     """The same whether a grey image has one channel or three, and with or without a solid alpha."""
     if pixels.shape[2] == 4 and pixels[..., 3].min() == 255:
         pixels = pixels[..., :3]
-    if pixels.shape[2] == 3 and all(
-        (some == some[..., :1]).all() for some in (pixels[::8], pixels)
-    ):
+    # A few rows are tried first, since they show most colour images at once.
+    if pixels.shape[2] == 3 and _is_grey(pixels[::8]) and _is_grey(pixels):
         pixels = pixels[..., :1]
     values = pixels if pixels.dtype == np.uint8 else pixels.astype("<f4")
     return _bytes_key(f"{pixels.shape}".encode() + values.tobytes())
+
+
+def _is_grey(pixels: np.ndarray) -> bool:
+    return bool((pixels == pixels[..., :1]).all())
 
 
 def _sound_key(data: bytes) -> int:

@@ -129,16 +129,16 @@ def named_records(
     """Each record in NumPy's types, with its images still encoded. `step` are opened at a time."""
     if isinstance(rows, Rows):
         for frame in rows.chunks(step if rows.open_media else None, seed):
-            for some in frame.iter_slices(_AT_ONCE):
-                yield from each_record(some, rows.plan)
+            for block in frame.iter_slices(_AT_ONCE):
+                yield from each_record(block, rows.plan)
     elif any(map(rows.needs_tensorflow, rows.schema.columns)):
         yield from _parsed(rows, seed, log)
     elif seed is not None:
         yield from named_records(Rows.of(rows.plan, rows.chunks()), step, seed)
     else:
         for frame in rows.chunks(log):
-            for some in frame.iter_slices(_AT_ONCE):
-                yield from each_record(some, rows.plan)
+            for block in frame.iter_slices(_AT_ONCE):
+                yield from each_record(block, rows.plan)
 
 
 def _parsed(shards: Shards, seed: int | None, log: Log | None) -> Iterator[Named]:

@@ -55,8 +55,8 @@ def show(
     Example 0: box 0 is inverted
     """
     given = {"boxes": boxes, "box_labels": box_labels, "mask": mask}
-    names: dict[str, Any] = {role: x for role, x in given.items() if isinstance(x, str)}
-    arrays = {role: x for role, x in given.items() if role not in names and x is not None}
+    names: dict[str, Any] = {role: name for role, name in given.items() if isinstance(name, str)}
+    arrays = {role: given[role] for role in given if role not in names and given[role] is not None}
     hints = Hints(**names, box_format=box_format, sample_rate=sample_rate, usual_image=ONLY_PART)
 
     groups: dict[str, list[Item]] = {}
@@ -77,7 +77,7 @@ def _is_titled(images: object) -> bool:
         return False
     rows = [row[0] if isinstance(row, tuple) else row for row in images.values()]
     examples = [_examples(row, Hints(usual_image=ONLY_PART)) for row in rows]
-    return all(has_tiles(some) or not some for some in examples)
+    return all(has_tiles(items) or not items for items in examples)
 
 
 def _examples(images: Tensors, hints: Hints) -> list[Item]:
@@ -106,12 +106,12 @@ def _gather(
     if items and not has_tiles(items):
         _refuse_misshapen(items[0])
     if labels is not None:
-        each = _one_each(labels, len(items), "labels")
-        items = [_labelled(item, label) for item, label in zip(items, each, strict=True)]
+        labels = _one_each(labels, len(items), "labels")
+        items = [_labelled(item, label) for item, label in zip(items, labels, strict=True)]
     if arrays:
-        each_array = {role: _one_each(x, len(items), role) for role, x in arrays.items()}
+        parts = {role: _one_each(array, len(items), role) for role, array in arrays.items()}
         items = [
-            _annotated(item, {role: each[place] for role, each in each_array.items()}, hints)
+            _annotated(item, {role: parts[role][place] for role in parts}, hints)
             for place, item in enumerate(items)
         ]
     has_id_list = any(item.rules_out_one_hot_pairs for item in items)

@@ -79,8 +79,8 @@ def _answered(work: Work, lab: Rubric) -> tuple[int, int]:
 def _is_another_lab(work: Work, lab: Rubric) -> bool:
     """Whether it lacks most of the lab's answers, and half of the names in its handout."""
     submitted, given = (
-        {name for statement in some if not statement.is_import for name in statement.binds}
-        for some in (work.statements, lab.handed_out)
+        {name for statement in statements if not statement.is_import for name in statement.binds}
+        for statements in (work.statements, lab.handed_out)
     )
     has_answers = 2 * max(_answered(work, lab)) >= len(lab.answers)
     has_given = 2 * len(submitted & given) > len(given)

@@ -131,8 +131,8 @@ def _examples(frame: pl.DataFrame, columns: list[Column], image_format: str | No
             # Threads speed up decoding, but only get in each other's way when files are copied.
             decoders = image_details(frame, name).decoder
             is_copied = not image_format and np.isin(decoders, _AS_IT_IS).all()
-            each = map if is_copied else in_threads
-            stored = list(each(partial(_file, column, image_format), files))
+            map_files = map if is_copied else in_threads
+            stored = list(map_files(partial(_file, column, image_format), files))
             cells.append([[data] for data, _ in stored])
             for key, value in stored[0][1].items():
                 slots.append(slot(key, kind_of(value)))

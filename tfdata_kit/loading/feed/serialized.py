@@ -63,7 +63,7 @@ def serialized_records(shards: Shards, shuffle: bool, seed: int | None) -> tf.da
 
 def _copied(shards: Shards, shuffle: bool, seed: int | None) -> tf.data.Dataset:
     """TensorFlow's reader cannot get past damage, so the intact records are kept as a table."""
-    frames = (pl.DataFrame({"record": list(some.values())}) for _, some in shards.serialized())
+    frames = (pl.DataFrame({"record": list(block.values())}) for _, block in shards.serialized())
     rows = Rows.of(Plan([Column("record", "string")]), frames)
     return feed.from_rows(rows, None, shuffle, seed).map(no_autograph(lambda row: row["record"]))
 

@@ -92,7 +92,7 @@ def without_missing_labels(shards: Shards, label: str, log: Log) -> Shards:
 
 def _label_chunks(shards: Shards, label: str) -> Iterator[Chunk]:
     labels = replace(shards, schema=shards.schema.only([label]))
-    return (labels.as_chunk(*some) for some in labels.serialized())
+    return (labels.as_chunk(part, records) for part, records in labels.serialized())
 
 
 def _logged(chunk: Chunk, label: str, faults: Faults, log: Log) -> np.ndarray:

@@ -69,14 +69,15 @@ class Shards:
             left = shard.records  # a survey that stopped early vouches for no more
             dropped = set(self.dropped[part].tolist()) if part in self.dropped else set()
             for block in intact_records(part.name, shard, log or Log(), not self.is_whole):
-                some = islice(block.items(), left)
+                surveyed = islice(block.items(), left)
                 left = max(0, left - len(block))
-                if records := {number: record for number, record in some if number not in dropped}:
+                records = {number: record for number, record in surveyed if number not in dropped}
+                if records:
                     yield part, records
 
     def chunks(self, log: Log | None = None) -> Iterator[pl.DataFrame]:
         """As `Rows.chunks`, without TensorFlow. A column that needs it has its values as stored."""
-        return (self.as_chunk(*some).frame for some in self.serialized(log))
+        return (self.as_chunk(part, records).frame for part, records in self.serialized(log))
 
     def as_chunk(self, part: Part, records: dict[int, bytes]) -> Chunk:
         block = split_by_feature(list(records.values()))

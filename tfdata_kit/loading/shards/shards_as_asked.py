@@ -57,7 +57,8 @@ def _with_image_shape(schema: Schema, options: Options, byte_sizes: dict[str, in
         is_mask = is_mask_name(name) or (len(images) > 1 and image.shape[2] == 1)
         has_channels = len(options.shape or ()) == 3 and not is_mask
         shape = options.image_shape if has_channels else (*options.image_shape[:2], image.shape[2])
-        resize = "" if shape[:2] == image.shape[:2] else "nearest" if is_mask else "bilinear"
+        method = "nearest" if is_mask else "bilinear"
+        resize = "" if shape[:2] == image.shape[:2] else method
         decodings[name] = replace(image, shape=shape, resize=resize)
     if images:
         return replace(schema, parser=replace(parser, decodings=decodings))

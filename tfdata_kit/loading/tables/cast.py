@@ -57,8 +57,8 @@ def cast(
 ) -> Chunk:
     """The intact rows, with these columns typed. `classes` are those of the label."""
     columns = list(columns)
-    each = in_threads if len(chunk.frame) >= _ROWS_FOR_THREADS else map
-    results = each(lambda column: _column(chunk, column, options, classes), columns)
+    map_columns = in_threads if len(chunk.frame) >= _ROWS_FOR_THREADS else map
+    results = map_columns(lambda column: _column(chunk, column, options, classes), columns)
     typed = []
     faults: Faults = {}
     for column, (values, bad_cells) in zip(columns, results, strict=True):

@@ -197,19 +197,19 @@ def _of_cells(chunk: Chunk, names: list[str], options: Options) -> Iterator[tupl
         by_column = np.full((1, rows), WORD, np.uint8)
     else:
         by_column = traits(pl.concat(columns, rechunk=True), decimal).reshape(len(names), rows)
-    for name, cells, each in zip(names, columns, by_column, strict=True):
+    for name, cells, cell_traits in zip(names, columns, by_column, strict=True):
         kind = chunk.kinds[name]
-        bits = _all(each)
+        bits = _any_of(cell_traits)
         if kind.may_group and bits & FRACTION and not decimal:
             bits |= THOUSANDS if could_be_thousands(cells) else POINT
         numbers, words = rows, 0
         examples = {}
         if bits & (MISSING | WORD | DOUBTFUL | THOUSANDS):
-            words = int((each == WORD).sum())
-            numbers -= words + int((each == MISSING).sum())
+            words = int((cell_traits == WORD).sum())
+            numbers -= words + int((cell_traits == MISSING).sum())
             for trait, mark in (WORD, WORD), (DOUBTFUL, DOUBTFUL), (THOUSANDS, FRACTION):
                 if bits & trait:
-                    row = int(np.argmax(each & mark))
+                    row = int(np.argmax(cell_traits & mark))
                     examples[trait] = chunk.place(row, name), cells[row]
         bits |= SINGLE if numbers + words else 0
         item_counts = Span((1,), (1,)) if numbers + words else Span()
@@ -241,8 +241,8 @@ def _with_booleans(seen: Seen, cells: pl.Series) -> Seen:
 
 def _with_commas(seen: Seen, cells: pl.Series) -> Seen:
     """With what would make the cells lists, such as `toys,music,garden`."""
-    for some in cells[:50], cells:  # prose shows at once, and is slow to go through
-        cells = some.unique()
+    for sample in cells[:50], cells:  # prose shows at once, and is slow to go through
+        cells = sample.unique()
         cells = cells.filter(~gaps(cells))
         if not cells.str.contains(_BARE_ITEMS).all():
             return replace(seen, bits=seen.bits | PROSE)
@@ -254,7 +254,7 @@ def _with_commas(seen: Seen, cells: pl.Series) -> Seen:
     firsts, laters = values.filter(is_first).unique(), values.filter(~is_first).unique()
     return replace(
         seen,
-        item_bits=_all(traits(pl.concat([firsts, laters]), None)),
+        item_bits=_any_of(traits(pl.concat([firsts, laters]), None)),
         item_counts=Span.of(lengths),
         firsts=_few(firsts.bottom_k(_FEW)),
         laters=_few(laters.bottom_k(_FEW)),
@@ -265,7 +265,7 @@ def _of_lists(name: str, cells: pl.Series, kind: Kind, options: Options) -> Seen
     separator = (options.lists or {}).get(name, "")
     values, _ = items(cells, separator, of_numbers=True)
     is_text = kind.is_typed and not separator and values.dtype in (pl.String, pl.Binary)
-    item_bits = TEXT if is_text else _all(traits(values, item_decimal(name, options)))
+    item_bits = TEXT if is_text else _any_of(traits(values, item_decimal(name, options)))
     seen = Seen(kind, len(cells), LIST, item_bits, numbers=len(values))
     if getattr(cells.dtype, "inner", None) != pl.List:
         return seen
@@ -293,5 +293,6 @@ def _of_arrays(chunk: Chunk, name: str) -> Seen:
     return replace(seen, details=Span.of(chunk.frame[details(name)].to_numpy()))
 
 
-def _all(each: np.ndarray) -> int:
-    return int(np.bitwise_or.reduce(each, initial=0))
+def _any_of(cell_traits: np.ndarray) -> int:
+    """Each trait that at least one of the cells has."""
+    return int(np.bitwise_or.reduce(cell_traits, initial=0))

@@ -72,10 +72,10 @@ def _records(part: Part, context: Context) -> Iterator[Chunk]:
         spec, data = _as_dict(dataset.element_spec), dataset.as_numpy_iterator()
     records = map(_as_dict, data)
     for start in count(0, _RECORDS_AT_ONCE):
-        some = list(islice(records, _RECORDS_AT_ONCE))
-        if not some:
+        block = list(islice(records, _RECORDS_AT_ONCE))
+        if not block:
             return
-        columns = from_records(some, context.options)
+        columns = from_records(block, context.options)
         for name, (values, kind) in columns.items():
             if name in spec and kind.role == "array" and spec[name].shape[:1] == [None]:
                 kind = replace(kind, is_typed=True)  # so it stays a list, even of one length
