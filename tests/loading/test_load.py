@@ -170,6 +170,18 @@ def test_no_slice_of_a_spilled_frame_stays_in_memory(monkeypatch):
     assert [(piece.rows, piece.frame) for piece in pieces] == [(500, None), (500, None), (10, None)]
 
 
+def test_a_spilled_piece_holds_only_its_own_lists_of_text(monkeypatch):
+    monkeypatch.setattr(store, "MEMORY_BYTES", 1000)
+    monkeypatch.setattr(store, "PIECE_BYTES", 20_000)
+    frame = pl.DataFrame({"pages": [[f"/shop/item/{number:020}"] * 3 for number in range(2000)]})
+    spilled = store.Store()
+    pieces = spilled.put_to_shuffle(frame)
+    assert len(pieces) > 10
+    _, lengths = zip(*(piece.span for piece in pieces), strict=True)
+    assert sum(lengths) < store.size_of(frame)
+    assert pl.concat(map(spilled.get, pieces)).equals(frame)
+
+
 def test_rows_that_do_not_all_fit_in_memory_all_leave_it(monkeypatch):
     monkeypatch.setattr(store, "MEMORY_BYTES", 1000)
     frames = [pl.DataFrame({"id": range(start, start + 100)}) for start in (0, 100, 200)]

@@ -74,7 +74,7 @@ class Store:
         with self._lock:
             self._file.seek(offset)
             data = self._file.read(length)
-        return pl.read_ipc(data)
+        return pl.read_ipc_stream(data)
 
     def shuffled(self, pieces: list[Piece], rows: int, seed: int) -> Iterator[pl.DataFrame]:
         """A uniform shuffle of what fits in memory, drawn in pieces from all over the source."""
@@ -94,7 +94,8 @@ class Store:
             del window  # or two would be held while the next is read
 
     def _write(self, frame: pl.DataFrame) -> tuple[int, int]:
-        data = frame.write_ipc(None).getbuffer()
+        # In the newest layout, a slice of lists of text would bring all of its frame's text along.
+        data = frame.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getbuffer()
         try:
             if self._file is None:
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the store)
