@@ -39,12 +39,16 @@ class Mask:
         return Mask(tuple(layer.reduced(side) for layer in self.layers), self.is_per_object)
 
 
+def is_grey(pixels: np.ndarray) -> bool:
+    """Whether the channels are equal in every pixel."""
+    return bool((pixels == pixels[..., :1]).all())
+
+
 def class_ids(pixels: np.ndarray) -> np.ndarray:
     """A layer as [height, width] integers. A mask painted in colours gives 0xRRGGBB."""
     if pixels.shape[2] > 1:
         channels = pixels[..., :3].astype(np.int64)
-        is_grey = (channels == channels[..., :1]).all()
-        return channels[..., 0] if is_grey else channels @ [0x10000, 0x100, 1]
+        return channels[..., 0] if is_grey(channels) else channels @ [0x10000, 0x100, 1]
     return np.nan_to_num(pixels[..., 0], posinf=0, neginf=0).round().astype(np.int64)
 
 

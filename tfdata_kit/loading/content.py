@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from ..elements.image_files import BadImage, opened, orientation, pixels_of, upright
+from ..elements.masks import is_grey
 from ..names import is_image_name, is_unnamed_index
 from .cells import as_text, gaps, items, numerals, to_numbers
 from .chunks import Chunk, Kind, in_threads
@@ -115,14 +116,10 @@ def pixels_key(pixels: np.ndarray) -> int:
     if pixels.shape[2] == 4 and pixels[..., 3].min() == 255:
         pixels = pixels[..., :3]
     # A few rows are tried first, since they show most colour images at once.
-    if pixels.shape[2] == 3 and _is_grey(pixels[::8]) and _is_grey(pixels):
+    if pixels.shape[2] == 3 and is_grey(pixels[::8]) and is_grey(pixels):
         pixels = pixels[..., :1]
     values = pixels if pixels.dtype == np.uint8 else pixels.astype("<f4")
     return _bytes_key(f"{pixels.shape}".encode() + values.tobytes())
-
-
-def _is_grey(pixels: np.ndarray) -> bool:
-    return bool((pixels == pixels[..., :1]).all())
 
 
 def _sound_key(data: bytes) -> int:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from ..elements.image_files import BadImage
 from ..records.schema import Column
@@ -15,6 +16,7 @@ from .log import Log
 from .media import images
 from .media.media import content, details
 from .options import Options
+from .plan import Plan
 from .read import read
 from .rows import Rows, Values, each_record
 from .shards.shards import Shards
@@ -128,17 +130,19 @@ def named_records(
 ) -> Iterator[Named]:
     """Each record in NumPy's types, with its images still encoded. `step` are opened at a time."""
     if isinstance(rows, Rows):
-        for frame in rows.chunks(step if rows.open_media else None, seed):
-            for block in frame.iter_slices(_AT_ONCE):
-                yield from each_record(block, rows.plan)
+        yield from _records_in(rows.chunks(step if rows.open_media else None, seed), rows.plan)
     elif any(map(rows.needs_tensorflow, rows.schema.columns)):
         yield from _parsed(rows, seed, log)
     elif seed is not None:
         yield from named_records(Rows.of(rows.plan, rows.chunks()), step, seed)
     else:
-        for frame in rows.chunks(log):
-            for block in frame.iter_slices(_AT_ONCE):
-                yield from each_record(block, rows.plan)
+        yield from _records_in(rows.chunks(log), rows.plan)
+
+
+def _records_in(frames: Iterator[pl.DataFrame], plan: Plan) -> Iterator[Named]:
+    for frame in frames:
+        for block in frame.iter_slices(_AT_ONCE):
+            yield from each_record(block, plan)
 
 
 def _parsed(shards: Shards, seed: int | None, log: Log | None) -> Iterator[Named]:

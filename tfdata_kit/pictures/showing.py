@@ -56,7 +56,7 @@ def show(
     """
     given = {"boxes": boxes, "box_labels": box_labels, "mask": mask}
     names: dict[str, Any] = {role: name for role, name in given.items() if isinstance(name, str)}
-    arrays = {role: given[role] for role in given if role not in names and given[role] is not None}
+    arrays = {role: array for role, array in given.items() if not isinstance(array, str | None)}
     hints = Hints(**names, box_format=box_format, sample_rate=sample_rate, usual_image=ONLY_PART)
 
     groups: dict[str, list[Item]] = {}
@@ -106,12 +106,12 @@ def _gather(
     if items and not has_tiles(items):
         _refuse_misshapen(items[0])
     if labels is not None:
-        labels = _one_each(labels, len(items), "labels")
-        items = [_labelled(item, label) for item, label in zip(items, labels, strict=True)]
+        item_labels = _one_each(labels, len(items), "labels")
+        items = [_labelled(item, label) for item, label in zip(items, item_labels, strict=True)]
     if arrays:
-        parts = {role: _one_each(array, len(items), role) for role, array in arrays.items()}
+        by_item = {role: _one_each(array, len(items), role) for role, array in arrays.items()}
         items = [
-            _annotated(item, {role: parts[role][place] for role in parts}, hints)
+            _annotated(item, {role: by_item[role][place] for role in arrays}, hints)
             for place, item in enumerate(items)
         ]
     has_id_list = any(item.rules_out_one_hot_pairs for item in items)

@@ -242,13 +242,13 @@ def _with_booleans(seen: Seen, cells: pl.Series) -> Seen:
 def _with_commas(seen: Seen, cells: pl.Series) -> Seen:
     """With what would make the cells lists, such as `toys,music,garden`."""
     for sample in cells[:50], cells:  # prose shows at once, and is slow to go through
-        cells = sample.unique()
-        cells = cells.filter(~gaps(cells))
-        if not cells.str.contains(_BARE_ITEMS).all():
+        distinct = sample.unique()
+        filled = distinct.filter(~gaps(distinct))
+        if not filled.str.contains(_BARE_ITEMS).all():
             return replace(seen, bits=seen.bits | PROSE)
-    if not cells.str.contains(",", literal=True).any():
-        return replace(seen, firsts=_few(cells.bottom_k(_FEW)))
-    values, lengths = items(cells, ",", of_numbers=False)
+    if not filled.str.contains(",", literal=True).any():
+        return replace(seen, firsts=_few(filled.bottom_k(_FEW)))
+    values, lengths = items(filled, ",", of_numbers=False)
     is_first = np.zeros(len(values), bool)
     is_first[np.cumsum(lengths) - lengths] = True
     firsts, laters = values.filter(is_first).unique(), values.filter(~is_first).unique()
