@@ -94,7 +94,7 @@ def test_a_partitioned_parquet_folder_keeps_its_partition_column(read, write, tm
 def test_json_keys_may_come_and_go(read, write):
     lines = '{"a": 1, "o": null}\n{"b": "x", "a": NaN, "o": {"k": true}, "m": [1]}\n{"m": "one"}\n'
     want = {"a": [1, np.nan, np.nan], "b": [b"", b"x", b""], "o/k": [np.nan, 1, np.nan]}
-    np.testing.assert_equal(dict(read(write(lines))), want | {"m": [b"", b"[1]", b'"one"']})
+    np.testing.assert_equal(dict(read(write(lines))), want | {"m": [b"", b"[1]", b"one"]})
 
 
 def test_a_bad_json_line_is_named_or_skipped(read, write):

@@ -142,11 +142,9 @@ def _comparable(cells: pl.Series) -> pl.Series:
     """Single values as their text, so that 1 is 1.0, and a float32's 0.1 is a float64's."""
     if cells.dtype.is_nested():
         return cells.arr.to_list() if cells.dtype == pl.Array else cells
-    if cells.dtype.is_float():
-        cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    else:
-        cells = as_text(cells).str.strip_chars()
-    return cells.cast(pl.Binary).fill_null(b"")
+    texts = as_text(cells)
+    texts = texts.str.strip_suffix(".0") if cells.dtype.is_float() else texts.str.strip_chars()
+    return texts.cast(pl.Binary).fill_null(b"")
 
 
 def _is_empty(cells: pl.Series, is_sound: bool) -> pl.Series:

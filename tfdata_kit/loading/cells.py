@@ -70,6 +70,8 @@ def as_text(cells: pl.Series) -> pl.Series:
     """Any single values as text: booleans as Python writes them, and bad UTF-8 in escapes."""
     if cells.dtype == pl.Boolean:
         return cells.cast(pl.String).str.to_titlecase()
+    if cells.dtype.is_float():  # NaN is how pandas writes a gap, among text too
+        cells = cells.fill_nan(None)
     try:
         return cells.cast(pl.String)
     except pl.exceptions.PolarsError:
@@ -218,7 +220,7 @@ def items(cells: pl.Series, separator: str, of_numbers: bool) -> tuple[pl.Series
             return values, lengths
         values, widths = flattened(values)  # of lists of lists, which all have one width
         return values, lengths * widths.max(initial=0)
-    cells = cells.cast(pl.String)
+    cells = as_text(cells)
     missing = gaps(cells) if of_numbers else cells.is_null().to_numpy()
     is_tidy = not cells.str.contains_any([" ", "\t", "\n", "\r", "[", "("]).any()
     bracketed = r"(?s)^\s*[\[(](.*)[\])]\s*$"

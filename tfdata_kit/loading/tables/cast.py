@@ -169,7 +169,7 @@ def _texts(cells: pl.Series, default: object) -> pl.Series:
     filling = "" if default is None else str(default)
     if cells.dtype == pl.Binary:
         return cells.fill_null(filling.encode())
-    cells = as_text(cells.fill_nan(None) if cells.dtype.is_float() else cells)
+    cells = as_text(cells)
     return cells.fill_null("").replace("", filling) if filling or cells.has_nulls() else cells
 
 

@@ -268,7 +268,8 @@ def _of_lists(name: str, cells: pl.Series, kind: Kind, options: Options) -> Seen
     item_bits = TEXT if is_text else _any_of(traits(values, item_decimal(name, options)))
     seen = Seen(kind, len(cells), LIST, item_bits, numbers=len(values))
     if getattr(cells.dtype, "inner", None) != pl.List:
-        return seen
+        # Its items have no width, which sets them apart from any inner lists in other chunks.
+        return replace(seen, lengths=Span((0,), (0,))) if len(values) else seen
     _, widths = flattened(flattened(cells)[0])
     return replace(seen, bits=LIST | NESTED, lengths=Span.of(widths))
 

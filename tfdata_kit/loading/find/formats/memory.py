@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import count, islice
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
@@ -109,4 +110,8 @@ def _as_dict(record: object) -> Mapping[str, Any]:
     inputs, label = record
     if not isinstance(inputs, Mapping):
         inputs = {"image" if len(getattr(inputs, "shape", ())) == 3 else "inputs": inputs}
-    return {**inputs, **(label if isinstance(label, Mapping) else {"label": label})}
+    labels = label if isinstance(label, Mapping) else {"label": label}
+    for name in inputs.keys() & labels.keys():
+        if not np.array_equal(inputs[name], labels[name]):
+            raise KitError(f"The inputs and the label each have a different {name!r}. Rename one.")
+    return {**inputs, **labels}

@@ -13,6 +13,7 @@ from ....errors import KitError
 GZIP_ERRORS = (EOFError, gzip.BadGzipFile, zlib.error)
 MAX_ROW_BYTES = 32 << 20
 _FIRST_BYTES = 1 << 20  # for those who want only the first rows, and not the damage far below
+_SHORT_RUN = 1 / 8  # of the size asked for. Even UTF-32 shrinks only to a quarter
 
 
 def open_bytes(path: Path) -> BufferedIOBase:
@@ -42,6 +43,19 @@ class Lines:
         self.broken = ""
 
     def __iter__(self) -> Iterator[bytes]:
+        """A file's last few lines join the run before, since a row is judged by those around it."""
+        runs = self._runs()
+        held = next(runs, b"")
+        for run in runs:
+            if len(run) < self._size * _SHORT_RUN:
+                held += run
+            else:
+                yield held
+                held = run
+        if held:
+            yield held
+
+    def _runs(self) -> Iterator[bytes]:
         rest = b""
         for number, data in enumerate(self._as_utf8()):
             if number == 0:

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, time, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -20,16 +20,15 @@ from .arrays import Typed, array_column, pixel_column, require_values, storable
 if TYPE_CHECKING:
     import pandas as pd
 
+Value = TypeVar("Value")
+
 
 def typed_columns(pairs: Iterable[tuple[object, object]], options: Options) -> dict[str, Typed]:
     """Columns by name. The fields of a struct, or of a dict, become `name/field`."""
-    columns: dict[str, Typed] = {}
+    leaves: list[tuple[str, object]] = []
     for key, values in pairs:
-        for name, leaf in _leaves(str(key) or f"column_{len(columns)}", values):
-            if name in columns:
-                raise KitError(f"Two columns are named {name!r}. Rename one.")
-            columns[name] = typed_column(name, leaf, options)
-    return columns
+        leaves += _leaves(str(key) or f"column_{len(leaves)}", values)
+    return {name: typed_column(name, leaf, options) for name, leaf in _by_name(leaves).items()}
 
 
 def _leaves(name: str, column: object) -> Iterator[tuple[str, object]]:
@@ -149,7 +148,7 @@ def _fits_int64(column: pl.Series, depth: int) -> bool:
 
 def from_records(records: Sequence[Mapping[str, object]], options: Options) -> dict[str, Typed]:
     """Dicts as columns. A key that a dict lacks is a gap."""
-    rows = [_flat(record) for record in records]
+    rows = [_by_name(_flat(record)) for record in records]
     columns = {}
     for key in dict.fromkeys(key for row in rows for key in row):
         values = [row.get(key) for row in rows]
@@ -161,18 +160,25 @@ def from_records(records: Sequence[Mapping[str, object]], options: Options) -> d
     return columns
 
 
-def _flat(record: Mapping[str, object], prefix: str = "") -> dict[str, object]:
-    """With the fields of an inner dict, or of a list of dicts, under `name/field`."""
-    flat: dict[str, object] = {}
+def _flat(record: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
+    """Each name and value. A field of an inner dict, or of a list of dicts, is `name/field`."""
     for key, value in record.items():
         if type(value) is list and value and all(type(item) is dict for item in value):
             fields = dict.fromkeys(field for item in value for field in item)
             value = {field: [item.get(field) for item in value] for field in fields}
         if type(value) is dict:
-            flat |= _flat(value, f"{prefix}{key}/")
+            yield from _flat(value, f"{prefix}{key}/")
         else:
-            flat[f"{prefix}{key}" or "column_0"] = value  # JSON allows an empty key
-    return flat
+            yield f"{prefix}{key}" or "column_0", value  # JSON allows an empty key
+
+
+def _by_name(pairs: Iterable[tuple[str, Value]]) -> dict[str, Value]:
+    columns = {}
+    for name, value in pairs:
+        if name in columns:
+            raise KitError(f"Two columns are named {name!r}. Rename one.")
+        columns[name] = value
+    return columns
 
 
 def _from_arrays(name: str, values: list[object]) -> Typed:
@@ -244,7 +250,7 @@ def _scalars(values: Sequence[Any], types: set[type], decimal: str | None) -> Ty
     def spelt(value: Any) -> str:
         if has_numbers and hasattr(value, "__float__"):
             return str(int(value) if type(value) is bool else value).replace(".", decimal or ".")
-        text = as_json(value) if isinstance(value, dict | bool) else str(value)
+        text = as_json(value) if isinstance(value, dict) else str(value)
         if type(value) is not str and re.fullmatch(r"<.* at 0x\w+>", text):
             raise KitError(
                 f"Expected numbers, text or arrays, not {type(value).__name__}. For an image, pass "
@@ -259,5 +265,6 @@ def _scalars(values: Sequence[Any], types: set[type], decimal: str | None) -> Ty
 
 
 def _json_column(values: Sequence[object]) -> Typed:
-    texts = [None if value is None else as_json(value) for value in values]
-    return pl.Series(texts, dtype=pl.String), TYPED
+    """A single value is spelt as it would be with no list beside it, as in another chunk."""
+    texts = [as_json(value) if isinstance(value, list) else value for value in values]
+    return _scalars(texts, {str}, None)

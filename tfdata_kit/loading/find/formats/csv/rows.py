@@ -41,15 +41,17 @@ def read_rows(
     """
     total = None  # a row that looks like one is held back, until another row shows that it is not
     for cells, lines in _rows(dialect, log, size, try_uint8):
-        if total and len(lines):
+        is_text = isinstance(cells, pl.DataFrame)
+        if is_text:
+            is_data = ~_blank_or_header(cells, dialect)
+            cells, lines = cells.filter(is_data), lines[is_data]
+        if not len(lines):
+            continue
+        if total:
             yield total
             total = None
-        if isinstance(cells, pl.DataFrame):
-            is_data = ~_blank_or_header(cells, dialect)
-            if not is_data.all():
-                cells, lines = cells.filter(is_data), lines[is_data]
-            if len(lines) and _ends_in_a_total(cells):
-                total, cells, lines = (cells[-1:], lines[-1:]), cells[:-1], lines[:-1]
+        if is_text and _ends_in_a_total(cells):
+            total, cells, lines = (cells[-1:], lines[-1:]), cells[:-1], lines[:-1]
         yield cells, lines
     if total:
         _damage(dialect, log, total[1][0], " is a spreadsheet's total, not data.")
