@@ -493,6 +493,23 @@ def test_a_failure_names_its_stage_and_cause(data, make, stage, words):
     assert "{{" not in found.message
 
 
+@pytest.mark.parametrize(
+    ("rows", "options", "words"),
+    [
+        ("land,sales\nNA,1\nFR,2\nDE,NA\n", {}, "Line 4 of {} has 'NA' for a missing value"),
+        ("id,land,sales\nx,FR,1\nx,DE,oops\n", {"select_cols": [1, 2]}, "Line 3 of {} has 'oops'"),
+        ("land,sales\nFR,1\nDE\n", {}, "Line 3 of {} has 1 cell where 2 are expected"),
+    ],
+    ids=["a word that is sound in another column", "selected columns", "a short row"],
+)
+def test_the_line_that_csv_dataset_fails_on_is_named(tmp_path, rows, options, words):
+    path = tmp_path / "sales.csv"
+    path.write_text(rows)
+    dataset = tf.data.experimental.CsvDataset(str(path), ["", 0.0], header=True, **options)
+    (found,) = kit.diagnose(dataset).mistakes
+    assert words.format(path) in found.message
+
+
 def test_a_header_that_breaks_parsing_gets_both_findings(data):
     assert codes(Lines(data.files("headed")).skip(1).map(parse)) == ["fails", "header-in-data"]
 

@@ -101,7 +101,8 @@ class Part:
         """Those of these records that are in this part."""
         wanted = {name.removeprefix(self.prefix) for name in names if name.startswith(self.prefix)}
         records: Iterable[Named] = self._records()
-        if not self.roles.image:  # a table may be long, and Polars picks its rows sooner
+        are_decoded = isinstance(self.rows, Rows) or not self.rows.any_needs_tensorflow
+        if are_decoded and not self.roles.image:  # a table may be long, and Polars picks sooner
             frames = (rows.filter(rows[NAME].is_in(list(wanted))) for rows in self.rows.chunks())
             records = (
                 named for rows in frames if len(rows) for named in each_record(rows, self.rows.plan)

@@ -15,6 +15,7 @@ _NUMBER = re.compile(rb'(^|[,;\t| ])"?[-+]?\.?\d[\d.eE+-]*"?([,;\t| ]|$)')
 _BAD_VALUE = re.compile(
     r"(?:not a valid (?P<dtype>\w+)|convert string): (?P<cell>.*?)(?:\n| \[Op:|$)"
 )
+_FIELD = re.compile(r"Field (\d+)")
 _FIELD_COUNT = re.compile(r"Expect (?P<expected>\d+) fields but have (?P<actual>\d+|more)")
 _SEPARATORS = ",;\t|"
 
@@ -28,7 +29,13 @@ def line_named_by(probe: Probe, reader: Stage, error: Failure) -> Origin | None:
     separator = reader.args.get("field_delim", b",")
     if bad_value := _BAD_VALUE.search(error.message):
         cell = bad_value["cell"].encode()
-        return find_line(probe, reader, lambda line: cell in line.split(separator))
+        field = _FIELD.search(error.message)
+        at = int(field[1]) if field else 0
+        in_its_column = find_line(
+            probe, reader, lambda line: line.split(separator)[at : at + 1] == [cell]
+        )
+        # With select_cols, TensorFlow counts only the columns that are selected.
+        return in_its_column or find_line(probe, reader, lambda line: cell in line.split(separator))
     if counts := _FIELD_COUNT.search(error.message):
         separators = int(counts["expected"]) - 1
         return find_line(

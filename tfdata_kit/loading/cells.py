@@ -112,6 +112,7 @@ def numerals(cells: pl.Series, decimal: str | None) -> pl.Series:
 
 def to_numbers(cells: pl.Series, dtype: str, decimal: str | None = None) -> pl.Series:
     """Cells as `dtype`, with null for a gap and for whatever that type cannot hold."""
+    cells = as_text(cells) if cells.dtype == pl.Binary else cells
     if cells.dtype != pl.String:
         return _cast(cells, dtype)
     if decimal:

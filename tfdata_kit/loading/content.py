@@ -123,7 +123,7 @@ def pixels_key(pixels: np.ndarray) -> int:
 
 
 def _sound_key(data: bytes) -> int:
-    if not data.startswith((b"RIFF", b"fLaC")):  # and so is lossy
+    if not data.startswith((b"RIFF", b"RF64", b"fLaC")):  # and so is lossy
         return _bytes_key(data)
     return _samples_key(sounds.read(data).samples)
 

@@ -82,15 +82,20 @@ def _image(rows: Rows | Shards, image: str | bytes, column: Column) -> np.ndarra
     """TensorFlow is loaded only where the values are shown, and Pillow's would differ."""
     pixels, header = images.pixels(image, column), images.header(image)
     is_resized = pixels.shape[:2] != (header.height, header.width)
+    is_made_grey = pixels.shape[2] < header.channels
+    is_changed = is_resized or is_made_grey
     if pixels.size > MAX_PIXELS:
         return pixels
     if isinstance(rows, Shards):
         decoding = rows.schema.parser.decodings[column.name]
         is_alike = decoding.exact or image[1:4] == b"PNG"
-        if is_alike and header.is_plain and not is_resized:
+        if is_alike and header.is_plain and not is_changed:
             return pixels
-    elif header.is_plain and is_resized and column.media == "image" and column.shape[2] != 4:
-        decoding = Decoding("image", "uint8", column.shape, exact=True, resize="bilinear")
+    elif header.is_cmyk and is_made_grey:
+        return pixels
+    elif header.is_plain and is_changed and column.media == "image" and column.shape[2] != 4:
+        resize = "bilinear" if is_resized else ""
+        decoding = Decoding("image", "uint8", column.shape, exact=True, resize=resize)
     else:
         return pixels
 

@@ -131,7 +131,7 @@ def named_records(
     """Each record in NumPy's types, with its images still encoded. `step` are opened at a time."""
     if isinstance(rows, Rows):
         yield from _records_in(rows.chunks(step if rows.open_media else None, seed), rows.plan)
-    elif any(map(rows.needs_tensorflow, rows.schema.columns)):
+    elif rows.any_needs_tensorflow:
         yield from _parsed(rows, seed, log)
     elif seed is not None:
         yield from named_records(Rows.of(rows.plan, rows.chunks()), step, seed)
@@ -155,10 +155,12 @@ def _parsed(shards: Shards, seed: int | None, log: Log | None) -> Iterator[Named
     encoded = [column.name for column in shards.plan.encoded_images]
     decodings = {name: parser.decodings[name] for name in parser.decodings if name not in encoded}
     schema = replace(shards.schema, parser=replace(parser, decodings=decodings))
+    # Traced, as in a dataset. Run eagerly, `map_fn` fails on a list that has no images.
+    parse = tf.function(schema.parse, autograph=False)
     for part, records in shards.serialized(log):
         named = list(zip(shards.as_chunk(part, records).frame[NAME], records.values(), strict=True))
         if seed is not None:
             np.random.default_rng(seed).shuffle(named)
         for name, record in named:
-            row = schema.parse(tf.constant(record))
+            row = parse(tf.constant(record))
             yield name, {key: as_numpy(tensor) for key, tensor in row.items()}

@@ -69,7 +69,7 @@ class Rows:
             yield self.store.get(piece).filter(is_picked[start : start + piece.rows])
 
 
-def each_value(cells: pl.Series, column: Column) -> list[object]:
+def each_value(cells: pl.Series, column: Column) -> list[Any]:
     """A column's value in each row: bytes, a NumPy number or an array of the column's shape."""
     if cells.dtype in (pl.String, pl.Binary):
         return cells.cast(pl.Binary).to_list()

@@ -36,6 +36,7 @@ class ByteFormat(NamedTuple):
     format: str  # "text", "PNG", "JPEG", "WAV", "tensor" or "raw"
     dtype: str | None = None
     shape: tuple[int, ...] | None = None
+    is_cmyk: bool = False  # a JPEG for print, which decodes to three channels
 
 
 def identify(values: list[bytes]) -> Counter[ByteFormat]:
@@ -89,7 +90,8 @@ def _jpeg(value: bytes) -> ByteFormat | None:
         marker = value[at + 1]
         if marker in _JPEG_FRAMES:
             height, width, components = struct.unpack_from(">HHB", value, at + 5)
-            return ByteFormat("JPEG", "uint8", (height, width, 1 if components == 1 else 3))
+            shape = height, width, 1 if components == 1 else 3
+            return ByteFormat("JPEG", "uint8", shape, is_cmyk=components == 4)
         if marker == 0xFF:  # padding
             at += 1
         else:

@@ -35,9 +35,13 @@ class Column:
     media: str = field(default="", compare=False)  # "image" or "mask", if it is stored encoded
 
     @property
+    def varies_in_length(self) -> bool:
+        return self.shape[:1] == (None,)
+
+    @property
     def is_list(self) -> bool:
         """Of values, or of arrays such as boxes."""
-        return self.shape[:1] == (None,) and not self.is_image
+        return self.varies_in_length and not self.is_image
 
     @property
     def is_image(self) -> bool:

@@ -18,12 +18,14 @@ from ..chunks import cells_of, flattened, in_threads
 from ..media.images import Decoder, as_pillow
 from ..media.media import ImageDetails, content, details, image_details
 from ..media.metadata import bare_jpeg, bare_png
-from ..rows import MEDIA_ROWS, Rows
+from ..rows import MEDIA_ROWS, Rows, each_value
 
 JPEG_QUALITY = 95
 _AS_IT_IS = [Decoder.BYTES, Decoder.FILE]
 _ONE_STRING = Field("string", ())
 _COLOUR_SPACES = {1: b"grayscale", 3: b"RGB", 4: b"RGBA"}
+
+_StoredImage = tuple[bytes, dict[str, object]]  # its bytes, and the features that go beside them
 
 
 def schema_for(columns: list[Column], image_format: str | None) -> Schema:
@@ -126,13 +128,8 @@ def _examples(frame: pl.DataFrame, columns: list[Column], image_format: str | No
         slots.append(
             slot(name, "bytes_list" if is_bytes else KIND_OF.get(column.dtype, "bytes_list"))
         )
-        if column.media:
-            files = zip(values.to_list(), frame[details(name)].to_list(), strict=True)
-            # Threads speed up decoding, but only get in each other's way when files are copied.
-            decoders = image_details(frame, name).decoder
-            is_copied = not image_format and np.isin(decoders, _AS_IT_IS).all()
-            map_files = map if is_copied else in_threads
-            stored = list(map_files(partial(_file, column, image_format), files))
+        if column.media or column.is_uneven:
+            stored = _images(frame, column, image_format)
             cells.append([[data] for data, _ in stored])
             for key, value in stored[0][1].items():
                 slots.append(slot(key, kind_of(value)))
@@ -171,13 +168,22 @@ def _cells(values: pl.Series, column: Column) -> Iterable[Sequence[object]]:
     return plain if column.shape else zip(plain)
 
 
-def _file(
-    column: Column, asked: str | None, file: tuple[bytes, list[int]]
-) -> tuple[bytes, dict[str, object]]:
-    """An image file's bytes for a record, and the features that go beside them."""
+def _images(frame: pl.DataFrame, column: Column, asked: str | None) -> list[_StoredImage]:
+    """Those of a column of files, or of arrays that differ in size."""
+    name, values = column.name, cells_of(frame, column.name)
+    if not column.media:
+        return [_array(column, asked, pixels) for pixels in each_value(values, column)]
+    files = zip(values.to_list(), frame[details(name)].to_list(), strict=True)
+    # Threads speed up decoding, but only get in each other's way when files are copied.
+    is_copied = not asked and np.isin(image_details(frame, name).decoder, _AS_IT_IS).all()
+    map_files = map if is_copied else in_threads
+    return list(map_files(partial(_file, column, asked), files))
+
+
+def _file(column: Column, asked: str | None, file: tuple[bytes, list[int]]) -> _StoredImage:
     cell, stated = file[0], ImageDetails(*file[1])
     height, width, channels = column.shape
-    shape, form = (height or stated.height, width or stated.width, channels), _form(column, asked)
+    shape = height or stated.height, width or stated.width, channels
     if stated.decoder in _AS_IT_IS and channels != 4 and column.dtype == "uint8":
         image = content(cell)
         data = Path(image).read_bytes() if isinstance(image, str) else image
@@ -187,8 +193,12 @@ def _file(
             return bare, _beside(column.name, shape, stored_form)
     from ..feed.feed_images import decode  # here, since it imports TensorFlow
 
-    pixels = decode(cell, Decoder(stated.decoder), column).numpy()
-    return _image_bytes(pixels, form), _beside(column.name, shape, form)
+    return _array(column, asked, decode(cell, Decoder(stated.decoder), column).numpy())
+
+
+def _array(column: Column, asked: str | None, pixels: np.ndarray) -> _StoredImage:
+    form = _form(column, asked)
+    return _image_bytes(pixels, form), _beside(column.name, pixels.shape, form)
 
 
 def _image_bytes(pixels: np.ndarray, form: str) -> bytes:

@@ -163,7 +163,7 @@ def _from_generator(rows: Rows, step: int, shuffle: bool, seed: int | None) -> t
 
 def _in_batches(chunks: tf.data.Dataset, columns: list[Column], batch_size: int) -> tf.data.Dataset:
     """By `rebatch`, which is quicker than a gather for each batch but cannot cut lists."""
-    lists = [column.name for column in columns if column.is_list]
+    lists = [column.name for column in columns if column.varies_in_length]
     if not lists:
         return rebatched(chunks, batch_size)
 
@@ -176,7 +176,7 @@ def _in_batches(chunks: tf.data.Dataset, columns: list[Column], batch_size: int)
 
 
 def _spec(column: Column) -> tf.TypeSpec:
-    if column.is_list:
+    if column.varies_in_length:
         return tf.RaggedTensorSpec([None, *column.shape], column.dtype, ragged_rank=1)
     return tf.TensorSpec([None, *column.shape], column.dtype)
 

@@ -162,10 +162,10 @@ def try_each(
 def _try(
     cell: tf.Tensor, decoder: Decoder, column: Column, shrinking: Shrinking | None = None
 ) -> tf.Tensor:
-    """Decode only to prove that it can be done: a JPEG in grey, at an eighth of its size."""
+    """Decode only to prove that it can be done: a JPEG at an eighth of its size."""
     if decoder == Decoder.PILLOW:
         return _token(decode(cell, decoder, column, only_to_check=True))
-    return _token(tf.io.decode_jpeg(_file_bytes(cell, decoder), channels=1, ratio=8))
+    return _token(tf.io.decode_jpeg(_file_bytes(cell, decoder), ratio=8))
 
 
 def _token(values: tf.Tensor | tf.RaggedTensor) -> tf.Tensor:

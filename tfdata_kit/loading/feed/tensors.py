@@ -62,7 +62,7 @@ def _dictionary(texts: pl.Series) -> pa.DictionaryArray:
 
 
 def _tensor(cells: pl.Series, column: Column) -> tf.Tensor | tf.RaggedTensor:
-    if not column.is_list:
+    if not column.varies_in_length:
         return _dense(cells, column)
     values, lengths = flattened(cells)
     item = replace(column, shape=column.shape[1:])
@@ -117,8 +117,8 @@ def concatenated(batches: Iterable[Table], spec: Table, count: int) -> Table:
 
 
 def _fits_an_array(spec: tf.TypeSpec) -> bool:
-    """Whether it is dense and numeric, with rows of a stated shape, which a sequence lacks."""
-    is_numeric = isinstance(spec, tf.TensorSpec) and spec.dtype != tf.string
+    """Whether it is dense, of NumPy's own numbers, and has rows of a stated shape."""
+    is_numeric = isinstance(spec, tf.TensorSpec) and spec.dtype not in (tf.string, tf.bfloat16)
     return is_numeric and spec.shape[1:].is_fully_defined()
 
 

@@ -24,7 +24,7 @@ from ...records.schema import Column
 from ...records.specs import LEAST_SHARE_OF_SIZE
 from .mask_ids import mask_ids
 
-_MODES = {1: "L", 3: "RGB", 4: "RGBA"}  # Pillow's, by channels
+_MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}  # Pillow's, by channels
 _JPEG_FORMATS = ("JPEG", "MPO")  # a phone's MPO adds a preview or a depth map, which is no page
 _BITS_PER_SAMPLE = 258  # TIFF's tag
 _HEAD_BYTES = 2048
@@ -63,6 +63,7 @@ class Header(NamedTuple):
     pages: int = 1
     orientation: int = 1  # the EXIF tag, of which 1 means that it is stored upright
     is_plain_grey_png: bool = False  # of 8 bits, so that TensorFlow gives a mask's ids
+    is_cmyk: bool = False  # which TensorFlow can decode to RGB, but not to grey
 
 
 def header(image: str | bytes) -> Header:
@@ -75,7 +76,15 @@ def header(image: str | bytes) -> Header:
         is_plain = _is_plain_png(head) if is_png else b"Exif" not in head
         if is_plain and channels in (1, 3) and 0 < height * width <= MAX_PIXELS:
             is_grey_png = is_png and head[_PNG_TYPE] == _GREY_8_BIT
-            return Header(height, width, channels, True, not is_png, is_plain_grey_png=is_grey_png)
+            return Header(
+                height,
+                width,
+                channels,
+                is_plain=True,
+                is_jpeg=not is_png,
+                is_plain_grey_png=is_grey_png,
+                is_cmyk=stated.is_cmyk,
+            )
     with opened(image) as picture:
         tag = orientation(picture)
         width, height = upright_size(picture.size, tag)

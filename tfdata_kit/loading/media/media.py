@@ -134,7 +134,9 @@ def _image(role: str, options: Options, log: Log, image: str | bytes) -> ImageDe
         log.warn(f"Left out all but the first page of {called} ({header.pages} pages).")
     size = header.height, header.width
     is_resized = bool(options.shape) and options.image_shape[:2] != size
-    if not (header.is_plain_grey_png if role == "mask" else header.is_plain):
+    is_plain = header.is_plain_grey_png if role == "mask" else header.is_plain
+    is_made_grey = len(options.shape or ()) == 3 and options.image_shape[2] == 1
+    if not is_plain or (header.is_cmyk and is_made_grey):
         decoder = Decoder.PILLOW
     elif isinstance(image, str):
         decoder = Decoder.FILE_RESIZED if is_resized else Decoder.FILE

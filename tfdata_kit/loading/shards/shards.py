@@ -116,6 +116,10 @@ class Shards:
         named = label_names(self.schema.columns) if self.class_names else []
         return self.plan.label or (named[0] if named else None)
 
+    @property
+    def any_needs_tensorflow(self) -> bool:
+        return any(map(self.needs_tensorflow, self.schema.columns))
+
     def needs_tensorflow(self, name: str) -> bool:
         """Whether `chunks` leaves a column as stored, other than an encoded image."""
         parser = self.schema.parser
