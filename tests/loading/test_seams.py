@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+import tfdata_kit as kit
 from tfdata_kit import KitError
 from tfdata_kit.loading.find.formats import csv, json_lines, memory
 
@@ -78,3 +79,10 @@ def test_a_label_never_replaces_an_input_of_its_name(read):
     assert read(tf.data.Dataset.from_tensor_slices((inputs, [0, 1]))) == inputs
     with pytest.raises(KitError, match="each have a different 'size'"):
         read(tf.data.Dataset.from_tensor_slices((inputs, {"size": [3, 4]})))
+
+
+def test_images_are_decoded_though_the_first_thousand_records_have_none(write_records, pixels):
+    image = tf.io.encode_png(pixels[0]).numpy()
+    records = [{"id": number, "crops": [image] * (number > 1000)} for number in range(1002)]
+    *_, last = kit.load(write_records(records))
+    assert last["crops"].numpy().tolist() == [pixels[0].tolist()]

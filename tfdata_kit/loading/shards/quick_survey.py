@@ -39,7 +39,11 @@ def quick_survey(paths: list[Path]) -> tuple[Survey | None, Parsed | None]:
     first = inspect(paths, max_records=FIRST_RECORDS)
     if first.complete:
         return first, None
-    is_plain = all(summary.content in (None, "text") for summary in first.features.values())
+    # A list that has been empty so far may yet hold images.
+    is_plain = all(
+        summary.content == "text" or summary.kind in ("int64_list", "float_list")
+        for summary in first.features.values()
+    )
     if not (is_plain and first.payload == "Example" and first.parser) or first.parser.decodings:
         return None, None
 
