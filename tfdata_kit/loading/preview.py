@@ -156,7 +156,8 @@ def _parsed(shards: Shards, seed: int | None, log: Log | None) -> Iterator[Named
     decodings = {name: parser.decodings[name] for name in parser.decodings if name not in encoded}
     schema = replace(shards.schema, parser=replace(parser, decodings=decodings))
     # Traced, as in a dataset. Run eagerly, `map_fn` fails on a list that has no images.
-    parse = tf.function(schema.parse, autograph=False)
+    one_record = tf.TensorSpec([], tf.string)
+    parse = tf.function(schema.parse, autograph=False).get_concrete_function(one_record)
     for part, records in shards.serialized(log):
         named = list(zip(shards.as_chunk(part, records).frame[NAME], records.values(), strict=True))
         if seed is not None:
