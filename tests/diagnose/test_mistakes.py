@@ -497,10 +497,11 @@ def test_a_failure_names_its_stage_and_cause(data, make, stage, words):
     ("rows", "options", "words"),
     [
         ("land,sales\nNA,1\nFR,2\nDE,NA\n", {}, "Line 4 of {} has 'NA' for a missing value"),
+        ('land,sales\nNA,1\n"a,b",2\n"c,d","NA"\n', {}, "Line 4 of {} has 'NA'"),
         ("id,land,sales\nx,FR,1\nx,DE,oops\n", {"select_cols": [1, 2]}, "Line 3 of {} has 'oops'"),
         ("land,sales\nFR,1\nDE\n", {}, "Line 3 of {} has 1 cell where 2 are expected"),
     ],
-    ids=["a word that is sound in another column", "selected columns", "a short row"],
+    ids=["a word that is sound in another column", "quotes", "selected columns", "a short row"],
 )
 def test_the_line_that_csv_dataset_fails_on_is_named(tmp_path, rows, options, words):
     path = tmp_path / "sales.csv"

@@ -31,6 +31,13 @@ def test_a_cmyk_jpeg_is_no_damage(write, tmp_path, rows, shape):
         assert images[0] == np.asarray(Image.open(folder / "print.jpg").convert("RGB")).tolist()
 
 
+@pytest.mark.parametrize("shape", [None, (4, 4)])
+def test_like_makes_a_cmyk_jpeg_grey(write, shape):
+    grey = kit.load(write(encoded(9, "L", "jpeg"), "grey/a.jpg").parent, shape=shape)
+    [record] = kit.load(write(encoded(9, "CMYK", "jpeg"), "print/a.jpg").parent, like=grey)
+    assert record["image"].shape == (*(shape or (9, 9)), 1)
+
+
 @pytest.mark.parametrize(("mode", "shape"), [("LA", None), ("LA", (4, 4)), ("RGB", (9, 9, 1))])
 def test_head_gives_the_channels_that_load_gives(write_records, rows, mode, shape):
     path = write_records([{"image": encoded(9, mode)}])

@@ -86,3 +86,14 @@ def test_images_are_decoded_though_the_first_thousand_records_have_none(write_re
     records = [{"id": number, "crops": [image] * (number > 1000)} for number in range(1002)]
     *_, last = kit.load(write_records(records))
     assert last["crops"].numpy().tolist() == [pixels[0].tolist()]
+
+
+@pytest.mark.parametrize("shared", [[1.5, np.nan], {"pair": [[1, 2], [3, 4]]}], ids=["NaN", "dict"])
+def test_a_label_may_repeat_an_input(read, shared):
+    pairs = tf.data.Dataset.from_tensor_slices(({"x": shared}, {"x": shared}))
+    assert read(pairs).records == 2
+
+
+def test_a_file_of_empty_objects_is_not_dropped_in_silence(read, write):
+    with pytest.raises(KitError, match="b.jsonl has no columns"):
+        read([write('{"a": 1}\n', "a.jsonl"), write("{}\n{}\n", "b.jsonl")])

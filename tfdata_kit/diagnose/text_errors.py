@@ -1,5 +1,6 @@
 """Say what is wrong with a line of text that does not parse."""
 
+import csv
 import re
 from itertools import islice
 
@@ -28,20 +29,27 @@ def line_named_by(probe: Probe, reader: Stage, error: Failure) -> Origin | None:
     """For a reader that parses as it reads, the first line that fits what its error says."""
     separator = reader.args.get("field_delim", b",")
     if bad_value := _BAD_VALUE.search(error.message):
-        cell = bad_value["cell"].encode()
+        cell = bad_value["cell"]
         field = _FIELD.search(error.message)
-        at = int(field[1]) if field else 0
+        column = int(field[1]) if field else 0
         in_its_column = find_line(
-            probe, reader, lambda line: line.split(separator)[at : at + 1] == [cell]
+            probe, reader, lambda line: _cells(line, separator)[column : column + 1] == [cell]
         )
         # With select_cols, TensorFlow counts only the columns that are selected.
-        return in_its_column or find_line(probe, reader, lambda line: cell in line.split(separator))
+        return in_its_column or find_line(
+            probe, reader, lambda line: cell in _cells(line, separator)
+        )
     if counts := _FIELD_COUNT.search(error.message):
         separators = int(counts["expected"]) - 1
         return find_line(
             probe, reader, lambda line: b'"' not in line and line.count(separator) != separators
         )
     return None
+
+
+def _cells(line: bytes, separator: bytes) -> list[str]:
+    rows = csv.reader(line.decode(errors="replace").split("\r"), delimiter=separator.decode())
+    return next(rows, [])
 
 
 def explain_line(parser: Stage, origin: Origin, error: Failure) -> Evidence:

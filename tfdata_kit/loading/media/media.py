@@ -97,7 +97,8 @@ def opened(chunk: Chunk, names: list[str], options: Options, log: Log) -> Chunk:
             chunk, clips = _read_each(chunk, name, sounds.read, log)
             chunk = _with_sounds(chunk, name, clips) if clips else chunk
         else:
-            chunk, rows = _read_each(chunk, name, partial(_image, role, options, log), log)
+            describe = partial(_image, role, _is_made_grey(name, options), options, log)
+            chunk, rows = _read_each(chunk, name, describe, log)
             chunk = chunk.having([pl.Series(details(name), np.array(rows, np.int32))])
         if not len(chunk.frame):
             return chunk
@@ -127,7 +128,16 @@ def _reason(error: Exception) -> str:
     return f"cannot be read: {str(reason).rstrip('.')}"
 
 
-def _image(role: str, options: Options, log: Log, image: str | bytes) -> ImageDetails[int]:
+def _is_made_grey(name: str, options: Options) -> bool:
+    """Whether `like=` or `shape=` gives a column of images one channel."""
+    if options.like and name in options.like.by_name:
+        return options.like.by_name[name].shape[2:] == (1,)
+    return len(options.shape or ()) == 3 and options.image_shape[2] == 1
+
+
+def _image(
+    role: str, is_made_grey: bool, options: Options, log: Log, image: str | bytes
+) -> ImageDetails[int]:
     header = images.header(image)
     if header.pages > 1:
         called = image if isinstance(image, str) else "an image"
@@ -135,7 +145,6 @@ def _image(role: str, options: Options, log: Log, image: str | bytes) -> ImageDe
     size = header.height, header.width
     is_resized = bool(options.shape) and options.image_shape[:2] != size
     is_plain = header.is_plain_grey_png if role == "mask" else header.is_plain
-    is_made_grey = len(options.shape or ()) == 3 and options.image_shape[2] == 1
     if not is_plain or (header.is_cmyk and is_made_grey):
         decoder = Decoder.PILLOW
     elif isinstance(image, str):

@@ -42,7 +42,7 @@ def read(part: Part, context: Context) -> Iterator[Chunk]:
             at: _parsed(text, at, part, context) for at, text in lines.items() if text.strip()
         }
         objects = {at: value for at, value in by_line.items() if value is not None}
-        if any(objects.values()):
+        if objects:
             columns = from_records(list(objects.values()), context.options)
             yield typed_chunk(columns, part, "line", list(objects))
         line += len(lines)

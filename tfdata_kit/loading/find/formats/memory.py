@@ -112,6 +112,10 @@ def _as_dict(record: object) -> Mapping[str, Any]:
         inputs = {"image" if len(getattr(inputs, "shape", ())) == 3 else "inputs": inputs}
     labels = label if isinstance(label, Mapping) else {"label": label}
     for name in inputs.keys() & labels.keys():
-        if not np.array_equal(inputs[name], labels[name]):
-            raise KitError(f"The inputs and the label each have a different {name!r}. Rename one.")
+        try:
+            np.testing.assert_equal(inputs[name], labels[name])  # which takes NaN, and dicts
+        except (AssertionError, ValueError):  # the second, for lists too ragged to compare
+            raise KitError(
+                f"The inputs and the label each have a different {name!r}. Rename one."
+            ) from None
     return {**inputs, **labels}

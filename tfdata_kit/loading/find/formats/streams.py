@@ -13,7 +13,9 @@ from ....errors import KitError
 GZIP_ERRORS = (EOFError, gzip.BadGzipFile, zlib.error)
 MAX_ROW_BYTES = 32 << 20
 _FIRST_BYTES = 1 << 20  # for those who want only the first rows, and not the damage far below
-_SHORT_RUN = 1 / 8  # of the size asked for. Even UTF-32 shrinks only to a quarter
+# A run under this share of the size asked for is a file's end. A full one stays above it, even
+# when text in UTF-32 has shrunk to a quarter of its bytes as UTF-8.
+_SHORT_RUN = 1 / 8
 
 
 def open_bytes(path: Path) -> BufferedIOBase:
